@@ -1,0 +1,1 @@
+"""Numerics on plain arrays: this package knows no radar, file or broker."""

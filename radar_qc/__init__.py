@@ -1,0 +1,1 @@
+"""Weather-radar quality control."""

@@ -1,0 +1,50 @@
+"""What cleaning adds to a volume."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+from numpy.typing import NDArray
+
+from radar_qc.volume import Floats, Gates, Volume
+
+NO_PROBABILITY = 255
+
+
+class Reason(IntEnum):
+    """Why a bin was kept (1 to 9) or removed (10 and up). The numbers are stored in users' files."""
+
+    NO_ECHO = 0
+    PRECIPITATION = 1  # by the network
+    HAIL = 2  # a strong core with echo above it
+    RESTORED = 3  # precipitation that the producer's filter had cut
+    FILLED_FROM_FILTERED = 4  # clutter under rain; the value is the producer's filtered one
+    FILLED_FROM_ABOVE = 5  # the same; the value is that of the sweep above
+    FILLED_FROM_NEIGHBOURS = 6  # the same; the value is that of the rain around it
+    OFF_MAP = 7  # the paper's preset: echo off the ground map is precipitation
+    UNJUDGED = 8  # passed through: not a PPI, or cleaning was bypassed or failed
+    NON_PRECIPITATION = 10  # by the network
+    GROUND = 11  # matches the ground-echo map
+    SPOKE = 12  # interference, or the sun
+    SPECKLE = 13
+    OUT_OF_LIMITS = 14  # the paper's preset: under 0 dBZ, or 60 dBZ and more
+    OBSCURED = 15  # not precipitation, but strong enough to hide the rain around it: the rain here is unknown
+
+
+FIRST_REMOVED = Reason.NON_PRECIPITATION
+
+
+@dataclass(frozen=True, eq=False)
+class CleanedSweep:
+    """Arrays of rays x gates, on the bins of the sweep's reflectivity."""
+
+    gates: Gates
+    reflectivity: Floats  # ZE: dBZ, NaN where there is no precipitation
+    probability: NDArray[np.uint8]  # QP: of precipitation, in percent; NO_PROBABILITY where nothing was judged
+    reason: NDArray[np.uint8]  # QR: a Reason
+
+
+@dataclass(frozen=True, eq=False)
+class Cleaned:
+    volume: Volume  # the input, unchanged
+    sweeps: list[CleanedSweep | None]  # one for each of its sweeps; None where that has no reflectivity

@@ -1,0 +1,28 @@
+"""Writing a file so that nobody ever sees half of it."""
+
+import os
+import threading
+from pathlib import Path
+
+Bytes = bytes | bytearray | memoryview
+
+
+def write_atomically(path: Path, data: Bytes, *, durable: bool = False) -> None:
+    """Write under a hidden name, then rename. With `durable`, the file also survives a power cut."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".radar-qc-{os.getpid()}-{threading.get_native_id()}.part")
+    try:
+        with draft.open("wb") as file:
+            file.write(data)
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+    if durable:
+        folder = os.open(path.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)

@@ -1,0 +1,104 @@
+"""Settings, from flags, RADAR_QC_* variables and one TOML file, in that order of precedence."""
+
+import os
+import re
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, TypeVar
+
+import msgspec
+
+from radar_qc.errors import UsageError
+from radar_qc.volume import Site
+
+Preset = Literal["default", "paper"]
+OutputFormat = Literal["uf", "odim", "cfradial"]
+Section = TypeVar("Section", bound=msgspec.Struct)
+RADAR_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,79}")  # safe in a path, a URL, a key and a metric's label
+
+
+class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """How one radar's volumes are read, cleaned and written."""
+
+    preset: Preset = "default"
+    threshold: Annotated[float, msgspec.Meta(gt=0, lt=1)] = 0.5  # echo is kept from this probability up
+    model: str | None = None  # a model file to start from, in place of the one shipped
+    reflectivity: str | None = None  # the field to clean, in place of the least filtered one
+    replace: str | None = None  # a field to overwrite with the cleaned values
+    format: OutputFormat | None = None  # of the output; by default that of the input
+    utc_offset: Annotated[float, msgspec.Meta(ge=-14, le=14)] = 0.0  # hours by which the files' clock leads UTC
+
+
+@dataclass(frozen=True)
+class Config:
+    """The settings of every radar, and of the service."""
+
+    file: dict[str, Any] = field(default_factory=dict)
+    flags: Mapping[str, object] = field(default_factory=dict)
+    origin: str = "settings"
+
+    @classmethod
+    def load(cls, path: Path | None = None, **flags: object) -> Self:
+        """Read and check the file at `path`. A flag that is None was not given."""
+        try:
+            file = tomllib.loads(path.read_text("utf-8-sig")) if path else {}
+            msgspec.convert(file.get("radar", {}), dict[str, dict[str, Any]])
+        except (OSError, ValueError) as error:
+            raise UsageError(f"{path}: {error}") from error
+        config = cls(file, flags, str(path or cls.origin))
+        config._check()
+        return config
+
+    def radar_id(self, site: Site) -> str:
+        """The name of the [radar.NAME] section that lists the site among its aliases, or else the site's key."""
+        key = site_key(site)
+        return next((name for name in self._radars if key in self._aliases(name)), key)
+
+    def settings(self, radar: str | None = None) -> Settings:
+        common = {key: value for key, value in self.file.items() if key not in ("radar", "service")}
+        own = {key: value for key, value in self._radars.get(radar or "", {}).items() if key != "aliases"}
+        return self._merge(Settings, common | own)
+
+    def service(self, kind: type[Section]) -> Section:
+        """The [service] section, whose keys the service defines."""
+        return self._merge(kind, self._convert(self.file.get("service", {}), dict[str, Any]))
+
+    @property
+    def _radars(self) -> dict[str, dict[str, Any]]:
+        return self.file.get("radar", {})
+
+    def _aliases(self, radar: str) -> list[str]:
+        return self._convert(self._radars[radar].get("aliases", []), list[str])
+
+    def _check(self) -> None:
+        self.settings()
+        for radar in self._radars:
+            if not RADAR_ID.fullmatch(radar):
+                raise UsageError(f"{self.origin}: radar {radar!r}: use up to 80 letters, digits, '.', '_' and '-'")
+            self.settings(radar)
+            self._aliases(radar)
+
+    def _merge(self, kind: type[Section], from_file: dict[str, Any]) -> Section:
+        names = kind.__struct_fields__
+        variables = {name: value for name in names if (value := os.environ.get(f"RADAR_QC_{name.upper()}"))}
+        flags = {name: self.flags[name] for name in names if self.flags.get(name) is not None}
+        return self._convert(from_file | variables | flags, kind)
+
+    def _convert(self, value: object, kind: Any) -> Any:
+        try:
+            return msgspec.convert(value, kind, strict=False)
+        except msgspec.ValidationError as error:
+            raise UsageError(f"{self.origin}: {error}") from error
+
+
+def site_key(site: Site) -> str:
+    """Name and position together, since neither alone tells radars apart.
+
+    >>> site_key(Site("Omkoi ", 17.798, 98.432, 1173))
+    'omkoi_17.80N_98.43E'
+    """
+    name = re.sub(r"[^a-z0-9]+", "-", site.name.lower())[:40].strip("-") or "radar"
+    north, east = round(site.latitude, 2), round((site.longitude + 180) % 360 - 180, 2)
+    return f"{name}_{abs(north):.2f}{'NS'[bool(north < 0)]}_{abs(east):.2f}{'EW'[bool(east < 0)]}"

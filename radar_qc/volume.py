@@ -1,0 +1,113 @@
+"""A radar volume, whatever format it came in: sweeps with their own geometry, and fields decoded on demand."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from enum import StrEnum
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float32]
+Mask = NDArray[np.bool_]
+
+
+class Moment(StrEnum):
+    """What a field means, whatever its producer calls it. The values are ODIM's names."""
+
+    REFLECTIVITY = "TH"  # the least filtered one that the file has, dBZ
+    FILTERED = "DBZH"  # after the processor's clutter filter; only where the file has both, dBZ
+    VELOCITY = "VRADH"  # m/s
+    WIDTH = "WRADH"  # m/s
+    ZDR = "ZDR"  # dB
+    RHOHV = "RHOHV"
+    PHIDP = "PHIDP"  # degrees
+    LABEL = "LABEL"  # 1 precipitation, 0 other echo, no value where unsure
+
+
+class Mode(StrEnum):
+    """How the antenna moved. Only a PPI, full or sector, is judged."""
+
+    PPI = "ppi"
+    RHI = "rhi"
+    VERTICAL = "vertical"
+    OTHER = "other"
+
+
+@dataclass(frozen=True)
+class Gates:
+    """Where the bins lie along a ray."""
+
+    first_m: float  # range of the first gate's centre; may be 0 or less
+    spacing_m: float
+    count: int
+
+    @property
+    def range_km(self) -> NDArray[np.float64]:
+        return (self.first_m + self.spacing_m * np.arange(self.count)) / 1000
+
+
+@dataclass(frozen=True, eq=False)
+class Field:
+    """One quantity on one sweep."""
+
+    gates: Gates
+    decode: Callable[[], Floats]  # a C-ordered array of rays x gates, NaN where there is no value; never written to
+    unscanned: Callable[[], Mask] | None = None  # which NaNs mean "not scanned" rather than "no echo"
+
+    @classmethod
+    def of(cls, values: NDArray[np.floating], first_m: float, spacing_m: float) -> Self:
+        """A field whose values are already at hand."""
+        decoded = np.ascontiguousarray(values, np.float32)
+        return cls(Gates(first_m, spacing_m, decoded.shape[1]), lambda: decoded)
+
+
+@dataclass(frozen=True, eq=False)
+class Sweep:
+    """Rays in the order of the file, which need not be that of azimuth or time."""
+
+    mode: Mode
+    fixed_angle: float  # degrees: elevation for a PPI, azimuth for an RHI
+    azimuth: NDArray[np.float64]  # of each ray's middle, degrees in [0, 360)
+    elevation: NDArray[np.float64]  # of each ray, degrees
+    time: NDArray[np.float64]  # of each ray, seconds since 1970 UTC
+    fields: dict[str, Field]  # every field, under its producer's name
+    moments: dict[Moment, str]  # the name of the field that holds each moment
+    nyquist: float | None = None  # m/s
+
+    def field(self, moment: Moment) -> Field | None:
+        return self.fields[self.moments[moment]] if moment in self.moments else None
+
+
+@dataclass(frozen=True)
+class Site:
+    name: str  # the producer's text: it may hold anything
+    latitude: float
+    longitude: float
+    altitude_m: float
+
+
+@dataclass(frozen=True, eq=False)
+class Volume:
+    site: Site
+    sweeps: list[Sweep]
+    format: str  # "uf", "odim", "cfradial", ...
+    source: object = None  # whatever the format's writer needs so that nothing of the input is lost
+    nominal: datetime | None = None  # the scan cycle's time, where the file states one
+    partial: bool = False  # the file was cut short, or some of the volume's files never came
+    notes: tuple[str, ...] = ()  # what the reader wants the user to know
+
+    @cached_property
+    def start(self) -> datetime:
+        return datetime.fromtimestamp(min(sweep.time.min() for sweep in self.sweeps), UTC)
+
+    @cached_property
+    def end(self) -> datetime:
+        return datetime.fromtimestamp(max(sweep.time.max() for sweep in self.sweeps), UTC)
+
+    @property
+    def time(self) -> datetime:
+        """The time that the volume is known by."""
+        return self.nominal or self.start

@@ -1,0 +1,1 @@
+"""The service: feeds, store, worker, metrics and dashboard."""

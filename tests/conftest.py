@@ -1,0 +1,17 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of real radar and station data."""
+    folder = Path(os.environ.get("RADAR_QC_TEST_DATA", Path(__file__).parents[2] / "shared"))
+    if not (folder / "radar").is_dir():
+        pytest.skip(f"no real data in {folder}; set RADAR_QC_TEST_DATA")
+    return folder
