@@ -1,0 +1,237 @@
+"""The network's arithmetic, on blocks of samples that stay in cache.
+
+A block has one row for each term or rule and one column for each sample, so every inner loop runs along samples and
+vectorises. Rows are padded with zeros to a multiple of `TILE`: the hot loops keep a square of that side in registers.
+No kernel calls BLAS, whose numba bindings load SciPy and whose sums depend on the number of threads. They share one
+file because numba's cache does not notice a change to a kernel that is called from another.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from radar_qc_models.jit import kernel
+
+Floats = NDArray[np.floating]
+Indices = NDArray[np.int64]
+
+TILE = 4
+BLOCK = 512
+# The least squared distance, so that a sample on a centre divides by no zero.
+_ON_CENTRE = 1e-30
+# A pivot this small beside its diagonal entry is rounding error.
+_LOST_PIVOT = 1e-13
+
+
+class Layout(NamedTuple):
+    """How a block is made from samples, and the room for it. The floats are all of one precision."""
+
+    offset: Floats
+    gain: Floats
+    pairs: Indices  # (products, 2): the features that each second-order term multiplies
+    columns: Indices
+    centres: Floats
+    exponent: float  # 1 / (fuzzifier - 1)
+    terms: Floats  # 1, the standardised features, then their products
+    memberships: Floats
+    scratch: Floats  # two rows
+
+
+def padded(count: int) -> int:
+    return -(-count // TILE) * TILE
+
+
+def new_block(rows: int, dtype: np.dtype) -> Floats:
+    """Zeros that start on a cache line, since a vector that straddles two loads at half the speed."""
+    size = padded(rows) * BLOCK * dtype.itemsize
+    raw = np.zeros(size + 64, np.uint8)
+    start = -raw.ctypes.data % 64
+    return raw[start : start + size].view(dtype).reshape(-1, BLOCK)
+
+
+@kernel
+def fill_block(layout: Layout, samples: Floats, start: int) -> int:
+    """Set the terms and memberships of the samples from `start` on, and return how many the block took."""
+    count = min(BLOCK, samples.shape[1] - start)
+    terms, features = layout.terms, len(samples)
+    for s in range(BLOCK):
+        terms[0, s] = 1
+    for feature in range(features):
+        values, offset, gain = samples[feature, start:], layout.offset[feature], layout.gain[feature]
+        for s in range(count):
+            terms[1 + feature, s] = (values[s] - offset) * gain
+    for pair in range(len(layout.pairs)):
+        left, right = terms[1 + layout.pairs[pair, 0]], terms[1 + layout.pairs[pair, 1]]
+        for s in range(BLOCK):
+            terms[1 + features + pair, s] = left[s] * right[s]
+    _fill_distances(layout)
+    _distances_to_memberships(layout)
+    return count
+
+
+@kernel
+def _fill_distances(layout: Layout) -> None:
+    """Squared distances to the centres go in `memberships`, and the least of them in the first scratch row."""
+    nearest = layout.scratch[0]
+    for s in range(BLOCK):
+        nearest[s] = np.inf
+    for rule in range(len(layout.centres)):
+        distance = layout.memberships[rule]
+        for s in range(BLOCK):
+            distance[s] = _ON_CENTRE
+        for axis in range(len(layout.columns)):
+            values, centre = layout.terms[1 + layout.columns[axis]], layout.centres[rule, axis]
+            for s in range(BLOCK):
+                distance[s] += (values[s] - centre) * (values[s] - centre)
+        for s in range(BLOCK):
+            nearest[s] = min(nearest[s], distance[s])
+
+
+@kernel
+def _distances_to_memberships(layout: Layout) -> None:
+    """Powers are taken of nearest / distance, which is at most 1 and so overflows for no fuzzifier."""
+    nearest, total, exponent = layout.scratch[0], layout.scratch[1], layout.exponent
+    by_squaring = exponent in (1.0, 2.0, 4.0)
+    for s in range(BLOCK):
+        total[s] = 0
+    for rule in range(len(layout.centres)):
+        share = layout.memberships[rule]
+        if by_squaring:
+            for s in range(BLOCK):
+                ratio = nearest[s] / share[s]
+                ratio = ratio * ratio if exponent >= 2 else ratio
+                share[s] = ratio * ratio if exponent == 4 else ratio
+                total[s] += share[s]
+        else:
+            for s in range(BLOCK):
+                share[s] = (nearest[s] / share[s]) ** exponent
+                total[s] += share[s]
+    for rule in range(len(layout.centres)):
+        for s in range(BLOCK):
+            layout.memberships[rule, s] /= total[s]
+
+
+@kernel
+def infer(layout: Layout, coefficients: Floats, samples: Floats, outputs: Floats) -> None:
+    """Sum membership x polynomial over the rules. `coefficients` is padded both ways."""
+    terms, memberships, total = layout.terms, layout.memberships, layout.scratch[0]
+    for start in range(0, len(outputs), BLOCK):
+        count = fill_block(layout, samples, start)
+        for s in range(BLOCK):
+            total[s] = 0
+        for rule in range(0, coefficients.shape[0], TILE):
+            for term in range(0, coefficients.shape[1], TILE):
+                a, b = _four(coefficients[rule], term), _four(coefficients[rule + 1], term)
+                c, d = _four(coefficients[rule + 2], term), _four(coefficients[rule + 3], term)
+                for s in range(BLOCK):
+                    x = _four(terms[:, s], term)
+                    polynomials = _dot(a, x), _dot(b, x), _dot(c, x), _dot(d, x)
+                    total[s] += _dot(_four(memberships[:, s], rule), polynomials)
+        done = outputs[start:]
+        for s in range(count):
+            done[s] = total[s]
+
+
+Four = tuple[float, float, float, float]
+
+
+@kernel
+def _four(values: Floats, first: int) -> Four:
+    return values[first], values[first + 1], values[first + 2], values[first + 3]
+
+
+@kernel
+def _dot(a: Four, b: Four) -> float:
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2] + a[3] * b[3]
+
+
+@kernel
+def _plus_scaled(a: Four, factor: float, b: Four) -> Four:
+    return a[0] + factor * b[0], a[1] + factor * b[1], a[2] + factor * b[2], a[3] + factor * b[3]
+
+
+@kernel
+def accumulate(
+    layout: Layout,
+    term_count: int,
+    samples: Floats,
+    targets: Floats,
+    weights: Floats,
+    design: Floats,
+    weighted: Floats,
+    sums: Floats,
+) -> None:
+    """Add to each lower triangle in `sums` the weighted products of a regression's inputs and, after them, its target.
+
+    There is a regression for each rule, on the terms, or a single one on every rule's membership x terms.
+    `design` and `weighted` are blocks to work in.
+    """
+    rules, regressions = len(layout.centres), len(sums)
+    joined = rules // regressions
+    for start in range(0, len(targets), BLOCK):
+        count = fill_block(layout, samples, start)
+        target, weight = targets[start:], weights[start:]
+        for rule in range(joined):
+            for term in range(term_count):
+                row, values, share = design[rule * term_count + term], layout.terms[term], layout.memberships[rule]
+                for s in range(count):
+                    row[s] = values[s] * share[s] if joined > 1 else values[s]
+        for s in range(count):
+            design[joined * term_count, s] = target[s]
+        for regression in range(regressions):
+            share = layout.scratch[0]
+            for s in range(count):
+                share[s] = weight[s] if joined > 1 else weight[s] * layout.memberships[regression, s]
+            _add_products(design, share, count, weighted, sums[regression])
+
+
+@kernel
+def _add_products(design: Floats, weights: Floats, count: int, weighted: Floats, sums: Floats) -> None:
+    """sums += design @ diag(weights) @ design.T, for the tiles on and under the diagonal."""
+    for row in range(0, len(design), TILE):
+        for i in range(TILE):
+            for s in range(count):
+                weighted[i, s] = design[row + i, s] * weights[s]
+        for column in range(0, row + 1, TILE):
+            a = b = c = d = (0.0, 0.0, 0.0, 0.0)
+            for s in range(count):
+                x = _four(design[:, s], column)
+                a, b = _plus_scaled(a, weighted[0, s], x), _plus_scaled(b, weighted[1, s], x)
+                c, d = _plus_scaled(c, weighted[2, s], x), _plus_scaled(d, weighted[3, s], x)
+            for j in range(TILE):
+                sums[row, column + j] += a[j]
+                sums[row + 1, column + j] += b[j]
+                sums[row + 2, column + j] += c[j]
+                sums[row + 3, column + j] += d[j]
+
+
+@kernel
+def solve_in_place(matrix: Floats, vector: Floats) -> None:
+    """Solve a positive definite system by LDL'. An unknown that rounding has made redundant is set to zero."""
+    size = len(vector)
+    for i in range(size):
+        row, diagonal = matrix[i], matrix[i, i]
+        for j in range(i):
+            row[j] -= _leading_dot(row, matrix[j], j)
+        pivot = diagonal
+        for j in range(i):
+            factor = row[j] * matrix[j, j]
+            pivot -= factor * row[j]
+            row[j] = factor
+        row[i] = 1 / pivot if pivot > _LOST_PIVOT * diagonal else 0.0
+        vector[i] -= _leading_dot(row, vector, i)
+    for i in range(size):
+        vector[i] *= matrix[i, i]
+    for i in range(size - 1, 0, -1):
+        known = vector[i]
+        for j in range(i):
+            vector[j] -= matrix[i, j] * known
+
+
+@kernel
+def _leading_dot(a: Floats, b: Floats, count: int) -> float:
+    total = 0.0
+    for i in range(count):
+        total += a[i] * b[i]
+    return total
