@@ -122,12 +122,12 @@ def infer(layout: Layout, coefficients: Floats, samples: Floats, outputs: Floats
             total[s] = 0
         for rule in range(0, coefficients.shape[0], TILE):
             for term in range(0, coefficients.shape[1], TILE):
-                a, b = _four(coefficients[rule], term), _four(coefficients[rule + 1], term)
-                c, d = _four(coefficients[rule + 2], term), _four(coefficients[rule + 3], term)
+                a, b = _across(coefficients, rule, term), _across(coefficients, rule + 1, term)
+                c, d = _across(coefficients, rule + 2, term), _across(coefficients, rule + 3, term)
                 for s in range(BLOCK):
-                    x = _four(terms[:, s], term)
+                    x = _down(terms, term, s)
                     polynomials = _dot(a, x), _dot(b, x), _dot(c, x), _dot(d, x)
-                    total[s] += _dot(_four(memberships[:, s], rule), polynomials)
+                    total[s] += _dot(_down(memberships, rule, s), polynomials)
         done = outputs[start:]
         for s in range(count):
             done[s] = total[s]
@@ -137,8 +137,13 @@ Four = tuple[float, float, float, float]
 
 
 @kernel
-def _four(values: Floats, first: int) -> Four:
-    return values[first], values[first + 1], values[first + 2], values[first + 3]
+def _across(a: Floats, row: int, column: int) -> Four:
+    return a[row, column], a[row, column + 1], a[row, column + 2], a[row, column + 3]
+
+
+@kernel
+def _down(a: Floats, row: int, column: int) -> Four:
+    return a[row, column], a[row + 1, column], a[row + 2, column], a[row + 3, column]
 
 
 @kernel
@@ -196,7 +201,7 @@ def _add_products(design: Floats, weights: Floats, count: int, weighted: Floats,
         for column in range(0, row + 1, TILE):
             a = b = c = d = (0.0, 0.0, 0.0, 0.0)
             for s in range(count):
-                x = _four(design[:, s], column)
+                x = _down(design, column, s)
                 a, b = _plus_scaled(a, weighted[0, s], x), _plus_scaled(b, weighted[1, s], x)
                 c, d = _plus_scaled(c, weighted[2, s], x), _plus_scaled(d, weighted[3, s], x)
             for j in range(TILE):
