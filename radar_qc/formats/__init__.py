@@ -1,0 +1,149 @@
+"""Reading a volume in any format, told by its content, and writing a cleaned one."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from datetime import timedelta
+from importlib import import_module
+from pathlib import Path
+
+import numpy as np
+
+from radar_qc.cleaned import NO_PROBABILITY, Cleaned, CleanedSweep
+from radar_qc.errors import InputError
+from radar_qc.files import Bytes
+from radar_qc.formats import limits
+from radar_qc.formats.compression import unpack
+from radar_qc.settings import Config, Settings
+from radar_qc.volume import Moment, Sweep, Volume
+
+# How a file begins, and the module whose read(data) gives its Volume. The first match wins.
+READERS = {
+    rb"(..|....)?UF": "uf",
+}
+# For each module with a write(cleaned, settings): the suffix of its files.
+WRITERS = {
+    "uf": ".uf",
+}
+_DEFAULTS = Settings()
+
+
+def read(data: Bytes, settings: Settings = _DEFAULTS) -> Volume:
+    """The volume in `data`, which may be compressed. It refers to `data`, so leave that unchanged."""
+    return configure(_parse(data), settings)
+
+
+def read_file(path: Path | str, settings: Settings = _DEFAULTS) -> Volume:
+    with naming(path):
+        return read(_contents(Path(path)), settings)
+
+
+def load(source: Bytes | Path | str, config: Config) -> tuple[str, Volume, Settings]:
+    """The radar's id, the volume as that radar's settings have it, and those settings."""
+    if isinstance(source, Path | str):
+        with naming(source):
+            return load(_contents(Path(source)), config)
+    volume = _parse(source)
+    radar = config.radar_id(volume.site)
+    settings = config.settings(radar)
+    return radar, configure(volume, settings), settings
+
+
+def configure(volume: Volume, settings: Settings) -> Volume:
+    """The volume with the user's choice of reflectivity, and its times in UTC."""
+    if settings.reflectivity:
+        volume = _with_reflectivity(volume, settings.reflectivity)
+    if settings.utc_offset:
+        lead = timedelta(hours=settings.utc_offset)
+        sweeps = [replace(sweep, time=sweep.time - lead.total_seconds()) for sweep in volume.sweeps]
+        volume = replace(volume, sweeps=sweeps, nominal=volume.nominal and volume.nominal - lead)
+    return volume
+
+
+def write(cleaned: Cleaned, settings: Settings = _DEFAULTS) -> Bytes:
+    """The input with ZE, QP and QR added, as a file. The same arguments give the same bytes."""
+    return import_module(f"{__name__}.{output_format(cleaned.volume, settings)}").write(cleaned, settings)
+
+
+def output_format(volume: Volume, settings: Settings) -> str:
+    return settings.format or (volume.format if volume.format in WRITERS else "cfradial")
+
+
+def output_name(input_name: str, volume: Volume, settings: Settings) -> str:
+    """The input's name less any .gz or .bz2, and with the new format's suffix added if the format changes."""
+    name = re.sub(r"(?<=[^.])\.(gz|bz2)$", "", Path(input_name).name, flags=re.IGNORECASE)
+    written = output_format(volume, settings)
+    return name if written == volume.format else name.removesuffix(WRITERS[written]) + WRITERS[written]
+
+
+def read_cleaned(data: Bytes) -> Cleaned:
+    """What `write` wrote."""
+    cleaned = stored_cleaning(read(data))
+    if cleaned is None:
+        raise InputError("not a cleaned volume: no sweep has ZE, QP and QR")
+    return cleaned
+
+
+def stored_cleaning(volume: Volume) -> Cleaned | None:
+    """The result that a volume carries in its fields, if it has been cleaned."""
+    sweeps = [_stored_sweep(sweep) for sweep in volume.sweeps]
+    return Cleaned(volume, sweeps) if any(sweeps) else None
+
+
+@contextmanager
+def naming(path: Path | str) -> Iterator[None]:
+    """Put the file's name in front of any InputError."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+
+
+def _contents(path: Path) -> Bytes:
+    try:
+        limits.check(path.stat().st_size, limits.MAX_BYTES, "bytes")
+        return np.fromfile(path, np.uint8).data  # numpy asks for huge pages, which fill several times faster
+    except OSError as error:
+        raise InputError(error.strerror or str(error)) from error
+
+
+def _parse(data: Bytes) -> Volume:
+    limits.check(len(data), limits.MAX_BYTES, "bytes")
+    data, whole = unpack(data)
+    if not len(data):
+        raise InputError("the file is empty" if whole else "the compressed file is cut short")
+    module = next((module for start, module in READERS.items() if re.match(start, data, re.DOTALL)), None)
+    if module is None:
+        raise InputError(f"not a radar volume in a known format: it begins {bytes(data[:12])!r}")
+    volume: Volume = import_module(f"{__name__}.{module}").read(data)
+    limits.check_volume(volume)
+    if whole or volume.partial:
+        return volume
+    return replace(volume, partial=True, notes=(*volume.notes, "the compressed file is cut short"))
+
+
+def _with_reflectivity(volume: Volume, wanted: str) -> Volume:
+    names = dict.fromkeys(name for sweep in volume.sweeps for name in sweep.fields)
+    name = wanted if wanted in names else next((name for name in names if name.lower() == wanted.lower()), None)
+    if name is None:
+        if not any(Moment.REFLECTIVITY in sweep.moments for sweep in volume.sweeps):
+            return volume  # one part of a volume that comes as a file for each moment
+        raise InputError(f"no field {wanted} to clean; the fields are {', '.join(names)}")
+
+    def choose(sweep: Sweep) -> Sweep:
+        if sweep.moments.get(Moment.REFLECTIVITY) == name:
+            return sweep
+        # The producer's filtered field need not derive from the chosen one, so it no longer counts.
+        moments = {m: held for m, held in sweep.moments.items() if m not in (Moment.REFLECTIVITY, Moment.FILTERED)}
+        return replace(sweep, moments=moments | ({Moment.REFLECTIVITY: name} if name in sweep.fields else {}))
+
+    return replace(volume, sweeps=[choose(sweep) for sweep in volume.sweeps])
+
+
+def _stored_sweep(sweep: Sweep) -> CleanedSweep | None:
+    if not {"ZE", "QP", "QR"} <= sweep.fields.keys():
+        return None
+    reflectivity, probability, reason = (sweep.fields[name].decode() for name in ("ZE", "QP", "QR"))
+    percent = np.nan_to_num(np.rint(probability * 100), nan=NO_PROBABILITY).astype(np.uint8)
+    return CleanedSweep(sweep.fields["ZE"].gates, reflectivity, percent, np.nan_to_num(reason).astype(np.uint8))

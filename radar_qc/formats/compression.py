@@ -1,0 +1,48 @@
+"""gzip and bzip2, told by their content and unpacked within limits."""
+
+import bz2
+import io
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from isal import igzip, isal_zlib
+
+from radar_qc.errors import InputError
+from radar_qc.files import Bytes
+from radar_qc.formats.limits import MAX_BYTES
+
+_CHUNK = 1 << 16  # stays in the processor's cache
+_ANY_RATIO = 40_000_000  # bytes that a file of any size may unpack to
+
+
+class _Codec(NamedTuple):
+    name: str
+    magic: bytes
+    open: Callable[[io.BytesIO], Any]
+    max_ratio: int  # well above that of a volume with no echo
+
+
+_CODECS = (_Codec("gzip", b"\x1f\x8b", igzip.open, 500), _Codec("bzip2", b"BZh", bz2.open, 10_000))
+
+
+def unpack(data: Bytes) -> tuple[Bytes, bool]:
+    """The content, and whether it is all there. Data that are not compressed come back as they are."""
+    codec = next((codec for codec in _CODECS if data[: len(codec.magic)] == codec.magic), None)
+    if codec is None:
+        return data, True
+    limit = min(MAX_BYTES, max(_ANY_RATIO, codec.max_ratio * len(data)))
+    content, size, whole = np.empty(limit, np.uint8), 0, True  # only the pages that are written take memory
+    try:
+        with codec.open(io.BytesIO(data)) as stream:
+            while chunk := stream.read1(_CHUNK):
+                if size + len(chunk) > limit:
+                    raise InputError(f"too large: {len(data):,} bytes of {codec.name} unpack to over {limit:,}")
+                content[size : size + len(chunk)] = np.frombuffer(chunk, np.uint8)
+                size += len(chunk)
+    except EOFError:
+        whole = False
+    except (OSError, isal_zlib.error) as error:
+        raise InputError(f"damaged {codec.name} data: {error}") from error
+    content.resize(size, refcheck=False)
+    return content.data, whole

@@ -1,0 +1,32 @@
+"""The most that one volume may hold, in any format. Past these it is refused before its fields are decoded."""
+
+from radar_qc.errors import InputError
+from radar_qc.volume import Volume
+
+MAX_BYTES = 600_000_000  # of a file, before and after decompression
+MAX_SWEEPS = 1_000
+MAX_RAYS = 200_000  # in all sweeps together
+MAX_GATES = 20_000  # on one ray
+MAX_FIELDS = 64  # on one sweep
+MAX_BINS = 50_000_000  # rays x gates, in all sweeps together
+MAX_VALUES = MAX_BYTES // 2  # the same, in all fields together
+
+
+def check(count: int, limit: int, what: str) -> None:
+    if count > limit:
+        raise InputError(f"too large: {count:,} {what}, and the limit is {limit:,}")
+
+
+def check_volume(volume: Volume) -> None:
+    check(len(volume.sweeps), MAX_SWEEPS, "sweeps")
+    rays = bins = values = 0
+    for sweep in volume.sweeps:
+        gates = [field.gates.count for field in sweep.fields.values()]
+        check(len(gates), MAX_FIELDS, "fields")
+        check(max(gates, default=0), MAX_GATES, "gates on a ray")
+        rays += len(sweep.azimuth)
+        bins += len(sweep.azimuth) * max(gates, default=0)
+        values += len(sweep.azimuth) * sum(gates)
+    check(rays, MAX_RAYS, "rays")
+    check(bins, MAX_BINS, "bins")
+    check(values, MAX_VALUES, "values")

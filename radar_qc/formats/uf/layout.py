@@ -1,0 +1,66 @@
+"""Where things lie in a UF record. Indices count 16-bit words from 0; the positions stored in a file count from 1."""
+
+from typing import Final
+
+import numpy as np
+from numpy.lib.stride_tricks import as_strided
+from numpy.typing import NDArray
+
+Words = NDArray[np.int16]
+Indices = NDArray[np.int64]
+
+WORD: Final = np.dtype(">i2")
+MISSING = -32768
+MAX_RECORD = 32767  # words
+ANGLE_SCALE = 64
+BLANK = 0x2020
+# Edit codes of our own, in the field header.
+FILLER = "NS"  # the ray has no such field; it is there because other readers need the same fields in every ray
+PARTIAL = "PT"  # cleaned from a volume that was incomplete
+
+
+class Mandatory:
+    SIZE = 45
+    MAGIC, LENGTH, OPTIONAL_AT, LOCAL_AT, DATA_AT, RECORD, VOLUME, RAY, PART, SWEEP = range(10)
+    RADAR_NAME, SITE_NAME = slice(10, 14), slice(14, 18)
+    LATITUDE, LONGITUDE, ALTITUDE = slice(18, 21), slice(21, 24), 24
+    YEAR, TIME, ZONE = 25, slice(25, 31), 31
+    AZIMUTH, ELEVATION, MODE, FIXED_ANGLE, SCAN_RATE = range(32, 37)
+    MADE_ON, GENERATOR, MISSING = slice(37, 40), slice(40, 44), 44
+    TEXT = (0, *range(10, 18), 31, *range(40, 44))
+
+
+class Optional:
+    SIZE = 14
+    TEXT = (*range(4), *range(9, 13))
+
+
+class DataHeader:
+    SIZE = 3  # then a name and a position for each field
+    RAY_FIELDS, RAY_RECORDS, RECORD_FIELDS = range(3)
+
+
+class FieldHeader:
+    SIZE, VELOCITY_SIZE, MAX_SIZE = 19, 21, 32
+    GATES_AT, SCALE, FIRST_KM, FIRST_M, SPACING, COUNT, DEPTH = range(7)
+    GEOMETRY, BEAM_WIDTHS = slice(2, 5), slice(7, 9)
+    POLARISATION, WAVELENGTH = 10, 11
+    THRESHOLD_FIELD, THRESHOLD, EDIT_CODE, BITS, NYQUIST, FLAGGED = 13, 14, 16, 18, 19, 20
+    TEXT = (13, 16)
+
+
+def runs(words: Words, size: int) -> Words:
+    """A view whose row i is the `size` words from i on, to get or set many headers at once, with bounds checked."""
+    return as_strided(words, (max(len(words) - size + 1, 0), size), words.strides * 2)
+
+
+def to_words(text: str, size: int) -> Words:
+    return np.frombuffer(text.encode("latin-1", "replace")[: 2 * size].ljust(2 * size), WORD)
+
+
+def to_word(text: str) -> int:
+    return int(to_words(text, 1)[0])
+
+
+def to_text(words: Words) -> str:
+    return np.asarray(words, WORD).tobytes().decode("latin-1").strip("\0 ")

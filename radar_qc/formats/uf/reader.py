@@ -1,0 +1,153 @@
+"""A UF file as a Volume."""
+
+from functools import partial
+from itertools import pairwise
+
+import numpy as np
+
+from radar_qc.errors import InputError
+from radar_qc.files import Bytes
+from radar_qc.formats import limits
+from radar_qc.formats.uf import kernels
+from radar_qc.formats.uf.layout import (
+    ANGLE_SCALE,
+    MISSING,
+    PARTIAL,
+    FieldHeader,
+    Indices,
+    Mandatory,
+    Words,
+    to_text,
+    to_word,
+)
+from radar_qc.formats.uf.names import VELOCITIES, find_moments
+from radar_qc.formats.uf.rays import Rays, find_rays
+from radar_qc.formats.uf.records import refuse
+from radar_qc.volume import Field, Floats, Gates, Mask, Mode, Moment, Site, Sweep, Volume
+
+_MODES = {1: Mode.PPI, 8: Mode.PPI, 3: Mode.RHI, 4: Mode.VERTICAL}
+_ZENITH = 89  # degrees: a PPI from here up points vertically
+
+
+def read(data: Bytes) -> Volume:
+    """Check all of the file's structure. Gates are decoded when they are asked for."""
+    rays = find_rays(data)
+    if not rays.columns:
+        raise InputError("no ray of the UF file has any gates")
+    numbers = rays.header[:, Mandatory.SWEEP]
+    edges = [0, *(np.flatnonzero(numbers[1:] != numbers[:-1]) + 1).tolist(), len(numbers)]
+    limits.check(len(edges) - 1, limits.MAX_SWEEPS, "sweeps")
+    fields = {name: _fields(rays, name, edges) for name in rays.columns}
+    sweeps = [
+        _sweep(rays, slice(*span), {name: field for name, each in fields.items() if (field := each[index])})
+        for index, span in enumerate(pairwise(edges))
+    ]
+    incomplete = _incompleteness(rays)
+    return Volume(_site(rays.header[0]), sweeps, "uf", rays, partial=bool(incomplete), notes=incomplete)
+
+
+def first_gates_m(header: Words) -> Indices:
+    return 1000 * header[:, FieldHeader.FIRST_KM].astype(np.int64) + header[:, FieldHeader.FIRST_M]
+
+
+def _incompleteness(rays: Rays) -> tuple[str, ...]:
+    if rays.cut:
+        return (f"the file is cut short after {len(rays.start)} whole rays",)
+    if "QR" in rays.columns and to_word(PARTIAL) in rays.columns["QR"].header[:, FieldHeader.EDIT_CODE]:
+        return ("cleaned from an incomplete volume",)
+    return ()
+
+
+def _site(header: Words) -> Site:
+    latitude, longitude = np.array([header[Mandatory.LATITUDE], header[Mandatory.LONGITUDE]]) @ [1, 1 / 60, 1 / 230400]
+    impossible = np.array([abs(latitude) > 90 or abs(longitude) > 360])
+    refuse(impossible, lambda _: f"latitude {latitude:.2f}, longitude {longitude:.2f} is no place on Earth")
+    name = to_text(header[Mandatory.SITE_NAME]) or to_text(header[Mandatory.RADAR_NAME])
+    altitude = header[Mandatory.ALTITUDE]
+    return Site(name, float(latitude), float(longitude), 0.0 if altitude == MISSING else float(altitude))
+
+
+def _sweep(rays: Rays, span: slice, fields: dict[str, Field]) -> Sweep:
+    header = rays.header[span]
+    azimuth = header[:, Mandatory.AZIMUTH] / ANGLE_SCALE % 360
+    elevation = header[:, Mandatory.ELEVATION] / ANGLE_SCALE
+    elevation[elevation > 270] -= 360
+    mode, fixed = _MODES.get(header[0, Mandatory.MODE], Mode.OTHER), header[0, Mandatory.FIXED_ANGLE] / ANGLE_SCALE
+    if abs(fixed) > (360 if mode is Mode.RHI else 90):  # missing, or below the horizon and written as 359
+        fixed = np.median(azimuth if mode is Mode.RHI else elevation)
+    if mode is Mode.PPI and fixed >= _ZENITH:
+        mode = Mode.VERTICAL
+    moments = find_moments(fields)
+    nyquist = _nyquist(rays.columns[moments[Moment.VELOCITY]].header[span]) if Moment.VELOCITY in moments else None
+    return Sweep(mode, float(fixed), azimuth, elevation, rays.time[span], fields, moments, nyquist)
+
+
+def _nyquist(header: Words) -> float | None:
+    if header.shape[1] <= FieldHeader.NYQUIST:
+        return None
+    stated = header[header[:, FieldHeader.NYQUIST].argmax()]
+    return float(stated[FieldHeader.NYQUIST] / stated[FieldHeader.SCALE]) if stated[FieldHeader.NYQUIST] > 0 else None
+
+
+def _fields(rays: Rays, name: str, edges: list[int]) -> list[Field | None]:
+    """One field on each sweep that has it."""
+    column, starts = rays.columns[name], edges[:-1]
+    first, spacing = first_gates_m(column.header), column.header[:, FieldHeader.SPACING]
+    measures = np.array([first, spacing, column.count])
+    least, most = (extreme.reduceat(measures, starts, axis=1).T.tolist() for extreme in (np.minimum, np.maximum))
+    fields: list[Field | None] = []
+    for span, low, high in zip(map(slice, starts, edges[1:]), least, most, strict=True):
+        if not high[2]:
+            fields.append(None)
+        elif low == high:
+            fields.append(Field(Gates(*high), partial(decode, rays, name, span, high[2])))
+        else:
+            fields.append(_UnevenField(rays, name, span).field())
+    return fields
+
+
+def decode(rays: Rays, name: str, span: slice, count: int) -> Floats:
+    column = rays.columns[name]
+    header, missing = column.header[span], np.ascontiguousarray(rays.header[span, Mandatory.MISSING])
+    values = np.empty((len(header), count), np.float32)
+    kernels.decode(rays.words.view(np.int16), column.gates_at[span], header, missing, values)
+    if name in VELOCITIES and header.shape[1] > FieldHeader.FLAGGED:
+        flagged = header[:, FieldHeader.FLAGGED, None] == to_word("FL")  # the lowest bit is 1 in a good gate
+        if flagged.any():
+            values[flagged & (np.rint(values * header[:, FieldHeader.SCALE, None]) % 2 == 0)] = np.nan
+    return values
+
+
+class _UnevenField:
+    """A field whose rays differ in their gates. It takes the commonest geometry, out to the farthest gate."""
+
+    def __init__(self, rays: Rays, name: str, span: slice) -> None:
+        column = rays.columns[name]
+        self.count = column.count[span].astype(np.int64)
+        self.first = first_gates_m(column.header[span])
+        self.spacing = np.maximum(column.header[span, FieldHeader.SPACING], 1).astype(np.int64)
+        self.stored = partial(decode, rays, name, span, int(self.count.max()))
+        present = self.count > 0
+        geometries, uses = np.unique((self.first * 32768 + self.spacing)[present], return_counts=True)
+        first, spacing = divmod(int(geometries[uses.argmax()]), 32768)
+        farthest = int((self.first + self.spacing * (self.count - 1))[present].max())
+        self.gates = Gates(first, spacing, (farthest - first) // spacing + 1)
+        self.aligned = len(geometries) == 1
+
+    def field(self) -> Field:
+        return Field(self.gates, self.stored if self.aligned else self._resampled, self._unscanned)
+
+    def _nearest(self) -> Indices:
+        """The gate of each ray that is nearest to each of the sweep's."""
+        range_m = self.gates.first_m + self.gates.spacing_m * np.arange(self.gates.count)
+        return (2 * (range_m - self.first[:, None]) + self.spacing[:, None]) // (2 * self.spacing[:, None])
+
+    def _unscanned(self) -> Mask:
+        gate = np.arange(self.gates.count) if self.aligned else self._nearest()
+        return (gate < 0) | (gate >= self.count[:, None])
+
+    def _resampled(self) -> Floats:
+        stored = self.stored()
+        values = np.take_along_axis(stored, self._nearest().clip(0, stored.shape[1] - 1), axis=1)
+        values[self._unscanned()] = np.nan
+        return values

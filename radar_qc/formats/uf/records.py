@@ -1,0 +1,102 @@
+"""Finding the records of a UF file, in any framing and byte order."""
+
+import struct
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from radar_qc.errors import InputError
+from radar_qc.files import Bytes
+from radar_qc.formats import limits
+from radar_qc.formats.uf.layout import DataHeader, Indices, Mandatory, Words, runs
+from radar_qc.volume import Mask
+
+_SHORTEST = Mandatory.SIZE + DataHeader.SIZE
+_MAX_RECORDS = 2 * limits.MAX_RAYS
+
+
+@dataclass(frozen=True, eq=False)
+class Records:
+    """Whole records, whose mandatory, optional, local-use and data headers lie inside them."""
+
+    words: Words  # the whole file, in its own byte order
+    start: Indices
+    header: Words  # the mandatory one of each record
+    cut: bool  # the file ends inside a further record
+
+    def position(self, word: int) -> Indices:
+        """Where in the file the position in this word of each mandatory header points."""
+        return self.start + self.header[:, word] - 1
+
+
+def refuse(bad: Mask, cause: Callable[[int], str], record: Indices | None = None) -> None:
+    """Raise for the first bad item. `record` gives each item's record, where the items are not records."""
+    if bad.any():
+        item = int(bad.argmax())
+        raise _damaged(item if record is None else int(record[item]), cause(item))
+
+
+def find_records(data: Bytes) -> Records:
+    marker = next((size for size in (0, 2, 4) if data[size : size + 2] == b"UF"), None)
+    if marker is None:
+        raise InputError("not a UF file")
+    order = _byte_order(data, marker)
+    words = np.require(np.frombuffer(data, f"{order}i2", len(data) // 2), requirements="A")
+    start, cut = _walk(data, marker, order)
+    if not len(start):
+        raise _damaged(0, "the file is cut short before one whole ray")
+    header = runs(words, Mandatory.SIZE)[start].astype(np.int16)
+    local, fields, length = (header[:, word] for word in (Mandatory.LOCAL_AT, Mandatory.DATA_AT, Mandatory.LENGTH))
+    refuse(
+        (fields <= Mandatory.SIZE) | (fields > length - 2) | (local > fields),
+        lambda i: f"its header positions {header[i, 2:5].tolist()} do not fit its {length[i]} words",
+    )
+    return Records(words, start, header, cut)
+
+
+def _byte_order(data: Bytes, marker: int) -> str:
+    """The order in which the first record's positions make the most sense."""
+
+    def sense(order: str) -> tuple[bool, bool]:
+        length, optional, local, fields = struct.unpack_from(f"{order}4h", data, marker + 2)
+        return optional == Mandatory.SIZE + 1, Mandatory.SIZE < local <= fields <= length - 2
+
+    return max("><", key=sense) if len(data) >= marker + 10 else ">"
+
+
+def _walk(data: Bytes, marker: int, order: str) -> tuple[Indices, bool]:
+    """The word at which each whole record starts, and whether part of another follows."""
+    opening, closing = struct.Struct(f"{order}{marker}s2sh"), struct.Struct(f"{marker}s")
+    starts: list[int] = []
+    at, size, agreed = 0, len(data), None
+    while at + opening.size <= size and len(starts) <= _MAX_RECORDS:
+        found = before, _, length = opening.unpack_from(data, at)
+        if found != agreed:  # most records begin as the last one did
+            if not any(data[at : at + opening.size]) and not np.frombuffer(data, np.uint8, offset=at).any():
+                at = size  # zeros that fill the last block of a tape or disk
+                break
+            _check_opening(len(starts), at, *found)
+            agreed = found
+        end = at + marker + 2 * length
+        if end > size:
+            break
+        if end + marker <= size and closing.unpack_from(data, end)[0] != before:
+            raise _damaged(len(starts), f"its closing length marker, at byte {end}, differs from its opening one")
+        starts.append((at + marker) // 2)
+        at = end + marker
+    limits.check(len(starts), _MAX_RECORDS, "records")
+    return np.array(starts, np.int64), at != size
+
+
+def _check_opening(record: int, at: int, marker: bytes, magic: bytes, length: int) -> None:
+    if magic != b"UF":
+        raise _damaged(record, f"no 'UF' at byte {at + len(marker)}, where it should begin")
+    if length < _SHORTEST:
+        raise _damaged(record, f"its length is {length} words, too short for its headers")
+    if marker and 2 * length not in (int.from_bytes(marker, "big"), int.from_bytes(marker, "little")):
+        raise _damaged(record, f"its length is {2 * length} bytes, but its marker says {int.from_bytes(marker)}")
+
+
+def _damaged(record: int, cause: str) -> InputError:
+    return InputError(f"UF record {record + 1}: {cause}")
