@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from radar_qc_models.fuzzy.kernels import Floats
+from radar_qc_models.fuzzy.kernels import Floats, Indices
 from radar_qc_models.fuzzy.network import Consequent, Network, Premise, term_count
 
 MAX_CLUSTERED = 20_000
@@ -33,11 +33,14 @@ def place_rules(
         raise ValueError(f"cannot place {rules} rules on {count} sample(s)")
     if not np.isin(chosen, np.arange(features)).all():
         raise ValueError(f"the premise's columns {chosen} are not all among {features} features")
+    if weights is not None and (weights.shape != (count,) or not weights.min() >= 0 or not weights.any()):
+        raise ValueError(f"the weights must be {count} numbers, none negative and not all zero")
     unplaced = Premise(chosen, np.zeros((rules, len(chosen))), float(fuzzifier))
     coefficients = np.zeros((rules, term_count(consequent, features)))
     offset, scale = np.array([_mean_and_spread(values, weights) for values in samples]).T.copy()
-    drawn = samples[np.ix_(chosen, _draw(count, weights, seed))]
-    centres = _cluster((drawn.T - offset[chosen]) / scale[chosen], rules, unplaced.fuzzifier, seed)
+    random = np.random.default_rng(seed)
+    drawn = samples[np.ix_(chosen, _draw(count, weights, random))]
+    centres = _cluster((drawn.T - offset[chosen]) / scale[chosen], rules, unplaced.fuzzifier, random)
     return Network(offset, scale, Premise(chosen, centres, unplaced.fuzzifier), consequent, coefficients)
 
 
@@ -47,24 +50,31 @@ def _mean_and_spread(values: Floats, weights: Floats | None) -> tuple[float, flo
     if not np.isfinite(values).all():
         raise ValueError("the samples hold a value that is not finite")
     mean = np.average(values, weights=weights)
-    spread = np.sqrt(np.average((values - mean) ** 2, weights=weights))
+    values -= mean
+    spread = np.sqrt(np.average(np.square(values, out=values), weights=weights))
     return mean, spread if spread > 1e-12 * abs(mean) else 1.0
 
 
-def _draw(count: int, weights: Floats | None, seed: int) -> np.ndarray:
+def _draw(count: int, weights: Floats | None, random: np.random.Generator) -> Indices:
     """The samples to cluster. Scikit-fuzzy takes no weights, so uneven ones become chances of being drawn."""
-    random = np.random.default_rng(seed)
     if weights is None or np.ptp(weights) == 0:
         return random.choice(count, min(count, MAX_CLUSTERED), replace=False)
     return random.choice(count, MAX_CLUSTERED, p=weights / weights.sum(dtype=np.float64))
 
 
-def _cluster(points: Floats, rules: int, fuzzifier: float, seed: int) -> Floats:
-    """Start from k-means++ cells: from random memberships, every centre begins at the mean and is slow to leave."""
-    from scipy.cluster.vq import vq
+def _cluster(points: Floats, rules: int, fuzzifier: float, random: np.random.Generator) -> Floats:
     from skfuzzy.cluster import cmeans
-    from sklearn.cluster import kmeans_plusplus
 
-    cells, _ = vq(points, kmeans_plusplus(points, rules, random_state=seed)[0])
-    start = np.eye(rules)[:, cells]
+    start = np.eye(rules)[:, _first_cells(points, rules, random)]
     return cmeans(points.T, rules, fuzzifier, _TOLERANCE * np.sqrt(len(points)), _MAX_ROUNDS, init=start)[0]
+
+
+def _first_cells(points: Floats, rules: int, random: np.random.Generator) -> Indices:
+    """Each point's nearest k-means++ seed. From random memberships, all centres would begin at the mean."""
+    distances = np.full((rules, len(points)), np.inf)
+    chances = np.ones(len(points))
+    for rule in range(rules):
+        seed = points[random.choice(len(points), p=chances / chances.sum())]
+        distances[rule] = ((points - seed) ** 2).sum(axis=1)
+        chances = distances.min(axis=0) + 1e-30
+    return distances.argmin(axis=0)

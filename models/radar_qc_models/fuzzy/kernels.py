@@ -17,7 +17,7 @@ Floats = NDArray[np.floating]
 Indices = NDArray[np.int64]
 
 TILE = 4
-BLOCK = 512
+BLOCK = 1024
 # The least squared distance, so that a sample on a centre divides by no zero.
 _ON_CENTRE = 1e-30
 # A pivot this small beside its diagonal entry is rounding error.

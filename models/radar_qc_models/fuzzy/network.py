@@ -66,7 +66,7 @@ class Network(msgspec.Struct, frozen=True, eq=False):
         return Network(self.offset, self.scale, self.premise, self.consequent, coefficients)
 
     def predict(self, samples: Floats) -> Floats:
-        """Each sample's output, which does not depend on the others. NaN in a feature that is used gives NaN."""
+        """Each sample's output. NaN in a feature that the network uses gives NaN for that sample alone."""
         samples = self.checked(samples)
         rules, terms = self.coefficients.shape
         coefficients = np.zeros((kernels.padded(rules), kernels.padded(terms)), samples.dtype)
