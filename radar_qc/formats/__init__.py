@@ -20,11 +20,18 @@ from radar_qc.volume import Moment, Sweep, Volume
 
 # How a file begins, and the module whose read(data) gives its Volume. The first match wins.
 READERS = {
+    rb"\x89HDF\r\n\x1a\n": "hdf5.sniff",
+    rb"CDF[\x01\x02\x05]": "cfradial.classic",
+    rb"AR2V|ARCHIVE2": "nexrad",
+    rb"\x1b\x00.{10}\x1a\x00": "sigmet",
+    rb"<volume\s": "rainbow",
     rb"(..|....)?UF": "uf",
 }
 # For each module with a write(cleaned, settings): the suffix of its files.
 WRITERS = {
     "uf": ".uf",
+    "odim": ".h5",
+    "cfradial": ".nc",
 }
 _DEFAULTS = Settings()
 

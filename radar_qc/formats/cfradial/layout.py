@@ -1,0 +1,74 @@
+"""Where a sweep's bins lie in a group's variables: as rows of an array, or strung out along one dimension."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from radar_qc.formats.cfradial.model import Group
+from radar_qc.formats.grids import regrid
+from radar_qc.volume import Gates
+
+
+@dataclass(frozen=True, eq=False)
+class Place:
+    rays: slice
+    gates: Gates
+    ragged: tuple[NDArray[np.intp], NDArray[np.intp]] | None = None  # each ray's first point, and its number of gates
+
+    def take(self, array: NDArray) -> NDArray:
+        """The sweep's rays x gates. What lies past the end of a short ray is for `blank` to cover."""
+        if self.ragged:
+            return array.take(self._points(*self.ragged)[0], mode="clip")
+        return array[self.rays, : self.gates.count]
+
+    def blank(self, values: NDArray, fill: float) -> NDArray:
+        if self.ragged:
+            values[~self._points(*self.ragged)[1]] = fill
+        return values
+
+    def put(self, array: NDArray, values: NDArray) -> None:
+        if self.ragged:
+            points, present = self._points(*self.ragged)
+            array[points[present]] = values[present]
+        else:
+            array[self.rays, : self.gates.count] = values
+
+    def _points(self, starts: NDArray[np.intp], counts: NDArray[np.intp]) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
+        gate = np.arange(self.gates.count)
+        return starts[:, None] + gate, gate < counts[:, None]
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """A group whose variables hold sweeps: all of them in CfRadial 1, and one in CfRadial 2."""
+
+    name: str  # of the group; empty for the root
+    group: Group
+    shape: tuple[int, ...]  # of a field
+    places: list[Place]
+
+    @property
+    def fields(self) -> list[str]:
+        return [
+            name for name, each in self.group.variables.items() if each.shape == self.shape and each.dtype.kind in "iuf"
+        ]
+
+    @property
+    def dimensions(self) -> tuple[str, ...]:
+        return self.group.variables[self.fields[0]].dimensions()
+
+    def gather(self, sweeps: Iterable[tuple[NDArray, Gates] | None], fill: float, dtype: type) -> NDArray:
+        """A field of this table, from each sweep's values on their own gates."""
+        array = np.full(self.shape, fill, dtype)
+        for place, sweep in zip(self.places, sweeps, strict=True):
+            if sweep:
+                place.put(array, regrid(*sweep, place.gates, fill))
+        return array
+
+
+@dataclass(frozen=True, eq=False)
+class CfRadialFile:
+    root: Group
+    tables: list[Table]

@@ -1,0 +1,128 @@
+"""NetCDF files, read from either kind and written as NetCDF-4."""
+
+import io
+from collections.abc import Iterator
+from functools import cache
+from typing import Any
+
+import numpy as np
+from h5py import h5ds, h5r
+from numpy.typing import NDArray
+
+from radar_qc.files import Bytes
+from radar_qc.formats.cfradial.model import Group, Variable
+from radar_qc.formats.checks import MAX_OBJECTS, check_count, require
+from radar_qc.formats.hdf5.draft import Draft
+from radar_qc.formats.hdf5.node import Node, check_size
+
+_BARE_DIMENSION = "This is a netCDF dimension but not a netCDF variable."
+_NOT_COORDINATE = "_nc4_non_coord_"  # marks a variable that has a dimension's name but is not its coordinate
+_BOOKKEEPING = {"CLASS", "NAME", "DIMENSION_LIST", "REFERENCE_LIST", "_Netcdf4Dimid", "_Netcdf4Coordinates"}
+_BOOKKEEPING |= {"_NCProperties", "_nc3_strict"}
+
+
+def from_classic(data: Bytes) -> Group:
+    from scipy.io import netcdf_file
+
+    file = netcdf_file(io.BytesIO(data), mmap=False)
+    variables = {name: Variable.of(v.dimensions, v.data, v._attributes) for name, v in file.variables.items()}
+    return Group(file._attributes, variables, dimensions={name: size or 0 for name, size in file.dimensions.items()})
+
+
+def from_hdf5(root: Node) -> Group:
+    scales: dict[Any, str] = {}
+    opened = 0
+
+    def group(node: Node) -> Group:
+        nonlocal opened
+        opened += 1 + len(node.members)  # links can lead to one group many times, or in a circle
+        check_count(opened, MAX_OBJECTS, "objects")
+        result = Group(_attributes(node), {})
+        for name in node.members:
+            member = node[name]
+            if member.is_group:
+                result.groups[name] = group(member)
+            elif member.is_array:
+                if member.attribute("CLASS") == "DIMENSION_SCALE":
+                    scales[member.id], result.dimensions[name] = name, member.id.shape[0]
+                if not str(member.attribute("NAME")).startswith(_BARE_DIMENSION):
+                    result.variables[name.removeprefix(_NOT_COORDINATE)] = _variable(member, scales)
+        return result
+
+    return group(root)
+
+
+def _variable(node: Node, scales: dict[Any, str]) -> Variable:
+    shape = node.id.shape or ()
+
+    def dimensions() -> tuple[str, ...]:
+        names = [f"length_{size}" for size in shape]
+        if node.id in scales:
+            names[0] = scales[node.id]
+        for axis, references in enumerate(node.attributes.get("DIMENSION_LIST", ())):
+            if len(references):
+                require(type(references[0]) is h5r.Reference, "a dimension is not an object of this file")
+                names[axis] = scales.get(h5r.dereference(references[0], node.id), names[axis])
+        return tuple(names)
+
+    return Variable(shape, node.id.dtype, cache(dimensions), cache(lambda: _attributes(node)), cache(node.read))
+
+
+def _attributes(node: Node) -> dict[str, Any]:
+    attributes = node.attributes
+    return {name: attributes[name] for name in attributes if name not in _BOOKKEEPING}
+
+
+def to_bytes(root: Group) -> bytes:
+    file = Draft.new_file(ordered=True)
+    _write_group(file, root, {}, iter(range(MAX_OBJECTS)))
+    return file.to_bytes()
+
+
+def _write_group(draft: Draft, group: Group, inherited: dict[str, Draft], numbers: Iterator[int]) -> None:
+    draft.set(group.attributes)
+    lengths = _declared(group, inherited)
+    coordinates = {
+        name for name in lengths if name in group.variables and group.variables[name].dimensions() == (name,)
+    }
+    scales = dict(inherited)
+    for name, length in lengths.items():
+        if name in coordinates:
+            scales[name] = _write_variable(draft, name, group.variables[name], (length,))
+        else:
+            scales[name] = draft.placeholder(name, length)
+        h5ds.set_scale(scales[name].id, (name if name in coordinates else f"{_BARE_DIMENSION}{length:10}").encode())
+        scales[name].set({"_Netcdf4Dimid": np.int32(next(numbers))})
+    for name, variable in group.variables.items():
+        if name not in coordinates:
+            axes = [scales[dimension].id for dimension in variable.dimensions()]
+            stored_name = _NOT_COORDINATE * (name in lengths) + name
+            array = _write_variable(draft, stored_name, variable, tuple(axis.shape[0] for axis in axes))
+            for index, axis in enumerate(axes):
+                h5ds.attach_scale(array.id, axis, index)
+    for name, member in group.groups.items():
+        _write_group(draft.group(name), member, scales, numbers)
+
+
+def _declared(group: Group, inherited: dict[str, Draft]) -> dict[str, int]:
+    """The group's own dimensions. An unlimited one is as long as the longest variable on it."""
+    lengths = dict(group.dimensions)
+    for variable in group.variables.values():
+        for name, length in zip(variable.dimensions(), variable.shape, strict=True):
+            if name in lengths or name not in inherited or inherited[name].id.shape[0] < length:
+                lengths[name] = max(length, lengths.get(name, 0))
+    return lengths
+
+
+def _write_variable(draft: Draft, name: str, variable: Variable, shape: tuple[int, ...]) -> Draft:
+    attributes = variable.attributes()
+    return draft.array(name, _padded(variable.load(), shape, attributes.get("_FillValue", 0)), attributes)
+
+
+def _padded(values: NDArray, shape: tuple[int, ...], fill: Any) -> NDArray:
+    if values.shape == shape:
+        return values
+    check_size(shape, values.dtype)
+    padded = np.full(shape, fill if values.dtype.kind in "iuf" else "", values.dtype)
+    padded[tuple(map(slice, values.shape))] = values
+    return padded

@@ -1,0 +1,114 @@
+"""Writing an HDF5 file in memory, with bytes that depend on its content alone."""
+
+import math
+import uuid
+from collections.abc import Mapping
+from functools import cache
+from typing import Any, Self
+
+import deflate
+import h5py
+import numpy as np
+from h5py import h5a, h5d, h5f, h5g, h5o, h5p, h5s, h5t
+from numpy.typing import NDArray
+
+from radar_qc.formats.hdf5.node import Node
+
+_CHUNK_BYTES = 2**21
+_SMALL_BYTES = 2**12  # an array under this size is not worth compressing
+
+
+class Draft:
+    """A group or array being written. No object records the time."""
+
+    def __init__(self, handle: Any, ordered: bool) -> None:
+        self.id, self._ordered = handle, ordered
+
+    @classmethod
+    def new_file(cls, *, ordered: bool = False) -> Self:
+        """With `ordered`, members and attributes keep the order of their making, which NetCDF needs for editing."""
+        access = h5p.create(h5p.FILE_ACCESS)
+        access.set_fapl_core(block_size=_CHUNK_BYTES, backing_store=False)
+        access.set_libver_bounds(h5f.LIBVER_EARLIEST, h5f.LIBVER_V18)
+        creation = _creation(h5p.FILE_CREATE, ordered)
+        return cls(h5g.open(h5f.create(uuid.uuid4().hex.encode(), fapl=access, fcpl=creation), b"/"), ordered)
+
+    def to_bytes(self) -> bytes:
+        h5f.flush(self.id)
+        return h5py.h5i.get_file_id(self.id).get_file_image()
+
+    def group(self, name: str, attributes: Mapping[str, Any] = {}) -> Self:
+        handle = h5g.create(self.id, name.encode(), gcpl=_creation(h5p.GROUP_CREATE, self._ordered))
+        return type(self)(handle, self._ordered).set(attributes)
+
+    def copy(self, parent: Node, name: str, new_name: str | None = None) -> None:
+        """Copy a member of another file as it is stored, with all that lies under it."""
+        h5o.copy(parent.id, name.encode(), self.id, (new_name or name).encode())
+
+    def array(self, name: str, values: NDArray, attributes: Mapping[str, Any] = {}) -> Self:
+        storage = _creation(h5p.DATASET_CREATE, self._ordered)
+        compressed = values.ndim and values.nbytes >= _SMALL_BYTES and values.dtype.kind in "iuf"
+        if compressed:
+            rows = math.ceil(len(values) / math.ceil(values.nbytes / _CHUNK_BYTES))
+            storage.set_chunk((rows, *values.shape[1:]))
+            storage.set_deflate(1)
+        kind = h5t.py_create(values.dtype, logical=True)
+        handle = h5d.create(self.id, name.encode(), kind, h5s.create_simple(values.shape), dcpl=storage)
+        if compressed:
+            _write_chunks(handle, values, rows)
+        elif values.size:
+            handle.write(h5s.ALL, h5s.ALL, np.asarray(values, order="C"))
+        return type(self)(handle, self._ordered).set(attributes)
+
+    def placeholder(self, name: str, length: int) -> Self:
+        """An array that takes no space, which is how NetCDF stores a bare dimension."""
+        storage = _creation(h5p.DATASET_CREATE, self._ordered)
+        handle = h5d.create(self.id, name.encode(), h5t.IEEE_F32BE, h5s.create_simple((length,)), dcpl=storage)
+        return type(self)(handle, self._ordered)
+
+    def set(self, attributes: Mapping[str, Any]) -> Self:
+        for name, value in attributes.items():
+            if isinstance(value, str | bytes):
+                text = value.encode(errors="surrogateescape") if isinstance(value, str) else bytes(value)
+                self._set(name, np.array(text, f"S{len(text) + 1}"), _text_type(len(text) + 1))
+            elif (numbers := np.asarray(value, order="C")).dtype.kind in "iuf":
+                self._set(name, numbers, _number_type(numbers.dtype))
+            else:
+                h5py.AttributeManager(self).create(name, value)
+        return self
+
+    def _set(self, name: str, value: NDArray, kind: Any) -> None:
+        h5a.create(self.id, name.encode(), kind, h5s.create_simple(value.shape)).write(value, mtype=kind)
+
+
+def _write_chunks(handle: Any, values: NDArray, rows: int) -> None:
+    for start in range(0, len(values), rows):
+        chunk = np.ascontiguousarray(values[start : start + rows])
+        if len(chunk) < rows:
+            chunk = np.pad(chunk, [(0, rows - len(chunk))] + [(0, 0)] * (chunk.ndim - 1))
+        handle.write_direct_chunk(
+            (start, *[0] * (values.ndim - 1)), deflate.zlib_compress(chunk.view(np.uint8).data, 1)
+        )
+
+
+def _creation(kind: Any, ordered: bool) -> Any:
+    properties = h5p.create(kind)
+    properties.set_obj_track_times(False)
+    if ordered:
+        order = h5p.CRT_ORDER_TRACKED | h5p.CRT_ORDER_INDEXED
+        properties.set_attr_creation_order(order)
+        if kind is not h5p.DATASET_CREATE:
+            properties.set_link_creation_order(order)
+    return properties
+
+
+@cache
+def _number_type(dtype: np.dtype) -> Any:
+    return h5t.py_create(dtype)
+
+
+def _text_type(size: int) -> Any:
+    """Of fixed length and ending in a null, as ODIM asks."""
+    kind = h5t.C_S1.copy()
+    kind.set_size(size)
+    return kind

@@ -1,0 +1,141 @@
+"""Reading an HDF5 file in memory, which may be hostile."""
+
+import math
+import uuid
+from functools import cached_property
+from typing import Any, Self
+
+import deflate
+import h5py
+import numpy as np
+from h5py import h5a, h5d, h5f, h5g, h5l, h5o, h5p, h5t, h5z
+from numpy.typing import NDArray
+
+from radar_qc.errors import InputError
+from radar_qc.files import Bytes
+from radar_qc.formats import limits
+from radar_qc.formats.checks import MAX_DEPTH, MAX_OBJECTS, require
+
+
+class Node:
+    """A group or array of a file that has been checked to refer to no other file."""
+
+    def __init__(self, handle: Any, image: memoryview) -> None:
+        self.id, self._image = handle, image
+
+    @classmethod
+    def open(cls, data: Bytes) -> Self:
+        access = h5p.create(h5p.FILE_ACCESS)
+        access.set_fapl_core(backing_store=False)
+        access.set_file_image(data)
+        root = h5g.open(h5f.open(uuid.uuid4().hex.encode(), h5f.ACC_RDONLY, fapl=access), b"/")
+        _check_links(root)
+        return cls(root, memoryview(data))
+
+    @property
+    def is_array(self) -> bool:
+        return isinstance(self.id, h5d.DatasetID)
+
+    @property
+    def is_group(self) -> bool:
+        return isinstance(self.id, h5g.GroupID)
+
+    @cached_property
+    def members(self) -> list[str]:
+        names: list[bytes] = []
+        self.id.links.iterate(names.append)
+        return [name.decode() for name in names]
+
+    def __getitem__(self, name: str) -> Self:
+        require(name in self.members, f"{name} is missing")
+        handle = h5o.open(self.id, name.encode())
+        if isinstance(handle, h5d.DatasetID):
+            storage = handle.get_create_plist()
+            elsewhere = storage.get_layout() == h5d.VIRTUAL or storage.get_external_count()
+            require(not elsewhere, f"array {name} is stored in another file")
+        return type(self)(handle, self._image)
+
+    def attribute(self, name: str, of: str = ".") -> NDArray[np.float64] | str | None:
+        """An attribute of this node or of its member `of`: numbers as a flat array, text as a string."""
+        if not h5a.exists(self.id, name.encode(), obj_name=of.encode()):
+            return None
+        attribute = h5a.open(self.id, name.encode(), obj_name=of.encode())
+        kind, count = attribute.get_type(), attribute.get_space().get_simple_extent_npoints()
+        if kind.get_class() in (h5t.INTEGER, h5t.FLOAT):
+            attribute.read(numbers := np.empty(count), mtype=h5t.NATIVE_DOUBLE)
+            return numbers
+        if kind.get_class() != h5t.STRING or count != 1:
+            return None
+        if kind.is_variable_str():
+            attribute.read(text := np.empty(1, h5py.string_dtype()))
+        else:
+            attribute.read(text := np.empty(1, f"S{kind.get_size()}"), mtype=kind)
+        return text[0].partition(b"\0")[0].decode(errors="replace")
+
+    @property
+    def attributes(self) -> h5py.AttributeManager:
+        """Every attribute, with its stored type."""
+        return (h5py.Dataset if self.is_array else h5py.Group)(self.id).attrs
+
+    def read(self) -> NDArray:
+        shape, dtype, storage = self.id.shape or (), self.id.dtype, self.id.get_create_plist()
+        check_size(shape, dtype)
+        if storage.get_layout() != h5d.CHUNKED:
+            return np.asarray(h5py.Dataset(self.id)[()])
+        check_size(storage.get_chunk(), dtype)
+        if not storage.get_nfilters():
+            return h5py.Dataset(self.id)[()]
+        require(not dtype.hasobject, "compressed text of variable length is not supported")
+        return self._read_chunks(shape, dtype, storage)
+
+    def _read_chunks(self, shape: tuple[int, ...], dtype: np.dtype, storage: Any) -> NDArray:
+        """Inflate each chunk into the space it declares; HDF5's own filter would grow without limit."""
+        filters = [storage.get_filter(index)[0] for index in range(storage.get_nfilters())]
+        size = storage.get_chunk()
+        length = math.prod(size) * dtype.itemsize
+        chunks: list[Any] = []
+        self.id.chunk_iter(chunks.append)
+        limits.check(len(chunks) * length, limits.MAX_BYTES, "bytes in an array's chunks")
+        array = np.empty(shape, dtype)
+        if len(chunks) < math.prod(-(-whole // part) for whole, part in zip(shape, size, strict=True)):
+            array[...] = h5py.Dataset(self.id).fillvalue
+        for corner, skipped, start, stored in chunks:
+            applied = [code for index, code in enumerate(filters) if not skipped >> index & 1]
+            raw = _unfilter(self._image[start : start + stored], applied, length, dtype.itemsize)
+            place = array[tuple(slice(low, low + span) for low, span in zip(corner, size, strict=True))]
+            place[...] = np.frombuffer(raw, dtype).reshape(size)[tuple(map(slice, place.shape))]
+        return array
+
+
+def check_size(shape: tuple[int, ...], dtype: np.dtype) -> None:
+    limits.check(math.prod(shape) * dtype.itemsize, limits.MAX_BYTES, "bytes in an array")
+
+
+def _check_links(root: Any) -> None:
+    seen = 0
+
+    def fault(path: bytes, link: Any) -> str | None:
+        nonlocal seen
+        seen += 1
+        if link.type not in (h5l.TYPE_HARD, h5l.TYPE_SOFT):
+            return f"{path.decode(errors='replace')} is a link to another file"
+        if seen > MAX_OBJECTS or path.count(b"/") >= MAX_DEPTH:
+            return f"over the limit of {MAX_OBJECTS:,} objects, {MAX_DEPTH} deep"
+        return None
+
+    if message := root.links.visit(fault, info=True):
+        raise InputError(message)
+
+
+def _unfilter(raw: Any, filters: list[int], length: int, itemsize: int) -> Any:
+    for index, code in reversed(list(enumerate(filters))):
+        if code == h5z.FILTER_DEFLATE:
+            raw = deflate.zlib_decompress(raw, length + 4 * (h5z.FILTER_FLETCHER32 in filters[:index]))
+        elif code == h5z.FILTER_SHUFFLE:
+            planes = np.frombuffer(raw, np.uint8, length).reshape(itemsize, -1)
+            raw = np.stack(list(planes), axis=1).tobytes() + bytes(raw[length:])
+        elif code == h5z.FILTER_FLETCHER32:
+            raw = raw[:-4]
+        else:
+            raise InputError(f"HDF5 filter {code} is not supported; store the arrays with zlib (h5repack -f GZIP=6)")
+    return raw

@@ -1,0 +1,128 @@
+"""The groups of an ODIM_H5 file."""
+
+import re
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from radar_qc.errors import InputError
+from radar_qc.formats.packing import Packing
+from radar_qc.formats.quantities import ORIGINAL
+from radar_qc.volume import Gates
+
+if TYPE_CHECKING:
+    from radar_qc.formats.hdf5.node import Node
+
+TASKS = {"ZE": "radar_qc.reflectivity", "QP": "radar_qc.probability", "QR": "radar_qc.reason"}
+_FIELD_OF_TASK = {task: name for name, task in TASKS.items()}
+
+
+@dataclass(frozen=True, eq=False)
+class Level:
+    """A group with its what, where and how. What it does not state, it takes from the group above."""
+
+    node: "Node"
+    name: str = ""
+    parent: "Level | None" = None
+
+    def numbered(self, prefix: str) -> list["Level"]:
+        names = [name for name in self.node.members if re.fullmatch(rf"{prefix}\d+", name)]
+        return [Level(self.node[name], name, self) for name in sorted(names, key=lambda name: int(name[len(prefix) :]))]
+
+    def own(self, path: str) -> NDArray[np.float64] | str | None:
+        group, name = path.split("/")
+        return self.node.attribute(name, group) if group in self.node.members else None
+
+    def find(self, path: str) -> NDArray[np.float64] | str | None:
+        value = self.own(path)
+        return self.parent.find(path) if value is None and self.parent else value
+
+    def text(self, path: str) -> str:
+        return value.strip() if isinstance(value := self.find(path), str) else ""
+
+    def optional(self, path: str) -> float | None:
+        value = self.find(path)
+        if value is None or not len(value):
+            return None
+        return float(value if isinstance(value, str) else value[0])
+
+    def number(self, path: str) -> float:
+        value = self.optional(path)
+        if value is None:
+            raise InputError(f"{self.name}/{path} is missing")
+        return value
+
+    def each_ray(self, path: str, rays: int) -> NDArray[np.float64] | None:
+        value = self.own(path)
+        return value if isinstance(value, np.ndarray) and len(value) == rays and np.isfinite(value).all() else None
+
+    def instant(self, prefix: str) -> datetime | None:
+        digits = self.text(f"what/{prefix}date") + self.text(f"what/{prefix}time")
+        if not re.fullmatch(r"\d{14}", digits):
+            return None
+        return datetime.fromisoformat(f"{digits[:8]}T{digits[8:]}").replace(tzinfo=UTC)
+
+    @cached_property
+    def quantity(self) -> str:
+        return self.text("what/quantity") or self.name
+
+    @cached_property
+    def task(self) -> str:
+        return task if isinstance(task := self.own("how/task"), str) else ""
+
+    @cached_property
+    def packing(self) -> Packing:
+        gain, offset = self.optional("what/gain"), self.optional("what/offset")
+        return Packing(gain or 1.0, offset or 0.0, self.optional("what/undetect"), self.optional("what/nodata"))
+
+
+@dataclass(frozen=True, eq=False)
+class Scan:
+    """A dataset of the file."""
+
+    level: Level
+    data: list[Level]
+    quality: list[Level]
+    rstart_m: float  # metres in the unit of `rstart`
+
+    @cached_property
+    def gates(self) -> Gates:
+        bins = self.data[0].node["data"].id.shape[1]
+        reach = self.level.optional("where/range")  # some RHIs state only this
+        spacing = (
+            1000 * reach / bins
+            if reach and self.level.find("where/rscale") is None
+            else self.level.number("where/rscale")
+        )
+        return Gates((self.level.optional("where/rstart") or 0) * self.rstart_m + spacing / 2, spacing, bins)
+
+    @cached_property
+    def originals(self) -> dict[str, Level]:
+        """The producer's data groups by field name, leaving out those of an earlier cleaning."""
+        groups: dict[str, Level] = {}
+        for group in self.data:
+            if group.task != TASKS["ZE"]:
+                name = group.quantity.removesuffix(ORIGINAL)
+                groups[f"{name}_{group.name}" if name in groups else name] = group
+        return groups
+
+    def joined(self, other: "Scan") -> "Scan":
+        """This dataset with the quantities that only the other has."""
+        new = [group for name, group in other.originals.items() if name not in self.originals]
+        return replace(self, data=self.data + new, quality=self.quality + (other.quality if new else []))
+
+    @property
+    def added(self) -> dict[str, Level]:
+        """The groups of an earlier cleaning."""
+        return {_FIELD_OF_TASK[group.task]: group for group in self.data + self.quality if group.task in _FIELD_OF_TASK}
+
+
+@dataclass(frozen=True, eq=False)
+class OdimFile:
+    root: Level
+    scans: list[Scan]  # one for each sweep
+    is_scan: bool  # the file says that it is one sweep, rather than a volume

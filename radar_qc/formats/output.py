@@ -1,0 +1,54 @@
+"""What the ODIM and CfRadial writers share: the added fields, and how values are stored."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from radar_qc.cleaned import NO_PROBABILITY, CleanedSweep, Reason
+from radar_qc.formats.checks import require
+from radar_qc.formats.packing import Packing
+from radar_qc.formats.quantities import ADDED
+from radar_qc.volume import Field, Floats, Mask, Moment, Sweep, Volume
+from radar_qc_models.jit import kernel
+
+HUNDREDTHS = Packing(gain=0.01, no_echo=-32767, unscanned=-32768)  # in 16 bits
+PERCENT = Packing(gain=0.01, no_echo=NO_PROBABILITY - 1, unscanned=NO_PROBABILITY)  # in 8 bits
+UNPACKED = Packing(no_echo=-8888, unscanned=-9999)  # in 32-bit floats
+
+
+def input_fields(sweep: Sweep) -> dict[str, Field]:
+    """The sweep's fields, less those of an earlier cleaning."""
+    return {name: field for name, field in sweep.fields.items() if name not in ADDED}
+
+
+def unknown_rain(sweep: Sweep, result: CleanedSweep) -> Mask:
+    """The bins with no cleaned value that cannot be called dry."""
+    unknown = result.reason == Reason.OBSCURED
+    for field in (sweep.field(Moment.REFLECTIVITY), sweep.field(Moment.FILTERED)):
+        if field and field.unscanned and field.gates == result.gates:
+            unknown |= field.unscanned() & (result.reason == Reason.NO_ECHO)
+    return unknown & np.isnan(result.reflectivity)
+
+
+def check_replaceable(name: str | None, volume: Volume) -> None:
+    names = dict.fromkeys(name for sweep in volume.sweeps for name in sweep.fields)
+    require(name is None or name in names, f"there is no field {name} to replace; there are {', '.join(names)}")
+
+
+def compact(values: Floats) -> tuple[NDArray, Packing]:
+    """Codes that lose nothing: hundredths where the values are whole hundredths, and floats otherwise."""
+    codes = np.empty(values.shape, np.int16)
+    if _to_hundredths(values.reshape(-1), codes.reshape(-1), np.int16(-32767)):
+        return codes, HUNDREDTHS
+    return UNPACKED.pack(values, np.float32), UNPACKED
+
+
+@kernel
+def _to_hundredths(values: Floats, codes: NDArray[np.int16], no_echo: np.int16) -> bool:
+    misfits = 0
+    for index in range(len(values)):
+        scaled = values[index] * np.float32(100)
+        nearest = np.rint(scaled)
+        fits = (abs(scaled - nearest) <= np.float32(3e-7) * abs(scaled)) & (abs(nearest) < 32767)
+        codes[index] = np.int16(nearest) if fits else no_echo
+        misfits += (scaled == scaled) & (not fits)
+    return misfits == 0

@@ -1,0 +1,74 @@
+"""Values to and from the codes that files store."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from radar_qc.volume import Floats, Mask
+
+
+@dataclass(frozen=True)
+class Packing:
+    """value = code * gain + offset, but for the codes that stand for no value."""
+
+    gain: float = 1.0
+    offset: float = 0.0
+    no_echo: float | None = None
+    unscanned: float | None = None
+    invalid: tuple[float, ...] = ()  # further codes, read as no echo
+
+    def unpack(self, codes: NDArray) -> Floats:
+        if codes.dtype.kind == "f" or codes.itemsize > 2:
+            return self._compute(codes)
+        unsigned = np.dtype(f"u{codes.itemsize}")
+        every_code = np.arange(256**codes.itemsize, dtype=unsigned).view(codes.dtype)
+        return self._compute(every_code).take(codes.view(unsigned))
+
+    def find_unscanned(self, codes: NDArray) -> Mask:
+        if self.unscanned is None or self.unscanned == self.no_echo:
+            return np.zeros(codes.shape, np.bool_)
+        return np.isnan(codes) if np.isnan(self.unscanned) else codes == self.unscanned
+
+    def pack(self, values: Floats, dtype: DTypeLike, unscanned: Mask | None = None) -> NDArray:
+        """The nearest codes. A value never takes a code that stands for none."""
+        codes = (values - np.float32(self.offset)) / np.float32(self.gain)
+        if np.dtype(dtype).kind != "f":
+            usable = self._usable(np.dtype(dtype))
+            np.rint(codes, out=codes).clip(usable[0], usable[-1], out=codes)
+        packed = np.where(np.isnan(codes), np.float32(self.no_echo), codes).astype(dtype)
+        if unscanned is not None:
+            packed[unscanned] = self.unscanned
+        return packed
+
+    def holds(self, values: Floats, dtype: np.dtype) -> bool:
+        """Whether every value has a code within a step of it, and both kinds of no value have their own."""
+        if self.no_echo is None or self.unscanned is None or self.no_echo == self.unscanned:
+            return False
+        if dtype.kind == "f":
+            return not np.isnan([self.no_echo, self.unscanned]).all()
+        usable, limits = self._usable(dtype), np.iinfo(dtype)
+        spare = all(
+            limits.min <= code <= limits.max and not usable[0] <= code <= usable[-1]
+            for code in (self.no_echo, self.unscanned)
+        )
+        ends = (np.array([np.fmin.reduce(values, None), np.fmax.reduce(values, None)]) - self.offset) / self.gain
+        return spare and not ((ends < usable[0] - 1) | (ends > usable[-1] + 1)).any()
+
+    def _usable(self, dtype: np.dtype) -> range:
+        codes = range(np.iinfo(dtype).min, np.iinfo(dtype).max + 1)
+        while codes[0] in (self.no_echo, self.unscanned):
+            codes = codes[1:]
+        while codes[-1] in (self.no_echo, self.unscanned):
+            codes = codes[:-1]
+        return codes
+
+    def _compute(self, codes: NDArray) -> Floats:
+        with np.errstate(all="ignore"):
+            scaled = codes if (self.gain, self.offset) == (1, 0) else codes * np.float64(self.gain) + self.offset
+            values = scaled.astype(np.float32, order="C")
+            absent = np.isinf(values)
+            for code in {self.no_echo, self.unscanned, *self.invalid} - {None}:
+                absent |= codes == code
+        np.putmask(values, absent, np.nan)
+        return values

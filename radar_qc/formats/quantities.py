@@ -1,0 +1,128 @@
+"""What each producer and library calls a quantity, and so which field holds which moment."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from radar_qc.volume import Moment, Sweep
+
+ADDED = ("ZE", "QP", "QR")
+ORIGINAL = "_ORIGINAL"  # ends the name under which an output keeps a field that the cleaned values replaced
+
+
+@dataclass(frozen=True)
+class Quantity:
+    odim: str
+    pyart: str
+    standard_name: str
+    units: str
+    aliases: str  # other names, best first
+
+    @property
+    def names(self) -> list[str]:
+        return [name.lower() for name in (self.odim, self.pyart, *self.aliases.split())]
+
+
+_Z = "equivalent_reflectivity_factor"
+TOTAL = Quantity(
+    "TH", "total_power", _Z, "dBZ", "DBTH DBT2 DBT dBuZ DBZ_TOT ZT UZ total_power_horizontal unfiltered_reflectivity"
+)
+USUAL = Quantity("DBZH", "reflectivity", _Z, "dBZ", "DBZ2 DBZ REF DZ ZH reflectivity_horizontal")
+CORRECTED = Quantity("DBZHC", "corrected_reflectivity", _Z, "dBZ", "CZ DBZC2 DBZC corrected_reflectivity_horizontal")
+TOTAL_VERTICAL = Quantity("TV", "total_power_vertical", _Z, "dBZ", "DBTV DBTV16 DBTV8 dBuZv")
+VERTICAL = Quantity("DBZV", "reflectivity_vertical", _Z, "dBZ", "DBZV16 DBZV8 reflectivity_vv")
+OF_MOMENT = {
+    Moment.VELOCITY: Quantity(
+        "VRADH",
+        "velocity",
+        "radial_velocity_of_scatterers_away_from_instrument",
+        "m/s",
+        "VRAD VEL2 VEL VELH VR V velocity_horizontal mean_doppler_velocity VRADDH corrected_velocity VRADV",
+    ),
+    Moment.WIDTH: Quantity(
+        "WRADH", "spectrum_width", "doppler_spectrum_width", "m/s", "WRAD WIDTH2 WIDTH SW W spectral_width"
+    ),
+    Moment.ZDR: Quantity(
+        "ZDR",
+        "differential_reflectivity",
+        "log_differential_reflectivity_hv",
+        "dB",
+        "ZDR2 DR UZDR uncorrected_differential_reflectivity corrected_differential_reflectivity",
+    ),
+    Moment.RHOHV: Quantity(
+        "RHOHV",
+        "cross_correlation_ratio",
+        "cross_correlation_ratio_hv",
+        "1",
+        "RHOHV2 RHO RH URHOHV uncorrected_cross_correlation_ratio copol_correlation_coeff cross_correlation_ratio_hv",
+    ),
+    Moment.PHIDP: Quantity(
+        "PHIDP",
+        "differential_phase",
+        "differential_phase_hv",
+        "degrees",
+        "PHIDP2 PHI PH UPHIDP uncorrected_differential_phase",
+    ),
+    Moment.LABEL: Quantity("LABEL", "precipitation_label", "", "1", "LB"),
+}
+_OTHERS = (
+    Quantity("KDP", "specific_differential_phase", "specific_differential_phase_hv", "degrees/km", "KDP2 KD"),
+    Quantity("SQIH", "normalized_coherent_power", "normalized_coherent_power", "1", "SQI2 SQI SQ NCP"),
+    Quantity("CCORH", "clutter_filter_power_removed", "", "dB", "CFP"),
+)
+_BY_NAME = {
+    name: quantity
+    for quantity in (TOTAL, USUAL, CORRECTED, TOTAL_VERTICAL, VERTICAL, *OF_MOMENT.values(), *_OTHERS)
+    for name in quantity.names
+}
+
+
+def find_moments(names: Iterable[str], standard_names: Mapping[str, str] = {}) -> dict[Moment, str]:
+    """Which of a sweep's fields holds each moment, going by their names or, failing that, their CF standard names.
+
+    >>> {moment.name: name for moment, name in find_moments(["dBZ", "dBuZ", "SNR"]).items()}
+    {'REFLECTIVITY': 'dBuZ', 'FILTERED': 'dBZ'}
+    """
+    spelled = {name.lower(): name for name in names}
+
+    def present(*quantities: Quantity) -> list[str]:
+        best = (next((spelled[name] for name in each.names if name in spelled), None) for each in quantities)
+        return [name for name in best if name]
+
+    def described(quantity: Quantity) -> list[str]:
+        strangers = (name for name in spelled.values() if not quantity_of(name))
+        return [
+            name for name in strangers if quantity.standard_name and standard_names.get(name) == quantity.standard_name
+        ][:1]
+
+    reflectivities = present(TOTAL, USUAL, CORRECTED) or described(USUAL) or present(TOTAL_VERTICAL, VERTICAL)
+    moments = dict(zip((Moment.REFLECTIVITY, Moment.FILTERED), reflectivities, strict=False))
+    return moments | {
+        moment: name for moment, quantity in OF_MOMENT.items() for name in present(quantity) or described(quantity)
+    }
+
+
+def quantity_of(name: str) -> Quantity | None:
+    return _BY_NAME.get(name.lower())
+
+
+def odim_names(sweep: Sweep) -> dict[str, str]:
+    """The ODIM name of each field. A sweep's only reflectivity is its DBZH; unknown fields keep their names."""
+    names = {name: moment.value for moment, name in sweep.moments.items()}
+    if Moment.REFLECTIVITY in sweep.moments and Moment.FILTERED not in sweep.moments:
+        names[sweep.moments[Moment.REFLECTIVITY]] = USUAL.odim
+    return _completed(names, sweep, "odim")
+
+
+def pyart_names(sweep: Sweep) -> dict[str, str]:
+    """The name that Py-ART gives each field."""
+    return _completed({}, sweep, "pyart")
+
+
+def _completed(names: dict[str, str], sweep: Sweep, convention: str) -> dict[str, str]:
+    """Name the remaining fields by the convention, where that takes no other field's name."""
+    for name in (*sweep.moments.values(), *sweep.fields):
+        if name not in names:
+            wanted = getattr(quantity_of(name), convention, name)
+            free = [new for new in (wanted, name) if new not in names.values()]
+            names[name] = next((new for new in free if new == name or new not in sweep.fields), f"{name}_2")
+    return {name: names[name] for name in sweep.fields}
