@@ -1,6 +1,6 @@
 """The paper's comparison of WLSE with global LSE: five folds, 2 to 10 linear rules, fuzzifier 2.
 
-It is repeated at fuzzifier 1.25, because at 2 most centres coincide on these tables.
+It is repeated at fuzzifier 1.25, because at 2 many centres merge on these tables.
 """
 
 import os

@@ -1,5 +1,7 @@
+import os
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -88,3 +90,20 @@ def test_the_package_imports_no_heavy_library():
     assert "radar_qc_models.fuzzy.learner" in modules
     # Numba imports the bare `scipy` package to read its version.
     assert not modules & {"sklearn", "skfuzzy", "scipy.linalg", "scipy.spatial", "scipy.cluster"}
+
+
+def test_freshly_compiled_and_cached_kernels_give_the_same_bits(tmp_path):
+    code = """
+import sys, numpy as np
+from radar_qc_models.fuzzy import Learner
+from support.fuzzy_reference import random_network
+random = np.random.default_rng(1)
+network, samples = random_network(random, 50, 12, fuzzifier=1.5), random.standard_normal((50, 2003), np.float32)
+outputs = network.predict(samples)
+learned = Learner.start(network).update(samples, outputs).network
+sys.stdout.buffer.write(outputs.tobytes() + learned.coefficients.tobytes())
+"""
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    command, tests = [sys.executable, "-c", code], Path(__file__).parents[1]
+    compiled, cached = (subprocess.check_output(command, env=environment, cwd=tests) for _ in range(2))
+    assert_array_equal(np.frombuffer(compiled, np.uint32), np.frombuffer(cached, np.uint32))

@@ -6,7 +6,7 @@ from typing import Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.multiclass import check_classification_targets, unique_labels
+from sklearn.utils.multiclass import unique_labels
 from sklearn.utils.validation import check_array, check_is_fitted, check_random_state, validate_data
 
 from radar_qc_models.fuzzy.clustering import place_rules
@@ -118,8 +118,7 @@ class RBFNNClassifier(ClassifierMixin, BaseEstimator):
         return self
 
     def _checked_classes(self, labels: np.ndarray, classes: ArrayLike | None, afresh: bool) -> np.ndarray:
-        check_classification_targets(labels)
-        present = unique_labels(labels)
+        present = unique_labels(np.unique(labels))  # refuses continuous labels, and would copy them all several times
         named = present if classes is None else unique_labels(classes)
         known = named if afresh else self.classes_
         if classes is not None and not np.array_equal(named, known):
