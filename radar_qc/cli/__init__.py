@@ -8,7 +8,11 @@ import typer
 from radar_qc.cli.console import announce_compiling, complain
 from radar_qc.errors import InputError, UsageError
 
-COMMANDS: dict[str, str] = {}
+COMMANDS: dict[str, str] = {
+    "interpolate": "radar_qc.cli.interpolate:interpolate",
+    "wet-delay": "radar_qc.cli.wet_delay:wet_delay",
+    "rainfall": "radar_qc.cli.rainfall:rainfall",
+}
 
 
 def run(commands: dict[str, str]) -> None:

@@ -74,6 +74,7 @@ class Estimator(ABC):
 
     fewest_stations = 3
     most_stations = 1_000_000
+    uses_covariates = True
     batch = 65_536  # places estimated at a time, which bounds the memory
 
     def fit(self, places: Places, values: ArrayLike) -> Self:

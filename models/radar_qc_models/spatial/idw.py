@@ -15,6 +15,7 @@ class InverseDistance(Estimator):
     """
 
     fewest_stations = 1
+    uses_covariates = False
 
     def __init__(self, power: float = 2.0, neighbours: int | None = 16) -> None:
         self.power, self.neighbours = power, neighbours

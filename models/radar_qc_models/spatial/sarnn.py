@@ -25,6 +25,7 @@ class SARNN(Estimator):
     fewest_stations = 20
     most_stations = 1023  # the network grows with their square
     batch = 4096
+    uses_covariates = False
 
     def __init__(self, epochs: int = 200, dropout: float = 0.1, seed: int = 0) -> None:
         self.epochs, self.dropout, self.seed = epochs, dropout, seed

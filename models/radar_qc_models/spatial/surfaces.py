@@ -58,6 +58,7 @@ class Spline(Estimator):
     """A thin-plate spline of position. By default five folds of its own stations choose the smoothing."""
 
     fewest_stations = 4
+    uses_covariates = False
 
     def __init__(self, smoothing: float | None = None) -> None:
         self.smoothing = smoothing

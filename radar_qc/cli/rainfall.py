@@ -1,0 +1,149 @@
+"""radar-qc rainfall"""
+
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from typer import Argument, Exit, Option
+
+from radar_qc.cli.console import complain, progress
+from radar_qc.cli.station_options import Crs, Decimal, MapFile, Missing, check_map, check_output
+from radar_qc.errors import InputError, UsageError
+
+if TYPE_CHECKING:
+    from radar_qc.stations.network import Network
+    from radar_qc.stations.rainfall.accumulation import Accumulation
+    from radar_qc.stations.rainfall.merging import GaugeTable
+    from radar_qc.stations.rainfall.products import Total
+    from radar_qc.stations.rasters import Grid
+
+_FARTHEST_UNASKED_KM = 250
+
+
+def rainfall(
+    paths: Annotated[list[Path], Argument(help="One radar's cleaned volumes, or folders of them.")],
+    out: Annotated[Path, Option(help="A .nc file; with --format odim, a folder.")],
+    kind: Annotated[Literal["netcdf", "odim"], Option("--format", help="Of the output.")] = "netcdf",
+    picture: MapFile = None,
+    start: Annotated[
+        str | None, Option(metavar="TIME", help="Of the period: 2024-05-01T06:00, UTC by default.")
+    ] = None,
+    end: Annotated[str | None, Option(metavar="TIME", help="Of the period; by default the last scan's.")] = None,
+    cycle: Annotated[float | None, Option(min=0.1, help="Minutes between volumes; by default as found.")] = None,
+    min_coverage: Annotated[float, Option(min=0, max=1, help="Share of the period that a total needs.")] = 0.75,
+    zr: Annotated[tuple[float, float], Option(metavar="A B", help="Z = A R^B.")] = (200.0, 1.6),
+    max_dbz: Annotated[float, Option(help="Stronger echo counts as this much, since it is hail.")] = 55.0,
+    cell_km: Annotated[float, Option(min=0.05, help="The grid's cell size.")] = 1.0,
+    range_km: Annotated[float | None, Option(min=1, help="The grid's reach; by default the radar's, to 250.")] = None,
+    gauges: Annotated[Path | None, Option(metavar="TABLE", help="Gauges' totals over the period, to merge.")] = None,
+    value: Annotated[str | None, Option(metavar="COL", help="The gauges' totals in mm; by default 'mm'.")] = None,
+    x: Annotated[str | None, Option("--x", metavar="COL", help="The gauges' longitude or easting.")] = None,
+    y: Annotated[str | None, Option("--y", metavar="COL", help="The gauges' latitude or northing.")] = None,
+    crs: Crs = None,
+    decimal: Decimal = None,
+    missing: Missing = None,
+) -> None:
+    """Rain rate and accumulation on a map grid from cleaned volumes, merged with gauges if there are any."""
+    from radar_qc.stations.rainfall.accumulation import Accumulation
+    from radar_qc.stations.rainfall.merging import GaugeTable
+    from radar_qc.stations.rainfall.products import clock, open_products
+    from radar_qc.stations.rainfall.scans import ZR, radar_grid
+    from radar_qc.stations.rainfall.series import Series
+    from radar_qc.stations.tables import Reading
+
+    if not min(zr) > 0:
+        raise UsageError("--zr: A and B must be above 0")
+    files = _files(paths)
+    check_output("--out", out, (".nc",) if kind == "netcdf" else (), [*files, gauges])
+    check_map(picture)
+    since, until, relation = _time("--start", start), _time("--end", end), ZR(*zr, max_dbz)
+    table = GaugeTable.read(gauges, x, y, value, crs, Reading(decimal, missing or (), complain)) if gauges else None
+
+    series = Series(complain)
+    series.survey(progress(files, "Reading times"))
+    first, step = series.entries[0], 60 * cycle if cycle else series.usual_cycle()
+    since, until = first.start if since is None else since, series.entries[-1].end if until is None else until
+    if until <= since and (start or end):
+        raise UsageError(f"the period ends at {clock(until)}, which is not after its start, {clock(since)}")
+    entries = [entry for entry in series.entries if entry.end >= since - step and entry.start <= until + step]
+    if not entries:
+        raise InputError(
+            f"no volume is in the period; they run from {clock(first.start)} to {clock(series.entries[-1].end)}"
+        )
+    summed = bool(start or end) or len(entries) > 1
+    if table and not summed:
+        raise UsageError("gauges need a period: give several volumes, or --start and --end")
+
+    reach = 1000 * range_km if range_km else min(first.range_m, 1000 * _FARTHEST_UNASKED_KM)
+    grid = radar_grid(first.site, reach, 1000 * cell_km)
+    accumulation, total, used = Accumulation(grid.shape, since, until, step), None, None
+    with open_products(out, kind == "odim", grid, relation, first.site) as products:
+        scan = None
+        for scan in series.scans(progress(entries, "Gridding"), grid, relation):
+            products.add_scan(scan)
+            accumulation.add(scan)
+        if scan is None:
+            raise InputError("no cleaned volume could be read")
+        print(f"{len(entries)} volumes, {clock(since)} to {clock(until)}")
+        if summed:
+            total = _total(accumulation, min_coverage)
+            if table:
+                total, used = _merge(total, table, grid)
+            products.add_total(total)
+    print(f"Wrote {out}: {grid.shape[0]} x {grid.shape[1]} cells")
+    if picture:
+        from radar_qc.stations.rainfall.picture import draw_rain
+
+        draw_rain(picture, grid, total or scan, used)
+        print(f"Wrote {picture}")
+    if series.failed or (table and not used):
+        raise Exit(1)
+
+
+def _files(paths: list[Path]) -> list[Path]:
+    found = [file for path in paths for file in (sorted(path.rglob("[!.]*")) if path.is_dir() else [path])]
+    return [file for file in dict.fromkeys(found) if not file.is_dir()]
+
+
+def _time(flag: str, text: str | None) -> float | None:
+    if text is None:
+        return None
+    try:
+        time = datetime.fromisoformat(text.strip().upper().removesuffix("UTC").strip())
+    except ValueError as error:
+        raise UsageError(f"{flag} {text}: write it as 2024-05-01T06:00, in UTC or with an offset") from error
+    return time.replace(tzinfo=time.tzinfo or UTC).timestamp()
+
+
+def _total(accumulation: "Accumulation", least: float) -> "Total":
+    import numpy as np
+
+    from radar_qc.stations.rainfall.products import Total
+
+    depth, coverage = accumulation.result(least)
+    seen, kept = coverage > 0, np.isfinite(depth)
+    typical = np.median(coverage[seen]) if seen.any() else 0
+    print(f"Coverage: {typical:.0%} of the period in the median cell, at a cycle of {accumulation.cycle / 60:.1f} min")
+    print(f"{kept.sum():,} of the {seen.sum():,} cells seen have a total; the rest are under {least:.0%} covered")
+    if kept.any():
+        print(f"Rainfall by radar: mean {np.nanmean(depth):.2f} mm, most {np.nanmax(depth):.1f} mm")
+    else:
+        complain("no cell has a total; see --min-coverage and --cycle")
+    return Total(accumulation.start, accumulation.end, depth, coverage)
+
+
+def _merge(total: "Total", table: "GaugeTable", grid: "Grid") -> "tuple[Total, Network | None]":
+    """If too few gauges lie under the radar, its own total is still written."""
+    from radar_qc.stations.rainfall.merging import errors_at_gauges
+    from radar_qc.stations.rasters import Raster
+
+    try:
+        field = table.merged_with(Raster(grid, total.radar))
+    except InputError as error:
+        complain(f"{error}; the total is the radar's alone")
+        return total, None
+    print(f"{len(field.network.values)} gauges, merged by {field.estimator.describe()}. Cross-validated, in mm:")
+    for line in errors_at_gauges(field.network):
+        print(line, flush=True)
+    return replace(total, merged={layer.name: layer.values for layer in field.on(grid, "rainfall")}), field.network

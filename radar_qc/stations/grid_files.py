@@ -1,0 +1,93 @@
+"""Writing grids as CF NetCDF and GeoTIFF."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+
+from radar_qc.files import write_atomically
+from radar_qc.stations.rasters import Grid
+from radar_qc_models.spatial.base import Array
+
+GRID_SUFFIXES = (".nc", ".tif", ".tiff")
+
+
+@dataclass(frozen=True, eq=False)
+class Layer:
+    name: str
+    values: Array
+    attributes: dict[str, str]  # CF's: long_name, units, ...
+
+
+def write_grid(path: Path, grid: Grid, layers: Sequence[Layer], comment: str) -> None:
+    if path.suffix.lower() != ".nc":
+        write_atomically(path, _geotiff(grid, layers, comment))
+        return
+    with netcdf(path, grid) as file:
+        file.comment = comment
+        for layer in layers:
+            add_layer(file, layer)
+
+
+@contextmanager
+def netcdf(path: Path, grid: Grid) -> Iterator[Any]:
+    """An open file with the grid's coordinates. It appears under its name once it is whole."""
+    import netCDF4
+
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(prefix=".radar-qc-", dir=path.parent) as folder:
+        draft = Path(folder, "draft.part")
+        with netCDF4.Dataset(draft, "w") as file:
+            _add_coordinates(file, grid)
+            yield file
+        draft.replace(path)
+
+
+def _add_coordinates(file: Any, grid: Grid) -> None:
+    file.setncatts({"Conventions": "CF-1.8", "source": f"radar-qc {version('radar-qc')}"})
+    described = {axis.get("axis"): axis for axis in grid.crs.cs_to_cf()} if grid.crs else {}
+    for name, centres in {"y": grid.y, "x": grid.x}.items():
+        file.createDimension(name, len(centres))
+        axis = file.createVariable(name, "f8", (name,))
+        axis.setncatts(
+            described.get(name.upper(), {"axis": name.upper(), "standard_name": f"projection_{name}_coordinate"})
+        )
+        axis[:] = centres
+    if grid.crs:
+        file.createVariable("crs", "i4").setncatts(grid.crs.to_cf())
+
+
+def add_variable(file: Any, name: str, attributes: dict[str, str], *leading: str) -> Any:
+    variable = file.createVariable(name, "f4", (*leading, "y", "x"), "zlib", complevel=1, fill_value=np.nan)
+    variable.setncatts(attributes | ({"grid_mapping": "crs"} if "crs" in file.variables else {}))
+    return variable
+
+
+def add_layer(file: Any, layer: Layer) -> None:
+    add_variable(file, layer.name, layer.attributes)[:] = layer.values
+
+
+def _geotiff(grid: Grid, layers: Sequence[Layer], comment: str) -> bytes:
+    import rasterio
+
+    with rasterio.MemoryFile() as memory:
+        with memory.open(
+            driver="GTiff",
+            height=grid.shape[0],
+            width=grid.shape[1],
+            count=len(layers),
+            dtype="float32",
+            nodata=np.nan,
+            crs=grid.crs.to_wkt() if grid.crs else None,
+            transform=rasterio.Affine(grid.cell_x, 0, grid.west, 0, -grid.cell_y, grid.north),
+            compress="deflate",
+        ) as file:
+            file.write(np.array([layer.values for layer in layers], np.float32))
+            file.descriptions = [layer.name for layer in layers]
+            file.update_tags(comment=comment)
+        return memory.read()

@@ -1,0 +1,66 @@
+"""Numbers as people type them, and the codes that stand for a missing one."""
+
+import re
+from collections.abc import Iterable
+
+import numpy as np
+
+from radar_qc_models.spatial.base import Array
+
+MISSING_WORDS = {
+    "",
+    "na",
+    "n/a",
+    "#n/a",
+    "nan",
+    "null",
+    "none",
+    "missing",
+    "-",
+    "--",
+    "---",
+    ".",
+    "?",
+    "/",
+    "//",
+    "///",
+}
+MISSING_CODES = (-99, -99.9, -99.99, -999, -999.9, -999.99, -9999, -9999.9, -99999, -999999, -32767, -32768)
+MISSING_CODES += (999, 999.9, 999.99, 9999, 9999.9, 99999, 999999, 32766, 32767, 9.96921e36, 1e20, 1e30)
+
+_GROUPING = {".": ", '\u00a0\u202f\u2019", ",": ". '\u00a0\u202f\u2019"}
+_SPELLINGS = {
+    mark: re.compile(rf"[+\-\u2212]?(?=[{mark}]?\d)(\d*|[1-9]\d?\d?([{groups}]\d{{3}})+)([{mark}]\d*)?([eE][+-]?\d+)?")
+    for mark, groups in _GROUPING.items()
+}
+_TO_PYTHON = {
+    mark: str.maketrans(dict.fromkeys(groups, "") | {mark: ".", "\u2212": "-"}) for mark, groups in _GROUPING.items()
+}
+
+
+def parse_number(text: str, decimal: str) -> float | None:
+    """
+    >>> parse_number("1.234,5", ","), parse_number("1.234,5", ".")
+    (1234.5, None)
+    """
+    return float(text.translate(_TO_PYTHON[decimal])) if _SPELLINGS[decimal].fullmatch(text) else None
+
+
+def decimal_shown(cells: Iterable[str]) -> str | None:
+    """The decimal mark of the first cell that can be read in only one way."""
+    for cell in cells:
+        if "." in cell or "," in cell:
+            marks = [mark for mark, spelling in _SPELLINGS.items() if spelling.fullmatch(cell)]
+            if len(marks) == 1:
+                return marks[0]
+    return None
+
+
+def missing_codes(values: Array, *, coordinate: bool = False) -> list[float]:
+    """The customary codes in a column that lie well outside the rest of it. -99.9 is a fine longitude."""
+    found = [code for code in MISSING_CODES if code in values and (code <= -999 or not coordinate)]
+    rest = values[np.isfinite(values) & ~np.isin(values, found)]
+    if not rest.size:
+        return found
+    low, high, span = rest.min(), rest.max(), np.ptp(rest)
+    return [code for code in found if code > high + span or code < min(0, low if low >= 0 else low - span / 2)]

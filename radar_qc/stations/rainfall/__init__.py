@@ -1,0 +1,1 @@
+"""Rain on a map grid from cleaned volumes, and its merging with gauges."""
