@@ -1,5 +1,6 @@
 """xradar's DataTree to and from a Volume."""
 
+from collections.abc import Hashable, Mapping
 from dataclasses import replace
 from functools import cache
 from typing import Any
@@ -88,39 +89,48 @@ def _to_xarray(variable: Variable) -> xr.Variable:
 
 
 def _group(node: xr.DataTree) -> Group:
-    variables = {str(name): _variable(each) for name, each in node.to_dataset().variables.items()}
-    attributes = {name: value for name, value in node.attrs.items() if not (isinstance(value, str) and value == "None")}
+    variables = {str(name): _variable(each, node.root.attrs) for name, each in node.to_dataset().variables.items()}
+    attributes = {str(name): value for name, value in node.attrs.items() if str(value) != "None"}
     return Group(attributes, variables, {name: _group(child) for name, child in node.children.items()})
 
 
-def _variable(variable: xr.Variable) -> Variable:
+def _variable(variable: xr.Variable, about: Mapping[Hashable, Any]) -> Variable:
     dimensions = tuple(map(str, variable.dims))
     if variable.dtype.kind == "M":
         seconds = (variable.values - np.datetime64(0, "s")) / np.timedelta64(1, "s")
         return Variable.of(dimensions, seconds, {"units": "seconds since 1970-01-01"})
-    if variable.ndim != 2 or variable.dtype.kind != "f" or "scale_factor" in variable.attrs:
-        return Variable(
-            variable.shape, variable.dtype, lambda: dimensions, lambda: variable.attrs, lambda: variable.values
-        )
-    if dimensions[0] == "range":
-        return _variable(variable.T)
-    attributes = dict(variable.attrs)
-    if "_Undetect" in attributes:
-        attributes |= {"_Undetect": -np.inf, "_FillValue": np.nan}
-    return Variable(
-        variable.shape, variable.dtype, lambda: dimensions, lambda: attributes, cache(lambda: _echo(variable))
+    if dimensions[:1] == ("range",) and variable.ndim == 2:
+        return _variable(variable.T, about)
+    stored = Variable(
+        variable.shape, variable.dtype, lambda: dimensions, lambda: variable.attrs, lambda: variable.values
     )
+    if variable.ndim != 2 or variable.dtype.kind != "f" or "scale_factor" in variable.attrs:
+        return stored
+    no_echo, unscanned = _codes_left_in(variable, about)
+    if not no_echo:
+        return stored
+    attributes = variable.attrs | {"_Undetect": -np.inf, "_FillValue": np.nan}
+    return replace(stored, attributes=lambda: attributes, load=cache(lambda: _marked(variable, no_echo, unscanned)))
 
 
-def _echo(variable: xr.Variable) -> NDArray:
-    """xradar unpacks the code for no echo as if it were a value. Make it -inf, which reads as none."""
-    values, encoding = variable.values, variable.encoding
-    gain, offset = encoding.get("scale_factor", 1.0), encoding.get("add_offset", 0.0)
-    is_packed = np.dtype(encoding.get("dtype", float)).kind == "u" and "scale_factor" in encoding
-    if "_Undetect" in variable.attrs:
-        codes = [variable.attrs["_Undetect"]]
-    else:
-        codes = [0] if is_packed and encoding.get("_FillValue") is None else []
-    for code in codes:
-        values = np.where(np.abs(values - (code * gain + offset)) <= abs(gain) / 100, -np.inf, values)
+def _codes_left_in(variable: xr.Variable, about: Mapping[Hashable, Any]) -> tuple[list[float], list[float]]:
+    """xradar unpacks some codes as if they were values: those for no echo, and those for unscanned bins."""
+    encoding = variable.encoding
+    if "_Undetect" in variable.attrs:  # ODIM
+        return [variable.attrs["_Undetect"]], []
+    if (
+        "scale_factor" in encoding
+        and np.dtype(encoding.get("dtype")).kind == "u"
+        and encoding.get("_FillValue") is None
+    ):
+        return [0], [1] if str(about.get("scan_name")).startswith("VCP") else []  # NEXRAD, or else Rainbow
+    is_sigmet_power = about.get("source") == "Sigmet" and variable.attrs.get("units") == "dBZ"
+    return [-32, -327.68] if is_sigmet_power else [], []
+
+
+def _marked(variable: xr.Variable, no_echo: list[float], unscanned: list[float]) -> NDArray:
+    gain, offset = variable.encoding.get("scale_factor", 1.0), variable.encoding.get("add_offset", 0.0)
+    values = variable.values.copy()
+    for code, mark in (dict.fromkeys(no_echo, -np.inf) | dict.fromkeys(unscanned, np.nan)).items():
+        values[np.abs(values - (code * gain + offset)) <= abs(gain) / 1000] = mark
     return values

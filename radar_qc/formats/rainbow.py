@@ -100,8 +100,10 @@ def _sweep(settings: _Slice, blobs: _Blobs, is_rhi: bool) -> Sweep:
     time = began + (np.arange(len(turning)) + 0.5) * abs(step) / settings.number("antspeed")
     fields = {each.attrib["type"]: _field(settings, blobs, each, len(turning)) for each in data.iterfind("rawdata")}
     limits = [each.get("max", 0) for each in data.iterfind("rawdata[@type='V']")]
-    pointing = (Mode.RHI, angle, fixed, turning) if is_rhi else (mode_at(angle), angle, turning, fixed)
-    return Sweep(*pointing, time, fields, find_moments(fields), float(limits[0]) if limits else None)
+    mode, azimuth, elevation = (Mode.RHI, fixed, turning) if is_rhi else (mode_at(angle), turning, fixed)
+    return Sweep(
+        mode, angle, azimuth, elevation, time, fields, find_moments(fields), float(limits[0]) if limits else None
+    )
 
 
 def _angles(blobs: _Blobs, element: Element) -> NDArray[np.float64]:

@@ -61,7 +61,7 @@ class Table:
 
     def gather(self, sweeps: Iterable[tuple[NDArray, Gates] | None], fill: float, dtype: type) -> NDArray:
         """A field of this table, from each sweep's values on their own gates."""
-        array = np.full(self.shape, fill, dtype)
+        array: NDArray = np.full(self.shape, fill, dtype)
         for place, sweep in zip(self.places, sweeps, strict=True):
             if sweep:
                 place.put(array, regrid(*sweep, place.gates, fill))

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from radar_qc.files import Bytes
 from radar_qc.formats.cfradial.model import Group, Variable
+from radar_qc.formats.cfradial.values import DEFAULT_FILL
 from radar_qc.formats.checks import MAX_OBJECTS, check_count, require
 from radar_qc.formats.hdf5.draft import Draft
 from radar_qc.formats.hdf5.node import Node, check_size
@@ -26,7 +27,9 @@ def from_classic(data: Bytes) -> Group:
 
     file = netcdf_file(io.BytesIO(data), mmap=False)
     variables = {name: Variable.of(v.dimensions, v.data, v._attributes) for name, v in file.variables.items()}
-    return Group(file._attributes, variables, dimensions={name: size or 0 for name, size in file.dimensions.items()})
+    return Group(
+        dict(file._attributes), variables, dimensions={name: size or 0 for name, size in file.dimensions.items()}
+    )
 
 
 def from_hdf5(root: Node) -> Group:
@@ -116,7 +119,8 @@ def _declared(group: Group, inherited: dict[str, Draft]) -> dict[str, int]:
 
 def _write_variable(draft: Draft, name: str, variable: Variable, shape: tuple[int, ...]) -> Draft:
     attributes = variable.attributes()
-    return draft.array(name, _padded(variable.load(), shape, attributes.get("_FillValue", 0)), attributes)
+    fill = attributes.get("_FillValue", DEFAULT_FILL.get(variable.dtype.str[1:], 0))
+    return draft.array(name, _padded(variable.load(), shape, fill), attributes)
 
 
 def _padded(values: NDArray, shape: tuple[int, ...], fill: Any) -> NDArray:

@@ -10,8 +10,8 @@ from radar_qc.formats.checks import require
 from radar_qc.formats.limits import MAX_RAYS
 from radar_qc.formats.packing import Packing
 
-_DEFAULT_FILL = {"i2": -32767, "u2": 65535, "i4": -2147483647, "f4": 9.969209968386869e36, "f8": 9.969209968386869e36}
-_SECONDS = {"day": 86400, "hour": 3600, "minute": 60, "second": 1, "sec": 1, "": 1}
+DEFAULT_FILL = {"i2": -32767, "u2": 65535, "i4": -2147483647, "f4": 9.969209968386869e36, "f8": 9.969209968386869e36}
+_SECONDS: dict[str, float] = {"day": 86400, "hour": 3600, "minute": 60, "second": 1, "sec": 1, "": 1}
 _SECONDS |= {"millisecond": 1e-3, "microsecond": 1e-6, "nanosecond": 1e-9}
 
 
@@ -22,7 +22,7 @@ def codes(variable: Variable) -> NDArray:
 
 def packing(variable: Variable) -> Packing:
     """A missing value means no echo, unless the variable has a separate code for that."""
-    attributes, default = variable.attributes(), _DEFAULT_FILL.get(variable.dtype.str[1:])
+    attributes, default = variable.attributes(), DEFAULT_FILL.get(variable.dtype.str[1:])
 
     def given(name: str) -> list[float]:
         values = np.ravel(attributes.get(name, []))
@@ -59,7 +59,7 @@ def seconds(variable: Variable) -> NDArray[np.float64]:
 
     units = text(variable.attributes().get("units"))
     unit, since, origin = units.partition(" since ")
-    step = _SECONDS.get(unit.strip().lower().removesuffix("s"))
+    step = _SECONDS.get(unit.strip().lower().removesuffix("s"), 0)
     require(since and step, f"the time's units are {units!r}, not 'seconds since' a date")
     epoch = cftime.date2num(datetime(1970, 1, 1), f"seconds since {origin}", "proleptic_gregorian")
     return numbers(variable) * step - epoch

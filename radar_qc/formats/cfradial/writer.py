@@ -28,9 +28,19 @@ def write(cleaned: Cleaned, settings: Settings) -> bytes:
     if isinstance(volume.source, CfRadialFile):
         with refusing("the CfRadial file cannot be copied"):
             return _amend(volume.source, cleaned, {settings.replace})
-    table = _converted(volume)
+    cleaned = _in_time_order(cleaned)
+    table = _converted(cleaned.volume)
     replaced = {odim_names(sweep).get(settings.replace or "") for sweep in volume.sweeps}
     return _amend(CfRadialFile(table.group, [table]), cleaned, replaced)
+
+
+def _in_time_order(cleaned: Cleaned) -> Cleaned:
+    """xradar sorts a file's rays by time before it cuts them into sweeps, so no sweep may end after the next begins."""
+    pairs = zip(cleaned.volume.sweeps, cleaned.sweeps, strict=True)
+    ordered = sorted(pairs, key=lambda pair: (pair[0].time.min(), pair[0].time.max()))
+    ends = [sweep.time.min() for sweep, _ in ordered[1:]] + [np.inf]
+    sweeps = [replace(sweep, time=np.minimum(sweep.time, end)) for (sweep, _), end in zip(ordered, ends, strict=True)]
+    return Cleaned(replace(cleaned.volume, sweeps=sweeps), [result for _, result in ordered])
 
 
 def _amend(source: CfRadialFile, cleaned: Cleaned, replaced: set[str | None]) -> bytes:

@@ -25,12 +25,17 @@ class Draft:
         self.id, self._ordered = handle, ordered
 
     @classmethod
-    def new_file(cls, *, ordered: bool = False) -> Self:
-        """With `ordered`, members and attributes keep the order of their making, which NetCDF needs for editing."""
+    def new_file(cls, *, ordered: bool = False, like: Node | None = None) -> Self:
+        """With `ordered`, members and attributes keep the order of their making, which NetCDF needs for editing.
+
+        Objects can be copied only from files whose addresses are as wide as those of `like`.
+        """
         access = h5p.create(h5p.FILE_ACCESS)
         access.set_fapl_core(block_size=_CHUNK_BYTES, backing_store=False)
         access.set_libver_bounds(h5f.LIBVER_EARLIEST, h5f.LIBVER_V18)
         creation = _creation(h5p.FILE_CREATE, ordered)
+        if like:
+            creation.set_sizes(*like.widths)
         return cls(h5g.open(h5f.create(uuid.uuid4().hex.encode(), fapl=access, fcpl=creation), b"/"), ordered)
 
     def to_bytes(self) -> bytes:

@@ -40,6 +40,11 @@ class Node:
     def is_group(self) -> bool:
         return isinstance(self.id, h5g.GroupID)
 
+    @property
+    def widths(self) -> tuple[int, int]:
+        """Of the file's addresses and lengths, in bytes. HDF5 corrupts objects that it copies to other widths."""
+        return h5py.h5i.get_file_id(self.id).get_create_plist().get_sizes()
+
     @cached_property
     def members(self) -> list[str]:
         names: list[bytes] = []

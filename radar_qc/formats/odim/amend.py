@@ -22,7 +22,7 @@ _METADATA = ("what", "where", "how")
 
 
 def amend(source: OdimFile, cleaned: Cleaned, replaced: str | None) -> bytes:
-    root, file = source.root, Draft.new_file()
+    root, file = source.root, Draft.new_file(like=source.root.node)
     copier = _Copier(root, mend=bool(root.node["where"].attributes.get_id("lat").shape))
     what: dict[str, Any] = {}
     if len(source.scans) > 1 and root.text("what/object") == "SCAN":
@@ -50,8 +50,9 @@ class _Copier:
         self.fill(dataset, scan.level, {"how": inherited} if inherited else {}, without=r"(data|quality)\d+")
         quality = [group for group in scan.quality if group.task not in TASKS.values()]
         for number, group in enumerate(quality, 1):
-            self._add_copy(dataset, f"quality{number}", group, scan, {})
-        targets = dict.fromkeys(["DBZH", *({replaced} & set(scan.originals))]) if result else {}
+            mended: Changes = {} if "what" in group.node.members else {"what": {}}  # xradar needs one
+            self._add_copy(dataset, f"quality{number}", group, scan, mended)
+        targets = dict.fromkeys(["DBZH", *(name for name in scan.originals if name == replaced)] if result else [])
         kept = [name for name in targets if name in scan.originals]
         order = [*scan.originals, *(name for name in targets if name not in kept)]
         for number, name in enumerate(order, 1):

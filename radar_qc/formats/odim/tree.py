@@ -108,7 +108,8 @@ class Scan:
             if group.task != TASKS["ZE"]:
                 name = group.quantity.removesuffix(ORIGINAL)
                 groups[f"{name}_{group.name}" if name in groups else name] = group
-        return groups
+        places = [group.quantity for group in self.data]  # an original goes back to where its cleaned values stand
+        return {name: groups[name] for name in (*places, *groups) if name in groups}
 
     def joined(self, other: "Scan") -> "Scan":
         """This dataset with the quantities that only the other has."""
@@ -126,3 +127,8 @@ class OdimFile:
     root: Level
     scans: list[Scan]  # one for each sweep
     is_scan: bool  # the file says that it is one sweep, rather than a volume
+
+    @property
+    def is_copyable(self) -> bool:
+        """Whether the files that it was joined from can be copied into one."""
+        return {group.node.widths for scan in self.scans for group in scan.data} == {self.root.node.widths}

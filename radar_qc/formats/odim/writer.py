@@ -11,7 +11,7 @@ from radar_qc.settings import Settings
 
 def write(cleaned: Cleaned, settings: Settings) -> bytes:
     check_replaceable(settings.replace, cleaned.volume)
-    if not isinstance(source := cleaned.volume.source, OdimFile):
+    if not isinstance(source := cleaned.volume.source, OdimFile) or not source.is_copyable:
         return convert(cleaned, settings.replace)
     with refusing("the ODIM_H5 file cannot be copied"):
         return amend(source, cleaned, settings.replace)
