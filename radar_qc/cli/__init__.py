@@ -9,6 +9,9 @@ from radar_qc.cli.console import announce_compiling, complain
 from radar_qc.errors import InputError, UsageError
 
 COMMANDS: dict[str, str] = {
+    "clean": "radar_qc.cli.clean:clean",
+    "info": "radar_qc.cli.info:info",
+    "plot": "radar_qc.cli.plot:plot",
     "interpolate": "radar_qc.cli.interpolate:interpolate",
     "wet-delay": "radar_qc.cli.wet_delay:wet_delay",
     "rainfall": "radar_qc.cli.rainfall:rainfall",

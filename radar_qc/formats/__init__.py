@@ -51,7 +51,11 @@ def load(source: Bytes | Path | str, config: Config) -> tuple[str, Volume, Setti
     if isinstance(source, Path | str):
         with naming(source):
             return load(_contents(Path(source)), config)
-    volume = _parse(source)
+    return identify(_parse(source), config)
+
+
+def identify(volume: Volume, config: Config) -> tuple[str, Volume, Settings]:
+    """As `load`, for a volume that has been read without settings."""
     radar = config.radar_id(volume.site)
     settings = config.settings(radar)
     return radar, configure(volume, settings), settings
@@ -79,9 +83,18 @@ def output_format(volume: Volume, settings: Settings) -> str:
 
 def output_name(input_name: str, volume: Volume, settings: Settings) -> str:
     """The input's name less any .gz or .bz2, and with the new format's suffix added if the format changes."""
-    name = re.sub(r"(?<=[^.])\.(gz|bz2)$", "", Path(input_name).name, flags=re.IGNORECASE)
-    written = output_format(volume, settings)
+    name, written = unpacked_name(input_name), output_format(volume, settings)
     return name if written == volume.format else name.removesuffix(WRITERS[written]) + WRITERS[written]
+
+
+def unpacked_name(name: str) -> str:
+    return re.sub(r"(?<=[^.])\.(gz|bz2)$", "", Path(name).name, flags=re.IGNORECASE)
+
+
+def require_reflectivity(volume: Volume) -> None:
+    if not any(Moment.REFLECTIVITY in sweep.moments for sweep in volume.sweeps):
+        names = dict.fromkeys(name for sweep in volume.sweeps for name in sweep.fields)
+        raise InputError(f"no reflectivity among the fields ({', '.join(names)}); --reflectivity names one")
 
 
 def read_cleaned(data: Bytes) -> Cleaned:

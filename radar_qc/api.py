@@ -1,0 +1,155 @@
+"""Cleaning from Python: a path, a Py-ART Radar or an xradar DataTree in, and the same kind out."""
+
+import sys
+import tempfile
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, TypedDict, TypeVar, Unpack, overload
+
+import numpy as np
+
+from radar_qc import formats, state_folder
+from radar_qc.cleaned import FIRST_REMOVED, Cleaned
+from radar_qc.errors import UsageError
+from radar_qc.files import write_atomically
+from radar_qc.outputs import OutputFolder
+from radar_qc.report import Report
+from radar_qc.settings import Config, OutputFormat, Preset, Settings
+from radar_qc.state import SiteState
+from radar_qc.step import step
+from radar_qc.volume import Volume
+
+if TYPE_CHECKING:
+    from pyart.core import Radar
+    from pyart.filters import GateFilter
+    from xarray import DataTree
+
+AnyPath = str | PathLike[str]
+Scan = TypeVar("Scan", bound="Radar | DataTree")
+
+
+class Options(TypedDict, total=False):
+    """The fields of Settings, and where to find more of them and what has been learned."""
+
+    config: AnyPath
+    state: AnyPath
+    preset: Preset
+    threshold: float
+    model: AnyPath
+    reflectivity: str
+    replace: str
+    format: OutputFormat
+    utc_offset: float
+
+
+class Cleaner:
+    """Cleans a series in order of time, and learns each radar's ground echo and model as the service does.
+
+    It starts from the folder `state`, if given, and writes there only when told to `save`.
+    """
+
+    def __init__(self, *, learn: bool = True, **options: Unpack[Options]) -> None:
+        if unknown := options.keys() - Options.__annotations__.keys():
+            raise TypeError(f"no such option: {', '.join(sorted(unknown))}")
+        flags = {name: str(value) if isinstance(value, PathLike) else value for name, value in options.items()}
+        config, state = (Path(str(path)) if (path := flags.pop(name, None)) else None for name in ("config", "state"))
+        if state and not learn and not state.is_dir():
+            raise UsageError(f"{state}: no such state folder")
+        self._config, self._folder, self._learn = Config.load(config, **flags), state, learn
+        self.states: dict[str, SiteState] = {}  # by radar
+        self.report: Report | None = None  # of the latest volume
+
+    @overload
+    def clean(self, source: AnyPath, out: AnyPath | None = None) -> Path: ...
+    @overload
+    def clean(self, source: Scan) -> Scan: ...
+    def clean(self, source: "AnyPath | Radar | DataTree", out: AnyPath | None = None) -> "Path | Radar | DataTree":
+        """As `radar_qc.clean`."""
+        if isinstance(source, str | PathLike):
+            return self._clean_file(Path(source), out)
+        if out is not None:
+            raise TypeError("out is for a path; a Radar or a DataTree is returned, not written")
+        if _is_instance(source, "xarray", "DataTree"):
+            from radar_qc.formats import datatree
+
+            return datatree.with_cleaned(source, self._clean_object(datatree.from_datatree(source)))
+        if _is_instance(source, "pyart.core", "Radar"):
+            from radar_qc.formats import radar
+
+            return radar.with_cleaned(source, self._clean_object(radar.from_radar(source)))
+        raise TypeError(f"expected a path, a Py-ART Radar or an xradar DataTree, not {type(source).__name__}")
+
+    def save(self, folder: AnyPath) -> None:
+        """Write what has been learned as a state folder, which the commands take as --state."""
+        for radar, state in self.states.items():
+            state_folder.save(Path(folder), radar, state)
+
+    def _clean_file(self, path: Path, out: AnyPath | None) -> Path:
+        radar, volume, settings = formats.load(path, self._config)
+        with formats.naming(path):
+            formats.require_reflectivity(volume)
+            folder = Path(tempfile.mkdtemp(prefix="radar-qc-") if out is None else out)
+            output = OutputFolder(folder, [path]).claim(path, volume, settings)
+            write_atomically(output, formats.write(self._step(radar, volume, settings), settings))
+        return output
+
+    def _clean_object(self, volume: Volume) -> Cleaned:
+        formats.limits.check_volume(volume)
+        radar, volume, settings = formats.identify(volume, self._config)
+        formats.require_reflectivity(volume)
+        return self._step(radar, volume, settings)
+
+    def _step(self, radar: str, volume: Volume, settings: Settings) -> Cleaned:
+        if radar not in self.states:
+            self.states[radar] = state_folder.load(self._folder, radar) if self._folder else SiteState()
+        outcome = step(volume, self.states[radar], settings, learn=self._learn)
+        self.states[radar], self.report = outcome.state, outcome.report
+        return outcome.cleaned
+
+
+@overload
+def clean(source: AnyPath, out: AnyPath | None = None, **options: Unpack[Options]) -> Path: ...
+@overload
+def clean(source: Scan, **options: Unpack[Options]) -> Scan: ...
+def clean(
+    source: "AnyPath | Radar | DataTree", out: AnyPath | None = None, **options: Unpack[Options]
+) -> "Path | Radar | DataTree":
+    """A copy of `source` with ZE (cleaned reflectivity), QP (probability of precipitation) and QR (reason).
+
+    For a path, the copy is a file in the folder `out`, by default a new temporary one, and its path is returned.
+    """
+    return Cleaner(learn=False, **options).clean(source, out)  # type: ignore[arg-type]
+
+
+def gate_filter(radar: "Radar", **options: Unpack[Options]) -> "GateFilter":
+    """A Py-ART filter that excludes every gate without precipitation. A Radar not yet cleaned is cleaned for it."""
+    from radar_qc.formats.libraries import pyart
+
+    cleaned = radar if "QR" in radar.fields and not options else clean(radar, **options)
+    reason = np.ma.filled(cleaned.fields["QR"]["data"], 0)
+    gates = pyart("filters").GateFilter(radar)
+    gates.exclude_gates((reason == 0) | (reason >= FIRST_REMOVED))
+    return gates
+
+
+def read_radar(path: AnyPath) -> "Radar":
+    """A file in any format as a Py-ART Radar."""
+    from radar_qc.formats.radar import to_radar
+
+    volume = formats.read_file(Path(path))
+    with formats.naming(str(path)):
+        return to_radar(volume)
+
+
+def read_datatree(path: AnyPath) -> "DataTree":
+    """A file in any format as an xradar DataTree."""
+    from radar_qc.formats.datatree import to_datatree
+
+    volume = formats.read_file(Path(path))
+    with formats.naming(str(path)):
+        return to_datatree(volume)
+
+
+def _is_instance(value: object, module: str, name: str) -> bool:
+    """Without importing the module: if nobody has, nothing is an instance of its class."""
+    return module in sys.modules and isinstance(value, getattr(sys.modules[module], name))

@@ -1,0 +1,84 @@
+"""radar-qc info."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+from typer import Argument, Exit
+
+from radar_qc.cleaned import FIRST_REMOVED, Cleaned, Reason
+from radar_qc.cli import options
+from radar_qc.cli.console import complain
+from radar_qc.errors import InputError
+from radar_qc.settings import Config
+from radar_qc.volume import Gates, Mode, Moment, Sweep, Volume
+
+
+def info(
+    files: Annotated[list[Path], Argument(metavar="FILE...", help="Volumes in any format, raw or cleaned.")],
+    config: options.ConfigFile = None,
+    reflectivity: options.Reflectivity = None,
+) -> None:
+    """Describe a file: its radar, sweeps and fields, and what cleaning would take or has done."""
+    from radar_qc import formats
+
+    settings, failed = Config.load(config, reflectivity=reflectivity), False
+    for path in files:
+        try:
+            radar, volume, _ = formats.load(path, settings)
+            with formats.naming(path):
+                lines = [*_facts(radar, volume, formats.stored_cleaning(volume)), "", *_sweep_table(volume)]
+        except InputError as error:
+            complain(error)
+            failed = True
+        else:
+            print(path, *(f"  {_printable(line)}".rstrip() for line in lines), sep="\n")
+    raise Exit(int(failed))
+
+
+def _facts(radar: str, volume: Volume, cleaned: Cleaned | None) -> Iterator[str]:
+    site, seconds = volume.site, (volume.end - volume.start).total_seconds()
+    facts = [
+        ("format", volume.format + ", partial" * volume.partial),
+        ("radar", radar),
+        ("site", f"{site.name or 'no name'}, {site.latitude:.4f}, {site.longitude:.4f}, {site.altitude_m:.0f} m"),
+        ("time", f"{volume.time:%Y-%m-%d %H:%M:%S} UTC, scanned in {seconds:.0f} s"),
+    ]
+    for moment in Moment:
+        names = dict.fromkeys(sweep.moments[moment] for sweep in volume.sweeps if moment in sweep.moments)
+        if names or moment is Moment.REFLECTIVITY:
+            facts.append((moment.name.lower(), ", ".join(names) or "none"))
+    facts += _reasons(cleaned) if cleaned else []
+    facts += [("note", note) for note in volume.notes]
+    return (f"{label:14}{text}" for label, text in facts)
+
+
+def _reasons(cleaned: Cleaned) -> list[tuple[str, str]]:
+    bins = np.sum([np.bincount(sweep.reason.ravel(), minlength=256) for sweep in cleaned.sweeps if sweep], axis=0)
+    return [
+        ("removed" if reason >= FIRST_REMOVED else "kept", f"{bins[reason]:,} bins: {reason.name.lower()}")
+        for reason in Reason
+        if reason and bins[reason]
+    ]
+
+
+def _sweep_table(volume: Volume) -> Iterator[str]:
+    yield f"{'sweep':>5}  {'mode':8} {'angle':>6} {'rays':>5} {'gates':>6} {'first m':>8} {'step m':>7}  fields"
+    for number, sweep in enumerate(volume.sweeps):
+        gates = _main_gates(sweep)
+        judged = sweep.mode is Mode.PPI and Moment.REFLECTIVITY in sweep.moments
+        yield (
+            f"{number:5}  {sweep.mode:8} {sweep.fixed_angle:6.2f} {len(sweep.azimuth):5} {gates.count:6} "
+            f"{gates.first_m:8.0f} {gates.spacing_m:7.5g}  {' '.join(sweep.fields)}{'' if judged else '  (unjudged)'}"
+        )
+
+
+def _main_gates(sweep: Sweep) -> Gates:
+    field = sweep.field(Moment.REFLECTIVITY) or next(iter(sweep.fields.values()), None)
+    return field.gates if field else Gates(0, 0, 0)
+
+
+def _printable(text: str) -> str:
+    """A file's text must not steer the terminal."""
+    return "".join(character if character.isprintable() else "?" for character in text)

@@ -1,0 +1,125 @@
+"""Three panels: the reflectivity as it came, as cleaned, and the reason for each bin."""
+
+import io
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import ListedColormap
+from matplotlib.figure import Figure
+from matplotlib.patches import Circle, Patch
+from matplotlib.ticker import MaxNLocator
+
+from radar_qc.cleaned import FIRST_REMOVED, Cleaned, CleanedSweep, Reason
+from radar_qc.errors import UsageError
+from radar_qc.files import write_atomically
+from radar_qc.plot import colours
+from radar_qc.plot.raster import Raster, rasterise
+from radar_qc.volume import Mode, Moment, Sweep, Volume
+
+_KINDS = (".png", ".svg", ".pdf", ".jpg", ".jpeg", ".webp")
+_INK, _FAINT, _SCANNED = "#222222", "#777777", "#f3f4f6"
+
+
+def save(
+    cleaned: Cleaned, path: Path, sweep: int | None = None, title: str | None = None, range_km: float | None = None
+) -> None:
+    """Write the picture, of the kind that the path's suffix names."""
+    if path.suffix.lower() not in _KINDS:
+        raise UsageError(f"{path}: a picture's name must end in one of {', '.join(_KINDS)}")
+    picture = io.BytesIO()
+    draw(cleaned, sweep, title, range_km).savefig(picture, format=path.suffix[1:].lower())
+    write_atomically(path, picture.getbuffer())
+
+
+def draw(cleaned: Cleaned, sweep: int | None = None, title: str | None = None, range_km: float | None = None) -> Figure:
+    """By default the lowest PPI, under a title that says where and when."""
+    scan, result = _choose(cleaned, sweep)
+    name = scan.moments.get(Moment.REFLECTIVITY, "ZE")
+    figure = Figure(figsize=(15, 6.5), dpi=120)
+    figure.text(
+        0.02, 0.955, title or _title(cleaned.volume, scan), size=16, weight="bold", color=_INK, parse_math=False
+    )
+    before, after, why = (figure.add_axes((0.04 + 0.32 * index, 0.19, 0.3, 0.3 * 15 / 6.5)) for index in range(3))
+    field, raster = scan.fields[name], rasterise(scan, result.gates, range_km)
+    own = raster if field.gates == result.gates else rasterise(scan, field.gates, raster.extent[1])
+    scale = {"cmap": colours.REFLECTIVITY, "vmin": colours.DBZ_RANGE[0], "vmax": colours.DBZ_RANGE[1]}
+    _panel(before, f"Before ({name})", scan, own, field.decode(), scale)
+    _panel(after, "After (ZE)", scan, raster, result.reflectivity, scale)
+    _panel(why, "Why (QR)", scan, raster, result.reason, {"cmap": _reason_colours(), "vmin": -0.5, "vmax": 255.5})
+    bar = figure.colorbar(after.images[-1], figure.add_axes((0.12, 0.085, 0.46, 0.025)), orientation="horizontal")
+    bar.set_label("reflectivity, dBZ", color=_INK)
+    bar.outline.set_linewidth(0)  # type: ignore[operator]
+    _legend(figure, result)
+    return figure
+
+
+def _choose(cleaned: Cleaned, number: int | None) -> tuple[Sweep, CleanedSweep]:
+    pairs = enumerate(zip(cleaned.volume.sweeps, cleaned.sweeps, strict=True))
+    drawable = {index: (sweep, result) for index, (sweep, result) in pairs if result}
+    if number is None and drawable:
+        return min(drawable.values(), key=lambda pair: (pair[0].mode is not Mode.PPI, round(pair[0].fixed_angle, 1)))
+    if number not in drawable:
+        raise UsageError(f"no sweep {number} with reflectivity; there are {', '.join(map(str, drawable)) or 'none'}")
+    return drawable[number]
+
+
+def _title(volume: Volume, sweep: Sweep) -> str:
+    name = "".join(filter(str.isprintable, volume.site.name))[:40] or "Radar"
+    angle = f"{'azimuth' if sweep.mode is Mode.RHI else 'elevation'} {sweep.fixed_angle:.1f}°"
+    return f"{name}  ·  {volume.time:%Y-%m-%d %H:%M} UTC  ·  {angle}" + "  ·  partial volume" * volume.partial
+
+
+def _panel(axes: Axes, title: str, sweep: Sweep, raster: Raster, values: np.ndarray, scale: dict) -> None:
+    place: dict = {"extent": raster.extent, "origin": "lower", "aspect": "auto"}
+    axes.imshow(raster.scanned, cmap=ListedColormap(["white", _SCANNED]), vmin=0, vmax=1, **place)
+    axes.imshow(raster.of(values), interpolation_stage="rgba", **place, **scale)
+    axes.set_title(title, size=13, color=_INK, parse_math=False)
+    if sweep.mode is Mode.PPI:
+        _range_rings(axes, raster.extent[1])
+    else:
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.tick_params(colors=_FAINT, labelsize=8)
+        axes.set_xlabel(raster.labels[0], color=_FAINT, labelpad=0)
+        if axes is axes.figure.axes[0]:
+            axes.set_ylabel(raster.labels[1], color=_FAINT)
+
+
+def _range_rings(axes: Axes, reach: float) -> None:
+    axes.set_axis_off()
+    for radius in MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]).tick_values(0, reach):
+        if 0 < radius <= reach:
+            axes.add_patch(Circle((0, 0), radius, fill=False, color=_FAINT, linewidth=0.5, alpha=0.7))
+            label = {"facecolor": "white", "alpha": 0.7, "linewidth": 0, "pad": 1}
+            axes.text(0, -radius, f"{radius:g} km", size=8, color=_INK, ha="center", va="bottom", bbox=label)
+    axes.plot(0, 0, "+", color=_INK, markersize=6)
+    axes.text(-0.92 * reach, 0.9 * reach, "N ↑", size=10, color=_FAINT)
+
+
+def _reason_colours() -> ListedColormap:
+    by_code = {int(reason): colour for reason, (_, colour) in colours.REASONS.items()}
+    return ListedColormap([by_code.get(code, "none") for code in range(256)])
+
+
+def _legend(figure: Figure, result: CleanedSweep) -> None:
+    """What was kept and what was removed, each with its share of the sweep's bins with echo."""
+    bins = np.bincount(result.reason.ravel(), minlength=256)
+    echo = bins.sum() - bins[Reason.NO_ECHO]
+    for title, removed, left in (("Kept", False, 0.69), ("Removed", True, 0.84)):
+        shares: Counter[tuple[str, str]] = Counter()
+        for reason, style in colours.REASONS.items():
+            if bins[reason] and (reason >= FIRST_REMOVED) == removed:
+                shares[style] += bins[reason]
+        keys = [Patch(color=colour, label=f"{words} {count / echo:.1%}") for (words, colour), count in shares.items()]
+        if keys:
+            heading = {"weight": "bold", "size": 9}
+            style_of_legend: dict = {"frameon": False, "fontsize": 9, "labelspacing": 0.2, "alignment": "left"}
+            figure.legend(
+                handles=keys,
+                title=title,
+                title_fontproperties=heading,
+                loc="upper left",
+                bbox_to_anchor=(left, 0.175),
+                **style_of_legend,
+            )

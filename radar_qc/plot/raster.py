@@ -1,0 +1,64 @@
+"""Which bin lies under each pixel, for a sweep seen from above or, if it is not a PPI, from the side."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from radar_qc.volume import Gates, Mask, Mode, Sweep
+
+_PIXELS = 900
+_TOP_KM = 18
+_EFFECTIVE_EARTH_KM = 4 / 3 * 6371
+
+Doubles = NDArray[np.float64]
+
+
+@dataclass(frozen=True, eq=False)
+class Raster:
+    extent: tuple[float, float, float, float]  # left, right, bottom, top
+    labels: tuple[str, str]  # of the axes
+    ray: NDArray[np.intp]
+    gate: NDArray[np.intp]
+    scanned: Mask
+
+    def of(self, values: NDArray[np.generic]) -> np.ma.MaskedArray:
+        return np.ma.MaskedArray(values[self.ray, self.gate], ~self.scanned)
+
+
+def rasterise(sweep: Sweep, gates: Gates, range_km: float | None) -> Raster:
+    reach = range_km or max(gates.range_km[-1] + gates.spacing_m / 2000, 0.1)
+    if sweep.mode is Mode.PPI:
+        extent, labels = (-reach, reach, -reach, reach), ("km east", "km north")
+        east, north = _pixels(extent)
+        ray, near = _nearest(sweep.azimuth, np.degrees(np.arctan2(east, north)))
+        distance = np.hypot(east, north) / max(np.cos(np.radians(sweep.fixed_angle)), 0.01)
+    elif sweep.mode is Mode.RHI:
+        extent = (-reach if sweep.elevation.max() > 91 else 0, reach, 0, min(reach, _TOP_KM))
+        labels = "km along the ground", "km above the radar"
+        along, height = _pixels(extent)
+        rise = height - along**2 / (2 * _EFFECTIVE_EARTH_KM)
+        ray, near = _nearest(sweep.elevation, np.degrees(np.arctan2(rise, along)))
+        distance = np.hypot(along, rise)
+    else:
+        extent, labels = (0, len(sweep.azimuth), 0, reach), ("ray", "km along the ray")
+        number, distance = _pixels(extent)
+        ray, near = number.astype(np.intp), np.ones(number.shape, bool)
+    gate = np.rint((1000 * distance - gates.first_m) / gates.spacing_m).astype(np.intp)
+    return Raster(extent, labels, ray, gate.clip(0, gates.count - 1), near & (gate >= 0) & (gate < gates.count))
+
+
+def _pixels(extent: tuple[float, float, float, float]) -> tuple[Doubles, ...]:
+    left, right, bottom, top = extent
+    share = (np.arange(_PIXELS) + 0.5) / _PIXELS
+    return tuple(np.meshgrid(left + (right - left) * share, bottom + (top - bottom) * share))
+
+
+def _nearest(rays: Doubles, wanted: Doubles) -> tuple[NDArray[np.intp], Mask]:
+    """The ray nearest to each angle, and whether it is near enough: the gap of a sector stays empty."""
+    order = np.argsort(rays % 360)
+    around = np.concatenate([rays[order] % 360 + turn for turn in (-360, 0, 360)])
+    nearest = np.searchsorted((around[1:] + around[:-1]) / 2, wanted)
+    steps = np.diff(np.unique(rays % 360))
+    reach = np.median(steps) if len(steps) else 0.5
+    return order[nearest % len(rays)], np.abs(around[nearest] - wanted) <= reach
