@@ -22,6 +22,9 @@ class _Codec(NamedTuple):
     open: Callable[[io.BytesIO], Any]
     max_ratio: int  # well above that of a volume with no echo
 
+    def allowance(self, packed: int) -> int:
+        return max(_ANY_RATIO, self.max_ratio * packed)
+
 
 _CODECS = (_Codec("gzip", b"\x1f\x8b", igzip.open, 500), _Codec("bzip2", b"BZh", bz2.open, 10_000))
 
@@ -31,18 +34,20 @@ def unpack(data: Bytes) -> tuple[Bytes, bool]:
     codec = next((codec for codec in _CODECS if data[: len(codec.magic)] == codec.magic), None)
     if codec is None:
         return data, True
-    limit = min(MAX_BYTES, max(_ANY_RATIO, codec.max_ratio * len(data)))
-    content, size, whole = np.empty(limit, np.uint8), 0, True  # only the pages that are written take memory
+    content, size, whole = np.empty(min(MAX_BYTES, codec.allowance(len(data))), np.uint8), 0, True
+    packed = io.BytesIO(data)
     try:
-        with codec.open(io.BytesIO(data)) as stream:
+        with codec.open(packed) as stream:
             while chunk := stream.read1(_CHUNK):
-                if size + len(chunk) > limit:
-                    raise InputError(f"too large: {len(data):,} bytes of {codec.name} unpack to over {limit:,}")
+                if size + len(chunk) > codec.allowance(packed.tell()):
+                    raise InputError(f"a compression bomb: its {codec.name} data grow over {codec.max_ratio:,} times")
+                if size + len(chunk) > MAX_BYTES:
+                    raise InputError(f"too large: it unpacks to more than the limit of {MAX_BYTES:,} bytes")
                 content[size : size + len(chunk)] = np.frombuffer(chunk, np.uint8)
                 size += len(chunk)
     except EOFError:
         whole = False
     except (OSError, isal_zlib.error) as error:
         raise InputError(f"damaged {codec.name} data: {error}") from error
-    content.resize(size, refcheck=False)
+    content.resize(size, refcheck=False)  # the pages that were never written took no memory
     return content.data, whole

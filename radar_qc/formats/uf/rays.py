@@ -151,7 +151,7 @@ def _check_angles(header: Words, record: Indices) -> None:
 def _columns(records: Records, blocks: _Blocks, ray_of_record: Indices) -> dict[str, Column]:
     codes = records.words[blocks.name_at].astype(np.int16)
     columns: dict[str, Column] = {}
-    used = np.zeros(len(records.start), np.int64)
+    used = records.header[:, Mandatory.DATA_AT] + np.int64(DataHeader.SIZE - 1)  # words, in each record
     waiting = np.ones(len(codes), bool)
     while waiting.any():
         limits.check(len(columns) + 1, limits.MAX_FIELDS, "fields")
@@ -162,9 +162,9 @@ def _columns(records: Records, blocks: _Blocks, ray_of_record: Indices) -> dict[
         header, gates_at = _field_headers(records, record, blocks.header_at[own], name)
         ray = ray_of_record[record]
         refuse(ray[1:] == ray[:-1], lambda _, name=name: f"its ray has field {name} twice", record[1:])
-        used[record] += header[:, FieldHeader.COUNT]
+        used[record] += header[:, FieldHeader.COUNT] + np.int64(2 + FieldHeader.SIZE)
         columns[name] = _column(header, gates_at, ray, int(ray_of_record[-1]) + 1)
-    refuse(used > records.header[:, Mandatory.LENGTH], lambda i: f"its fields overlap: they claim {used[i]} gates")
+    refuse(used > records.header[:, Mandatory.LENGTH], lambda i: f"its fields overlap: they need {used[i]} words")
     return {name: column for name, column in columns.items() if column.count.any()}
 
 
