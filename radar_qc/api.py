@@ -118,7 +118,7 @@ def clean(
 
     For a path, the copy is a file in the folder `out`, by default a new temporary one, and its path is returned.
     """
-    return Cleaner(learn=False, **options).clean(source, out)  # type: ignore[arg-type]
+    return Cleaner(learn=False, **options).clean(source, out)
 
 
 def gate_filter(radar: "Radar", **options: Unpack[Options]) -> "GateFilter":

@@ -47,7 +47,7 @@ def unpack(data: Bytes) -> tuple[Bytes, bool]:
                 size += len(chunk)
     except EOFError:
         whole = False
-    except (OSError, isal_zlib.error) as error:
+    except (OSError, isal_zlib.IsalError) as error:
         raise InputError(f"damaged {codec.name} data: {error}") from error
     content.resize(size, refcheck=False)  # the pages that were never written took no memory
     return content.data, whole

@@ -50,7 +50,7 @@ def draw(cleaned: Cleaned, sweep: int | None = None, title: str | None = None, r
     _panel(why, "Why (QR)", scan, raster, result.reason, {"cmap": _reason_colours(), "vmin": -0.5, "vmax": 255.5})
     bar = figure.colorbar(after.images[-1], figure.add_axes((0.12, 0.085, 0.46, 0.025)), orientation="horizontal")
     bar.set_label("reflectivity, dBZ", color=_INK)
-    bar.outline.set_linewidth(0)  # type: ignore[operator]
+    bar.outline.set_linewidth(0)
     _legend(figure, result)
     return figure
 

@@ -63,7 +63,7 @@ class SimulatedRadar:
 
     def _sweep(self, elevation: float, seconds: float) -> Sweep:
         turn = (np.arange(self.rays) + 0.5) / self.rays
-        range_km = (np.arange(self.gates, dtype=np.float32) + 0.5) * self.spacing_m / 1000
+        range_km = ((np.arange(self.gates) + 0.5) * self.spacing_m / 1000).astype(np.float32)
         scene = Scene(self.seed, seconds, elevation, (360 * turn[:, None]).astype(np.float32), range_km)
         measured = self._measure(scene)
         fields = {name: Field.of(values, self.spacing_m / 2, self.spacing_m) for name, values in measured.values()}

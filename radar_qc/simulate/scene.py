@@ -58,8 +58,8 @@ class Scene:
 
     def radial(self, east: float, north: float) -> Floats:
         """The part of a horizontal motion that is away from the radar."""
-        bearing = np.radians(self.azimuth)
-        return (east * np.sin(bearing) + north * np.cos(bearing)) * np.float32(np.cos(np.radians(self.elevation)))
+        bearing, level = np.radians(self.azimuth), np.cos(np.radians(self.elevation))
+        return (level * (east * np.sin(bearing) + north * np.cos(bearing))).astype(np.float32)
 
 
 @lru_cache(32)

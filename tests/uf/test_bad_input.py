@@ -7,13 +7,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
-from support import uf_fuzz
-from support.uf_builder import Block, Ray, block, build, expected, rays
 
 from radar_qc import formats
 from radar_qc.errors import InputError
 from radar_qc.formats import limits
 from radar_qc.simulate import SimulatedRadar
+from support import uf_fuzz
+from support.uf_builder import Block, Ray, block, build, expected, rays
 
 GOOD = build(rays())
 RECORD = len(GOOD) // 8  # bytes

@@ -3,13 +3,13 @@ from datetime import UTC, datetime
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
-from support.uf_builder import Block, Ray, block, build, expected, rays
-from support.uf_variants import VARIANTS
 
 from radar_qc import formats
 from radar_qc.errors import InputError
 from radar_qc.settings import Config, Settings
 from radar_qc.volume import Gates, Mode, Moment
+from support.uf_builder import Block, Ray, block, build, expected, rays
+from support.uf_variants import VARIANTS
 
 
 @pytest.mark.parametrize("variant", VARIANTS)

@@ -6,8 +6,6 @@ import pyart
 import pytest
 import xradar
 from numpy.testing import assert_allclose, assert_array_equal
-from support.uf_builder import Block, Ray, block, blocks_of, build, cut_below, expected, rays, records
-from support.uf_variants import VARIANTS
 
 from radar_qc import formats
 from radar_qc.errors import InputError
@@ -15,6 +13,8 @@ from radar_qc.formats import uf
 from radar_qc.settings import Settings
 from radar_qc.simulate import SimulatedRadar
 from radar_qc.volume import Field, Moment, Site
+from support.uf_builder import Block, Ray, block, blocks_of, build, cut_below, expected, rays, records
+from support.uf_variants import VARIANTS
 
 
 def rewrite(data, **settings):

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from radar_qc import direct_io
 from radar_qc.files import Bytes
 from radar_qc.formats import limits
 from radar_qc.formats.uf import kernels
@@ -26,7 +27,6 @@ from radar_qc.formats.uf.layout import (
 Store = Callable[[Words, Indices, Indices], None]  # writes, for each ray, so many words at such a place in the file
 _MARKER = 2  # words
 _HEADERS = Mandatory.SIZE + Optional.SIZE
-_PAGE = 4096
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +63,7 @@ def assemble(draft: Draft) -> Bytes:
     lengths = np.column_stack([_length(draft, tracks, gates) for tracks in records])
     ends = np.cumsum(lengths + 2 * _MARKER).reshape(lengths.shape)
     limits.check(2 * int(ends[-1, -1]), limits.MAX_BYTES, "bytes as UF")
-    out = _page_aligned(int(ends[-1, -1]))
+    out = direct_io.aligned(2 * int(ends[-1, -1])).view(np.int16)
     for part, tracks in enumerate(records):
         start = ends[:, part] - lengths[:, part] - _MARKER
         _put_headers(out, start, lengths[:, part], draft, part, len(records))
@@ -94,12 +94,6 @@ def _split(draft: Draft, gates: int) -> Iterator[dict[str, Track]]:
         record[name] = track
         limits.check(int(_length(draft, record, gates).max()), MAX_RECORD, "words in a UF record")
     yield record
-
-
-def _page_aligned(words: int) -> Words:
-    """So that the file can be written straight from it to the disk."""
-    memory = np.empty(2 * words + _PAGE, np.uint8)
-    return memory[-memory.ctypes.data % _PAGE :][: 2 * words].view(np.int16)
 
 
 def _put(out: Words, at: Indices, rows: Words) -> None:

@@ -91,7 +91,7 @@ def _whole_rays(records: Records) -> Records:
     expected = _data_headers(records)[last, DataHeader.RAY_RECORDS]
     if len(records.start) - last >= expected:
         return records
-    refuse(np.array([last == 0]), lambda _: "the file is cut short before one whole ray")
+    refuse(np.array([last == 0]), "the file is cut short before one whole ray")
     return Records(records.words, records.start[:last], records.header[:last], cut=True)
 
 
@@ -106,7 +106,7 @@ def _find_blocks(records: Records) -> _Blocks:
     name_at = (table - 2 * (np.cumsum(listed) - listed))[record] + 2 * np.arange(len(record))
     header_at = records.start[record] + records.words[name_at + 1] - 1
     inside = (header_at >= (table + 2 * listed)[record]) & (header_at + FieldHeader.SIZE <= end[record])
-    refuse(np.bincount(record[inside], minlength=len(own)) < own, lambda _: "a field's header lies outside it")
+    refuse(np.bincount(record[inside], minlength=len(own)) < own, "a field's header lies outside it")
     if not inside.all():
         record, name_at, header_at = record[inside], name_at[inside], header_at[inside]
     return _Blocks(record, name_at, header_at)
@@ -143,7 +143,7 @@ def _big_endian(records: Records, blocks: _Blocks) -> Records:
 
 
 def _check_angles(header: Words, record: Indices) -> None:
-    refuse(header[:, Mandatory.AZIMUTH] == MISSING, lambda _: "it has no azimuth", record)
+    refuse(header[:, Mandatory.AZIMUTH] == MISSING, "it has no azimuth", record)
     elevation = header[:, Mandatory.ELEVATION] / ANGLE_SCALE
     refuse(np.abs(elevation) > 360, lambda i: f"its elevation is {elevation[i]:.0f} degrees", record)
 
@@ -161,7 +161,7 @@ def _columns(records: Records, blocks: _Blocks, ray_of_record: Indices) -> dict[
         name, record = to_text(np.array([code])), blocks.record[own]
         header, gates_at = _field_headers(records, record, blocks.header_at[own], name)
         ray = ray_of_record[record]
-        refuse(ray[1:] == ray[:-1], lambda _, name=name: f"its ray has field {name} twice", record[1:])
+        refuse(ray[1:] == ray[:-1], f"its ray has field {name} twice", record[1:])
         used[record] += header[:, FieldHeader.COUNT] + np.int64(2 + FieldHeader.SIZE)
         columns[name] = _column(header, gates_at, ray, int(ray_of_record[-1]) + 1)
     refuse(used > records.header[:, Mandatory.LENGTH], lambda i: f"its fields overlap: they need {used[i]} words")

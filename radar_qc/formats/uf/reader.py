@@ -61,7 +61,7 @@ def _incompleteness(rays: Rays) -> tuple[str, ...]:
 def _site(header: Words) -> Site:
     latitude, longitude = np.array([header[Mandatory.LATITUDE], header[Mandatory.LONGITUDE]]) @ [1, 1 / 60, 1 / 230400]
     impossible = np.array([abs(latitude) > 90 or abs(longitude) > 360])
-    refuse(impossible, lambda _: f"latitude {latitude:.2f}, longitude {longitude:.2f} is no place on Earth")
+    refuse(impossible, f"latitude {latitude:.2f}, longitude {longitude:.2f} is no place on Earth")
     name = to_text(header[Mandatory.SITE_NAME]) or to_text(header[Mandatory.RADAR_NAME])
     altitude = header[Mandatory.ALTITUDE]
     return Site(name, float(latitude), float(longitude), 0.0 if altitude == MISSING else float(altitude))

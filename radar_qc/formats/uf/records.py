@@ -30,11 +30,11 @@ class Records:
         return self.start + self.header[:, word] - 1
 
 
-def refuse(bad: Mask, cause: Callable[[int], str], record: Indices | None = None) -> None:
+def refuse(bad: Mask, cause: str | Callable[[int], str], record: Indices | None = None) -> None:
     """Raise for the first bad item. `record` gives each item's record, where the items are not records."""
     if bad.any():
         item = int(bad.argmax())
-        raise _damaged(item if record is None else int(record[item]), cause(item))
+        raise _damaged(item if record is None else int(record[item]), cause if isinstance(cause, str) else cause(item))
 
 
 def find_records(data: Bytes) -> Records:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -148,9 +148,9 @@ def _store(
 ) -> None:
     if len(values) != len(at):
         raise ValueError(f"a field has {len(values)} rays, and its sweep {len(at)}")
-    values = np.ascontiguousarray(values).view()
-    values.flags.writeable = False  # one signature, so one compilation
-    kernels.encode(values, float(factor), float(blank), out, at, count)
+    frozen: Any = np.ascontiguousarray(values).view()
+    frozen.flags.writeable = False  # one signature, so one compilation
+    kernels.encode(frozen, float(factor), float(blank), out, at, count)
 
 
 def _result_header(source: Words | None, gates: Gates) -> Words:
