@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import astuple
 
 Update = Literal["learned", "refused", "no_labels", "frozen", "late", "duplicate", "off"]
 
@@ -15,6 +16,10 @@ class Tally(Struct, frozen=True):
     rain_cut: float = 0
     other_kept: float = 0
     other_cut: float = 0
+
+    def plus(self, other: "Tally", fade: float = 1.0) -> "Tally":
+        """These counts, times `fade`, and the other's."""
+        return Tally(*(fade * own + added for own, added in zip(astuple(self), astuple(other), strict=True)))
 
     @property
     def heidke(self) -> float | None:

@@ -48,6 +48,14 @@ class Gates:
     def range_km(self) -> NDArray[np.float64]:
         return (self.first_m + self.spacing_m * np.arange(self.count)) / 1000
 
+    def resample(self, values: Floats, onto: "Gates", outside: Floats | float = np.nan) -> Floats:
+        """Values on these gates, at the nearest to each of the other gates."""
+        if onto == self:
+            return values
+        gate = np.rint((onto.range_km * 1000 - self.first_m) / self.spacing_m).astype(int)
+        inside = (gate >= 0) & (gate < self.count)
+        return np.ascontiguousarray(np.where(inside, values.take(gate, axis=1, mode="clip"), outside), np.float32)
+
 
 @dataclass(frozen=True, eq=False)
 class Field:

@@ -13,4 +13,6 @@ _FAST_MATH = {"reassoc", "contract", "arcp", "nsz", "afn"}
 
 def kernel(function: Function) -> Function:
     """Compile on first call and cache on disk. The kernel releases the GIL and does not check bounds."""
-    return cast(Function, numba.njit(cache=True, nogil=True, fastmath=_FAST_MATH, error_model="numpy")(function))
+    # Without forceinline, a kernel that calls another rounds differently when fresh and when loaded from the cache.
+    compiler = numba.njit(cache=True, nogil=True, fastmath=_FAST_MATH, error_model="numpy", forceinline=True)
+    return cast(Function, compiler(function))

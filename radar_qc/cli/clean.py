@@ -48,7 +48,7 @@ def clean(
         replace=replace,
         format=format,
     )
-    paths = _expand(files)
+    paths = expand(files)
     jobs = min(jobs or min(_cores(), _MOST_JOBS), len(paths))
     results = clean_files(paths, out, settings, states(state), jobs)
     failed = False
@@ -79,7 +79,7 @@ def states(folder: Path | None) -> Callable[[str], "SiteState"]:
     return load
 
 
-def _expand(given: list[Path]) -> list[Path]:
+def expand(given: list[Path]) -> list[Path]:
     """Each file once, with a folder standing for the files in it that are not hidden."""
     paths: dict[tuple[str, str], Path] = {}
     for path in given:

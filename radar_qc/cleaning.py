@@ -1,0 +1,61 @@
+"""Cleaning a volume, layer by layer from the top down."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from radar_qc.bins import cleaned_bins, within_paper_limits
+from radar_qc.classify import corrections, pooled
+from radar_qc.cleaned import CleanedSweep
+from radar_qc.features.evidence import Evidence
+from radar_qc.features.layer import Features, Layer
+from radar_qc.features.scene import Scene
+from radar_qc.groundmap import GroundLayer, GroundMap
+from radar_qc.judgement import Verdict, judge, judge_as_paper
+from radar_qc.model import Judge
+from radar_qc.settings import Settings
+from radar_qc.volume import Floats
+
+UNKNOWN_FR = 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class Judged:
+    evidence: Evidence
+    features: Floats  # what the primary judge saw
+    odds: Floats  # from reflectivity alone
+    verdict: Verdict
+    cleaned: CleanedSweep
+
+
+@dataclass(frozen=True, eq=False)
+class Cleaner:
+    primary: Judge
+    correctors: dict[str, Judge]
+    ground: GroundMap
+    settings: Settings
+
+    def layers(self, scene: Scene) -> Iterator[Judged]:
+        verdicts: dict[Layer, Verdict] = {}
+        for layer in reversed(scene.layers):
+            upper = scene.above(layer)
+            judged = self._layer(Evidence(layer, scene), (upper, verdicts[upper]) if upper else None)
+            verdicts[layer] = judged.verdict
+            yield judged
+
+    def _layer(self, evidence: Evidence, above: tuple[Layer, Verdict] | None) -> Judged:
+        layer, ground = evidence.layer, self.ground.at(evidence.layer.elevation)
+        features = layer.matrix(primary_features(evidence, ground), self.primary.features)
+        odds = self.primary.network.predict(features)
+        if self.settings.preset == "paper":
+            verdict = judge_as_paper(odds, layer, ground, self.settings.threshold)
+            cleaned = within_paper_limits(cleaned_bins(layer, verdict, None), layer.values)
+            return Judged(evidence, features, odds, verdict, cleaned)
+        final = odds = pooled(odds, layer)
+        for _, _, corrected in corrections(odds, evidence, self.correctors):
+            final = corrected
+        verdict = judge(final, evidence, ground, above, self.settings.threshold)
+        return Judged(evidence, features, odds, verdict, cleaned_bins(layer, verdict, evidence.filtered))
+
+
+def primary_features(evidence: Evidence, ground: GroundLayer | None) -> Features:
+    return evidence.reflectivity | {"FR": ground.recent(evidence.layer.rows) if ground else UNKNOWN_FR}

@@ -1,0 +1,68 @@
+"""radar-qc groundmap"""
+
+from collections import Counter
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+from msgspec.structs import replace
+from typer import Argument, Exit, Option
+
+from radar_qc import formats, state_folder
+from radar_qc.cli import options
+from radar_qc.cli.clean import expand
+from radar_qc.cli.console import complain, progress
+from radar_qc.errors import InputError
+from radar_qc.features.scene import Scene
+from radar_qc.groundmap import FEWEST, GroundMap
+from radar_qc.settings import Config
+
+
+def groundmap(
+    files: Annotated[list[Path], Argument(metavar="FILE...", help="Volumes with no rain, or folders of them.")],
+    state: Annotated[Path, Option(metavar="DIR", file_okay=False, help="The state folder to put the maps in.")],
+    config: options.ConfigFile = None,
+    reflectivity: options.Reflectivity = None,
+) -> None:
+    """Build each radar's ground-echo map from dry volumes. It replaces the radar's map, as a new version."""
+    maps, volumes, failed = _build(expand(files), Config.load(config, reflectivity=reflectivity))
+    for radar, ground in maps.items():
+        if volumes[radar] < FEWEST:
+            failed = True
+            complain(f"{radar}: a map needs at least {FEWEST} volumes, not {volumes[radar]}")
+            continue
+        _store(ground, state, radar)
+        print(f"{radar}: {volumes[radar]} volumes")
+        for layer in ground.layers:
+            on_map = layer.on_map(len(layer.count))
+            strongest = f", up to {layer.mean(len(on_map))[on_map].max():.0f} dBZ" if on_map.any() else ""
+            print(f"  {layer.elevation:5.1f} degrees: {on_map.sum():,} cells of ground echo{strongest}")
+    raise Exit(int(failed or not maps))
+
+
+def _build(files: list[Path], config: Config) -> tuple[dict[str, GroundMap], Counter[str], bool]:
+    maps: dict[str, GroundMap] = {}
+    volumes: Counter[str] = Counter()
+    failed = False
+    for file in progress(files, "Mapping"):
+        try:
+            radar, volume, _ = formats.load(file, config)
+            with formats.naming(file):
+                layers = Scene(volume).layers
+        except InputError as error:
+            failed = True
+            complain(error)
+            continue
+        if layers:
+            dry = [(layer, np.zeros_like(layer.echo)) for layer in layers]
+            maps[radar] = maps.get(radar, GroundMap()).after(dry, volume.time)
+            volumes[radar] += 1
+        else:
+            complain(f"{file}: no PPI with reflectivity; left out")
+    return maps, volumes, failed
+
+
+def _store(ground: GroundMap, folder: Path, radar: str) -> None:
+    state = state_folder.load(folder, radar)
+    state = replace(state, knowledge=replace(state.knowledge, ground=ground))
+    state_folder.save(folder, radar, state)

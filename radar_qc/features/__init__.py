@@ -1,0 +1,1 @@
+"""Features of each cell of a sweep: one module for each family."""

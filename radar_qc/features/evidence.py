@@ -1,0 +1,76 @@
+"""All that a volume says about one layer's cells, by the network that weighs it."""
+
+from functools import cached_property
+
+import numpy as np
+
+from radar_qc.features import moments, shape, texture, vertical
+from radar_qc.features.filtering import filtered_values, filtering
+from radar_qc.features.layer import Features, Layer
+from radar_qc.features.moments import Gridded, gridded
+from radar_qc.features.scene import Scene
+from radar_qc.volume import Floats, Mask, Moment
+
+FEATURES_VERSION = 1  # a model holds only for the definitions that it was trained on
+
+
+class Evidence:
+    def __init__(self, layer: Layer, scene: Scene) -> None:
+        self.layer, self.scene = layer, scene
+
+    @cached_property
+    def reflectivity(self) -> Features:
+        layer, scene = self.layer, self.scene
+        return (
+            shape.position(layer)
+            | texture.small_texture(layer)
+            | texture.wide_texture(layer)
+            | shape.disc(layer)
+            | shape.spoke(layer)
+            | vertical.column(layer, scene)
+            | vertical.next_above(layer, scene)
+            | vertical.well_above(layer, scene)
+            | vertical.next_below(layer, scene)
+        )
+
+    def others(self) -> dict[str, tuple[Features, Mask]]:
+        """For each further network that this layer has the moments for: its features, and the cells that have them."""
+        found = {}
+        if velocity := gridded(self.layer, self.scene, Moment.VELOCITY):
+            width = gridded(self.layer, self.scene, Moment.WIDTH)
+            found["doppler"] = moments.doppler(velocity, width), velocity.present
+        if self.rhohv:
+            features, rest = moments.correlation(self.rhohv), self.rhohv.present
+            if self.zdr and self.phidp:
+                complete = rest & self.zdr.present & self.phidp.present
+                found["polarimetry"] = features | moments.polarimetry(self.zdr, self.phidp), complete
+                rest = rest & ~complete
+            found["correlation"] = features, rest
+        if self.filtering:
+            found["filter"] = self.filtering, np.ones(len(self.layer.cells), bool)
+        return found
+
+    @cached_property
+    def filtered(self) -> Floats | None:
+        return filtered_values(self.layer)
+
+    @cached_property
+    def filtering(self) -> Features:
+        return {} if self.filtered is None else filtering(self.layer, self.filtered)
+
+    @property
+    def uncut(self) -> Mask:
+        """The cells that the processor's filter left as they were."""
+        return (self.layer.at(self.filtering["cut"]) < 1.5) & (self.layer.at(self.filtering["blanked"]) < 0.3)
+
+    @cached_property
+    def rhohv(self) -> Gridded | None:
+        return gridded(self.layer, self.scene, Moment.RHOHV)
+
+    @cached_property
+    def zdr(self) -> Gridded | None:
+        return gridded(self.layer, self.scene, Moment.ZDR)
+
+    @cached_property
+    def phidp(self) -> Gridded | None:
+        return gridded(self.layer, self.scene, Moment.PHIDP)

@@ -1,0 +1,90 @@
+"""A volume as the features see it: its PPI sweeps as layers, and what lies above each place."""
+
+from functools import cached_property
+
+import numpy as np
+
+from radar_qc.features.grid import AZIMUTHS, BLOCK_DEGREES, BLOCK_KM, beam_height_km, cell_range_km
+from radar_qc.features.layer import Layer
+from radar_qc.features.windows import WIDE, window_mean
+from radar_qc.volume import Floats, Mode, Moment, Sweep, Volume
+
+SAME_ELEVATION = 0.15  # degrees: the cuts of a split sweep, or one sweep from volume to volume
+NEXT_ELEVATION = 0.35  # a beam any closer sees much the same air
+ALOFT_KM = 2.5
+TOP_KM = 8.0
+_PROFILE_STEP_KM = 0.5
+
+
+class Scene:
+    def __init__(self, volume: Volume) -> None:
+        layers = [Layer(sweep) for sweep in volume.sweeps if self.judges(sweep)]
+        self.layers = sorted(layers, key=lambda layer: layer.elevation)
+        self.rows = max((layer.rows for layer in self.layers), default=0)
+        self.implausible: set[str] = set()  # what the moments' readers found wrong
+
+    @staticmethod
+    def judges(sweep: Sweep) -> bool:
+        field = sweep.field(Moment.REFLECTIVITY)
+        return sweep.mode is Mode.PPI and sweep.fixed_angle < 85 and field is not None and field.gates.count > 0
+
+    def above(self, layer: Layer, gap: float = NEXT_ELEVATION) -> Layer | None:
+        return next((other for other in self.layers if other.elevation >= layer.elevation + gap), None)
+
+    def below(self, layer: Layer) -> Layer | None:
+        return next((other for other in self.layers[::-1] if other.elevation <= layer.elevation - NEXT_ELEVATION), None)
+
+    def twins(self, layer: Layer) -> list[Layer]:
+        """The layer, then the other cuts at its elevation."""
+        same = (other for other in self.layers if abs(other.elevation - layer.elevation) <= SAME_ELEVATION)
+        return [layer, *(other for other in same if other is not layer)]
+
+    @cached_property
+    def aloft(self) -> Floats:
+        """For each cell, the greatest smoothed strength above ALOFT_KM."""
+        strongest = np.zeros((self.rows, AZIMUTHS), np.float32)
+        for layer in self.layers:
+            _raise_to(strongest, layer.smooth, layer.height_km, layer.grid.scanned, ALOFT_KM)
+        return strongest
+
+    @cached_property
+    def wide_columns(self) -> Floats:
+        """For each block, the wide mean of the greatest strength at any height, and above 1.5, 2.5 and 3.5 km."""
+        heights = (-np.inf, 1.5, ALOFT_KM, 3.5)
+        strongest = np.zeros((len(heights), self.rows // BLOCK_KM, AZIMUTHS // BLOCK_DEGREES), np.float32)
+        for layer in self.layers:
+            height_km, scanned = layer.height_km[BLOCK_KM // 2 :: BLOCK_KM], layer.grid.scanned[::BLOCK_DEGREES]
+            for plane, lowest in zip(strongest, heights, strict=True):
+                _raise_to(plane, layer.block_strength, height_km, scanned, lowest)
+        return np.sqrt(window_mean(strongest, *WIDE))
+
+    @cached_property
+    def ceiling_km(self) -> Floats:
+        """For each range, the height of the highest beam, up to TOP_KM."""
+        range_km = cell_range_km(self.rows)
+        heights = [beam_height_km(range_km, layer.elevation) * (range_km < layer.grid.reach) for layer in self.layers]
+        return np.minimum(np.max(heights, axis=0), TOP_KM)
+
+    def variation_at(self, height_km: Floats) -> Floats:
+        """How much strength varies over all that the volume saw at a height: the log of its spread over its mean."""
+        return np.interp(height_km, *self._profile).astype(np.float32)
+
+    @cached_property
+    def _profile(self) -> tuple[np.ndarray, np.ndarray]:
+        levels = int(TOP_KM / _PROFILE_STEP_KM)
+        count, total, squares = np.zeros((3, levels))
+        for layer in self.layers:
+            height_km = beam_height_km(cell_range_km(layer.grid.reach), layer.elevation).ravel()
+            level = np.clip(height_km / _PROFILE_STEP_KM, 0, levels - 1).astype(int)
+            count += AZIMUTHS * np.bincount(level, minlength=levels)
+            total += np.bincount(level[: layer.rows], layer.strength.sum(axis=1), levels)
+            squares += np.bincount(level[: layer.rows], np.einsum("ra,ra->r", layer.strength, layer.strength), levels)
+        seen = np.flatnonzero(count)
+        mean = total[seen] / count[seen]
+        spread = np.sqrt(np.maximum(squares[seen] / count[seen] - mean**2, 0))
+        return (seen + 0.5) * _PROFILE_STEP_KM, np.log((spread + 0.5) / (mean + 1))
+
+
+def _raise_to(strongest: Floats, strength: Floats, height_km: Floats, scanned: np.ndarray, lowest: float) -> None:
+    high = slice(int((height_km <= lowest).sum()), len(strength))
+    np.maximum(strongest[high], strength[high] if scanned.all() else strength[high] * scanned, out=strongest[high])

@@ -1,0 +1,51 @@
+"""Where an echo lies and what shape it has. A bloom is a disc around the radar, and a spoke is a ray."""
+
+import numpy as np
+
+from radar_qc.features.grid import BLOCK_KM
+from radar_qc.features.layer import Features, Layer
+from radar_qc.features.scene import TOP_KM
+from radar_qc.features.sums import Z
+from radar_qc.features.windows import window_mean
+
+_SLOPE_WINDOW = 7, 9  # blocks
+_SPOKE_BLOCKS = 21  # 84 km
+
+
+def position(layer: Layer) -> Features:
+    return {
+        "dBZ": layer.dbz,
+        "range": np.log(layer.range_km + 5),
+        "height": np.sqrt(np.clip(layer.height_km, 0, TOP_KM)),
+        "elevation": np.log(min(max(layer.elevation, 0), 10) + 0.7),
+        "gate_length": np.log(min(max(layer.field.gates.spacing_m, 250), 2000) / 500),
+    }
+
+
+def disc(layer: Layer) -> Features:
+    """A bloom's strength depends on range alone, and falls smoothly with it."""
+    medium = layer.medium_strength
+    ring = medium.mean(axis=1, keepdims=True)
+    rows = np.arange(len(medium))
+    outward = medium[np.minimum(rows + 2, rows[-1])] - medium[np.maximum(rows - 2, 0)]
+    sideways = np.roll(medium, 2, axis=1) - np.roll(medium, -2, axis=1)
+    slopes = np.stack([outward, np.abs(outward), np.abs(sideways)])
+    trend, along, across = window_mean(slopes, *_SLOPE_WINDOW)
+    lumps, strength = window_mean(np.stack([np.abs(layer.block_strength - medium), medium]), 7, 5)
+    return {
+        "ring_strength": ring,
+        "ring_variation": np.log((medium.std(axis=1, keepdims=True) + 0.5) / (ring + 1)),
+        "slope_along": np.log(along + 0.3),
+        "slope_across": np.log(across + 0.3),
+        "trend": trend / (along + 0.5),
+        "lumpiness": np.log(lumps / (strength + 1) + 0.01),
+    }
+
+
+def spoke(layer: Layer) -> Features:
+    """Cover along 84 km of the ray, less that on its fuller side, 2 or 5 degrees away."""
+    cover = layer.sums[Z.COVER].reshape(-1, BLOCK_KM, layer.sums.shape[2]).mean(axis=1)
+    ray = window_mean(cover, _SPOKE_BLOCKS, 1)
+    gaps = np.minimum(ray, np.roll(ray, 3, axis=1))
+    beside = np.maximum(np.roll(gaps, 2, axis=1), np.roll(gaps, -5, axis=1))
+    return {"spoke": np.maximum(ray - beside, 0).repeat(BLOCK_KM, axis=0)}

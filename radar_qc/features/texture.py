@@ -1,0 +1,64 @@
+"""How rough the reflectivity is, from gate to gate and from cell to cell."""
+
+import numpy as np
+
+from radar_qc.features.grid import AZIMUTHS
+from radar_qc.features.layer import Features, Layer
+from radar_qc.features.sums import MAX_STEP_DB, Z
+from radar_qc.features.windows import MEDIUM, SMALL, WIDE, block_mean, mean_of, window_mean
+from radar_qc.volume import Floats
+from radar_qc_models.jit import kernel
+
+
+def small_texture(layer: Layer) -> Features:
+    """Over the bins of 3 km x 3 degrees. The spreads enter as logarithms."""
+    cover, total, squares, inner, steps, spins = (
+        layer.at(window_mean(layer.sums[plane], *SMALL))
+        for plane in (Z.COVER, Z.SUM, Z.SQUARES, Z.INNER, Z.STEPS, Z.SPINS)
+    )
+    return {
+        "cover": cover,
+        "SDZ": np.log(np.maximum(squares / cover - (total / cover) ** 2, 0) + 1),
+        "TDBZ": np.log(mean_of(steps, inner, 30, 0.02) + 1),
+        "SPN": mean_of(spins, inner, 0.3, 0.02),
+    }
+
+
+def wide_texture(layer: Layer) -> Features:
+    contrasts = np.empty((5, layer.rows, AZIMUTHS), np.float32)
+    _contrasts(layer.sums[Z.COVER], layer.dbz, layer.strength, layer.smooth, contrasts)
+    blocks = np.concatenate([block_mean(layer.sums[Z.INNER : Z.SPINS]), block_mean(contrasts), [layer.block_strength]])
+    inner, steps, bends, across, across_bends, along, along_bends, grain, strength = window_mean(blocks, *WIDE)
+    return {
+        "wide_steps": np.log(mean_of(steps, inner, 30, 0.005) + 1),
+        "wide_bends": np.log(mean_of(bends, inner, 7, 0.005) + 1),
+        "wide_bends_across": np.log(mean_of(across_bends, across, 7, 0.005) + 1),
+        "wide_bends_along": np.log(mean_of(along_bends, along, 7, 0.005) + 1),
+        "wide_grain": np.log(mean_of(grain, strength, 0.5, 0.05) + 0.02),
+        "medium_grain": np.log(mean_of(window_mean(blocks[-2], *MEDIUM), layer.medium_strength, 0.5, 0.05) + 0.02),
+    }
+
+
+@kernel
+def _contrasts(cover: Floats, dbz: Floats, strength: Floats, smooth: Floats, out: Floats) -> None:
+    """Where three cells in a line have echo, and their second difference: across rays, then along. Then the grain."""
+    rows = len(cover)
+    zero, one, most = np.float32(0), np.float32(1), np.float32(MAX_STEP_DB)
+    echo = np.full((rows + 2, AZIMUTHS + 2), np.nan, np.float32)
+    for row in range(rows):
+        for azimuth in range(AZIMUTHS):
+            echo[row + 1, azimuth + 1] = dbz[row, azimuth] if cover[row, azimuth] > 0 else np.float32(np.nan)
+        echo[row + 1, 0], echo[row + 1, AZIMUTHS + 1] = echo[row + 1, AZIMUTHS], echo[row + 1, 1]
+    for row in range(rows):
+        for azimuth in range(AZIMUTHS):
+            z = echo[row + 1, azimuth + 1]
+            bend = abs(z + z - echo[row + 1, azimuth] - echo[row + 1, azimuth + 2])
+            out[0, row, azimuth] = one if bend == bend else zero
+            out[1, row, azimuth] = min(bend, most) if bend == bend else zero
+        for azimuth in range(AZIMUTHS):
+            z = echo[row + 1, azimuth + 1]
+            bend = abs(z + z - echo[row, azimuth + 1] - echo[row + 2, azimuth + 1])
+            out[2, row, azimuth] = one if bend == bend else zero
+            out[3, row, azimuth] = min(bend, most) if bend == bend else zero
+        for azimuth in range(AZIMUTHS):
+            out[4, row, azimuth] = abs(strength[row, azimuth] - smooth[row, azimuth])

@@ -1,0 +1,190 @@
+"""The one path for a volume. Nothing here does I/O or reads a clock, so the same inputs give the same bytes."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
+
+from radar_qc import learning, teachers
+from radar_qc.actions import Action, Bypass, Freeze, Label, ResetMap, Rollback
+from radar_qc.bins import count_reasons, unjudged_bins
+from radar_qc.cleaned import Cleaned, CleanedSweep
+from radar_qc.cleaning import Cleaner
+from radar_qc.errors import InputError
+from radar_qc.features.scene import Scene
+from radar_qc.groundmap import GroundMap
+from radar_qc.model import Judge, Primary, load_model
+from radar_qc.report import Learning, Report, Tally, Update
+from radar_qc.settings import Settings
+from radar_qc.state import Knowledge, SiteState
+from radar_qc.volume import Moment, Sweep, Volume
+from radar_qc_models.fuzzy import Learner
+
+REMEMBERED_VOLUMES = 64
+MAX_LABELS = 100
+SKILL_FADE = 0.95  # a volume
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    cleaned: Cleaned
+    report: Report
+    state: SiteState
+    checkpoints: dict[str, bytes] = field(default_factory=dict)  # by digest; store them before the state
+
+
+@dataclass(frozen=True, eq=False)
+class Taught:
+    state: SiteState
+    checkpoints: dict[str, bytes]
+    learning: Learning
+
+
+def step(volume: Volume, state: SiteState, settings: Settings, *, learn: bool = True) -> Outcome:
+    """Clean the volume, then learn from it, unless it is late or has been seen before."""
+    if state.bypassed:
+        return pass_through(volume, state, "cleaning is bypassed")
+    scene, lesson, wet, sweeps = Scene(volume), learning.Lesson(), {}, {}
+    skipped = _why_not_learn(volume, state) if learn else "off"
+    labels = [label for label in state.labels if label.start <= volume.time <= label.end]
+    for judged in cleaner_for(state, settings).layers(scene):
+        layer = judged.evidence.layer
+        sweeps[layer.sweep], wet[layer] = judged.cleaned, judged.verdict.wet
+        if not skipped:
+            lesson.add(judged, teachers.lessons(judged.evidence, labels))
+    after, checkpoints, update = state, {}, skipped
+    if update is None:
+        after, update = _learned(_remembering(state, volume, lesson), lesson, settings)
+        if not state.frozen and scene.layers:
+            ground = state.knowledge.ground.after(((layer, wet[layer]) for layer in scene.layers), volume.time)
+            after = replace(after, knowledge=replace(after.knowledge, ground=ground))
+            if after.version_due(volume.time):
+                after, checkpoints = after.with_version(volume.time, "hourly")
+    cleaned, report = _result(volume, sweeps, state, sorted(scene.implausible))
+    return Outcome(cleaned, replace(report, learning=_progress(after, update, lesson, settings)), after, checkpoints)
+
+
+def pass_through(volume: Volume, state: SiteState, note: str) -> Outcome:
+    """The volume as it came, marked as unjudged."""
+    return Outcome(*_result(volume, {}, state, [note]), state)
+
+
+def teach(label: Label, volume: Volume, state: SiteState, settings: Settings) -> Taught:
+    """Learn an operator's label from a volume that has already been stepped."""
+    lesson = learning.Lesson()
+    for judged in cleaner_for(state, settings).layers(Scene(volume)):
+        lesson.add(judged, teachers.lessons(judged.evidence, [label], automatic=False))
+    after, update = _learned(state, lesson, settings)
+    checkpoints: dict[str, bytes] = {}
+    if update == "learned":
+        after, checkpoints = after.with_version(state.latest or volume.time, "after an operator's label")
+    return Taught(after, checkpoints, _progress(after, update, lesson, settings))
+
+
+def act(action: Action, state: SiteState, fetch: Callable[[str], bytes]) -> SiteState:
+    """The state after an operator's action. `fetch` gives a checkpoint by its digest."""
+    match action:
+        case Label():
+            return replace(state, labels=(*state.labels, action)[-MAX_LABELS:])
+        case Freeze():
+            return replace(state, frozen=action.on)
+        case Bypass():
+            return replace(state, bypassed=action.on)
+        case ResetMap():
+            return replace(state, knowledge=replace(state.knowledge, ground=GroundMap()))
+        case Rollback(version=0):
+            return replace(state, knowledge=Knowledge(), version=0)
+        case Rollback():
+            digests = {version.number: version.digest for version in state.versions}
+            if action.version not in digests:
+                raise InputError(f"there is no version {action.version}, only {', '.join(map(str, [0, *digests]))}")
+            return replace(
+                state, knowledge=Knowledge.from_bytes(fetch(digests[action.version])), version=action.version
+            )
+
+
+def export_model(state: SiteState, settings: Settings) -> bytes:
+    """The starting model with what this radar has taught it, as a file for --model."""
+    model, _ = load_model(settings.model)
+    primary = replace(model.primary[settings.preset], judge=cleaner_for(state, settings).primary)
+    return replace(model, primary=model.primary | {settings.preset: primary}).to_bytes()
+
+
+def cleaner_for(state: SiteState, settings: Settings) -> Cleaner:
+    primary, learner, _ = _lineage(state, settings)
+    judge = Judge(primary.judge.features, learner.network) if learner else primary.judge
+    return Cleaner(judge, load_model(settings.model)[0].correctors, state.knowledge.ground, settings)
+
+
+def _lineage(state: SiteState, settings: Settings) -> tuple[Primary, Learner | None, str]:
+    """The starting model, the radar's learner if it grew from that one, and the name of that origin."""
+    model, digest = load_model(settings.model)
+    origin = f"{settings.preset} {digest}"
+    return model.primary[settings.preset], state.knowledge.learner if state.knowledge.origin == origin else None, origin
+
+
+def _identity(volume: Volume) -> str:
+    return f"{volume.time:%Y%m%dT%H%M%S} {min(sweep.fixed_angle for sweep in volume.sweeps):.1f}"
+
+
+def _why_not_learn(volume: Volume, state: SiteState) -> Update | None:
+    if _identity(volume) in state.seen:
+        return "duplicate"
+    return "late" if state.latest and volume.time < state.latest else None
+
+
+def _remembering(state: SiteState, volume: Volume, lesson: learning.Lesson) -> SiteState:
+    skill = {name: state.skill.get(name, Tally()).plus(tally, SKILL_FADE) for name, tally in lesson.skill.items()}
+    return replace(
+        state,
+        latest=volume.time,
+        seen=(*state.seen, _identity(volume))[-REMEMBERED_VOLUMES:],
+        labels=tuple(label for label in state.labels if label.end >= volume.time),
+        skill=state.skill | skill,
+    )
+
+
+def _learned(state: SiteState, lesson: learning.Lesson, settings: Settings) -> tuple[SiteState, Update]:
+    if state.frozen:
+        return state, "frozen"
+    if (samples := lesson.samples()) is None:
+        return state, "no_labels"
+    primary, learner, origin = _lineage(state, settings)
+    updated = learning.learn(learner or learning.starting_learner(primary), samples, primary, settings.preset)
+    if updated is None:
+        return replace(state, refused=state.refused + 1), "refused"
+    return replace(state, knowledge=replace(state.knowledge, learner=updated, origin=origin)), "learned"
+
+
+def _progress(state: SiteState, update: Update, lesson: learning.Lesson, settings: Settings) -> Learning:
+    primary, learner, _ = _lineage(state, settings)
+    drift = learning.drift(learner.network, primary) if learner else 0.0
+    return Learning(update, dict(lesson.labelled), state.skill, drift, state.refused, state.knowledge.ground.maturity)
+
+
+def _result(
+    volume: Volume, judged: dict[Sweep, CleanedSweep], state: SiteState, notes: list[str]
+) -> tuple[Cleaned, Report]:
+    fields = [sweep.field(Moment.REFLECTIVITY) for sweep in volume.sweeps]
+    sweeps = [
+        judged.get(sweep) or (field and unjudged_bins(field))
+        for sweep, field in zip(volume.sweeps, fields, strict=True)
+    ]
+    if others := [sweep for sweep in volume.sweeps if sweep not in judged and not Scene.judges(sweep)]:
+        kinds = sorted(
+            {sweep.mode.upper() if Moment.REFLECTIVITY in sweep.moments else "no reflectivity" for sweep in others}
+        )
+        notes = [*notes, f"{len(others)} of {len(sweeps)} sweeps pass through unjudged ({', '.join(kinds)})"]
+    names = dict.fromkeys(filter(None, (sweep.moments.get(Moment.REFLECTIVITY) for sweep in volume.sweeps)))
+    report = Report(
+        time=volume.time,
+        start=volume.start,
+        end=volume.end,
+        reflectivity=", ".join(names),
+        bins=count_reasons(sweeps),
+        judged=bool(judged),
+        partial=volume.partial,
+        notes=(*volume.notes, *notes),
+        model_version=state.version,
+    )
+    return Cleaned(volume, sweeps), report

@@ -1,0 +1,149 @@
+"""The same weather as other radars would have seen it. This is what carries a model over to a radar it never saw."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.random import Generator
+
+from radar_qc.training.scans import Scan
+from radar_qc.volume import Floats, Gates, Moment
+
+Z, FILTERED, LABEL = Moment.REFLECTIVITY, Moment.FILTERED, Moment.LABEL
+_PER_DB = np.float32(np.log(10) / 10)
+
+
+def rescanned(scans: list[Scan], random: Generator, offset_db: float) -> list[Scan]:
+    """At another resolution, size, tilt, bearing and calibration."""
+    gates = max(1, round(random.choice([250, 500, 1000, 1000, 2000]) / scans[0].gates.spacing_m))
+    stretch, tilt, turn = random.uniform(0.8, 1.2), random.uniform(0.85, 1.2), random.integers(360)
+    coarse = [_coarsened(scan, 2 if len(scan.azimuth) > 600 and gates > 1 else 1, gates) for scan in scans]
+    return [
+        Scan(
+            scan.elevation * tilt,
+            (scan.azimuth + turn) % 360,
+            Gates(scan.gates.first_m * stretch, scan.gates.spacing_m * stretch, scan.gates.count),
+            scan.moments | {name: scan.moments[name] + np.float32(offset_db) for name in _reflectivities(scan)},
+        )
+        for scan in coarse
+    ]
+
+
+def rain_moved_in(scans: list[Scan], random: Generator) -> list[Scan]:
+    """The rain alone, brought over the radar, where few labelled volumes have any."""
+    shift_m, tilt, moved = random.uniform(15e3, 70e3), random.uniform(1, 1.6), []
+    for scan in scans:
+        spacing = scan.gates.spacing_m
+        first = min(int(shift_m / spacing), scan.gates.count // 2)
+        moments = {name: values[:, first:] for name, values in _without(scan, label=0).moments.items()}
+        moved.append(
+            Scan(scan.elevation * tilt, scan.azimuth, Gates(spacing / 2, spacing, scan.gates.count - first), moments)
+        )
+    return moved
+
+
+def other_echo(scans: list[Scan]) -> list[Scan]:
+    return [_without(scan, label=1) for scan in scans]
+
+
+def overlaid(scans: list[Scan], others: list[Scan]) -> list[Scan]:
+    """With the echo of another volume added in power. Each bin takes its label and moments from the stronger."""
+    low = [scan for scan in scans if scan.elevation <= others[-1].elevation + 0.8] or scans[:1]
+    return [_overlaid(scan, min(others, key=lambda other: abs(other.elevation - scan.elevation))) for scan in low]
+
+
+def degraded(scans: list[Scan], random: Generator) -> list[Scan]:
+    """By a radar with fewer sweeps, a deafer receiver, more noise, poorer moments and a filter that also cuts rain."""
+    if random.random() < 0.3:
+        scans = scans[:1] + [scan for scan in scans[1:] if random.random() < 0.55]
+    noise_at_100km, floor = random.uniform(-8, 9), random.choice([-32, -32, -10, 0, 5])
+    jitter, zdr_offset = random.choice([0, 0, 0.7, 1.5]), random.uniform(-1.2, 1.2)
+    uncorrected, has_width, has_filter = random.random(3) < (0.4, 0.7, 0.5)
+    faults = random.random(3) < 0.4
+    result = []
+    for scan in scans:
+        noise = (noise_at_100km + 20 * np.log10(np.maximum(scan.gates.range_km, 1) / 100)).astype(np.float32)
+        error = np.float32(jitter) * random.standard_normal(scan.dbz.shape, np.float32) if jitter else np.float32(0)
+        error = np.where(scan.dbz + error > np.maximum(noise, floor), error, np.float32(np.nan))
+        moments = scan.moments | {name: scan.moments[name] + error for name in _reflectivities(scan)}
+        if has_filter or FILTERED in moments:
+            moments[FILTERED] = _faulty_filter(moments, noise, faults, random)
+        if uncorrected and Moment.RHOHV in moments:
+            moments[Moment.RHOHV] = moments[Moment.RHOHV] / (1 + _power(noise - 1 - scan.dbz))
+        if Moment.ZDR in moments:
+            moments[Moment.ZDR] = moments[Moment.ZDR] + np.float32(zdr_offset)
+        if not has_width:
+            moments.pop(Moment.WIDTH, None)
+        result.append(replace(scan, moments=moments))
+    return result
+
+
+def _faulty_filter(moments: dict[Moment, Floats], noise: Floats, faults: np.ndarray, random: Generator) -> Floats:
+    """A filter may eat into rain that moves across the beam, blank weak signal, and blank what it has cut."""
+    dbz, filtered = moments[Z], moments.get(FILTERED, moments[Z])
+    eats_slow_rain, blanks_weak, blanks_cut = faults
+    if eats_slow_rain and Moment.VELOCITY in moments:
+        slowness = np.nan_to_num(np.maximum(1 - np.abs(moments[Moment.VELOCITY]) / 2, 0))
+        filtered = filtered - slowness * np.float32(random.uniform(3, 9))
+    if blanks_weak:
+        filtered = np.where(dbz > noise + np.float32(random.uniform(1, 6)), filtered, np.float32(np.nan))
+    return np.where(filtered > dbz - 6, filtered, np.float32(np.nan)) if blanks_cut else filtered
+
+
+def _reflectivities(scan: Scan) -> list[Moment]:
+    return [name for name in (Z, FILTERED) if name in scan.moments]
+
+
+def _without(scan: Scan, label: int) -> Scan:
+    hidden = np.where(scan.labels == label, np.float32(np.nan), np.float32(0))
+    return scan.changed({name: values + hidden for name, values in scan.moments.items()})
+
+
+def _power(dbz: Floats) -> Floats:
+    return np.fmax(np.exp(dbz * _PER_DB), 0)
+
+
+def _dbz(power: Floats, echo: np.ndarray) -> Floats:
+    return np.where(echo, np.log(power + np.float32(1e-9)) / _PER_DB, np.float32(np.nan))
+
+
+def _labels(rain: Floats, other: Floats, total: Floats, other_share: float) -> Floats:
+    return np.select(
+        [rain > 0.5 * total, other > other_share * total], [np.float32(1), np.float32(0)], np.float32(np.nan)
+    )
+
+
+def _coarsened(scan: Scan, rays: int, gates: int) -> Scan:
+    """Reflectivity is averaged in power; the other moments are thinned."""
+    rows, columns = len(scan.azimuth) // rays, scan.gates.count // gates
+    if rays * gates == 1 or not columns:
+        return scan
+
+    def part(values: np.ndarray, ray: int, gate: int) -> np.ndarray:
+        return values[ray : rows * rays : rays, gate : columns * gates : gates]
+
+    def mean(values: np.ndarray) -> Floats:
+        parts = (part(values, ray, gate) for ray in range(rays) for gate in range(gates))
+        return sum(parts, np.zeros((rows, columns), np.float32)) / np.float32(rays * gates)
+
+    moments = {name: part(values, 0, gates // 2) for name, values in scan.moments.items()}
+    powers = {name: _power(scan.moments[name]) for name in _reflectivities(scan)}
+    moments |= {name: _dbz(mean(power), mean(power > 0) >= 0.4) for name, power in powers.items()}
+    moments[LABEL] = _labels(*(mean(powers[Z] * (scan.labels == label)) for label in (1, 0)), mean(powers[Z]), 0.6)
+    spacing = scan.gates.spacing_m
+    coarse = Gates(scan.gates.first_m + (gates - 1) / 2 * spacing, spacing * gates, columns)
+    return Scan(scan.elevation, scan.azimuth[: rows * rays].reshape(rows, rays).mean(axis=1), coarse, moments)
+
+
+def _overlaid(scan: Scan, other: Scan) -> Scan:
+    order = np.argsort(other.azimuth)
+    rays = order[np.searchsorted(other.azimuth[order], scan.azimuth) % len(order)]
+    added = {name: other.gates.resample(values[rays], scan.gates) for name, values in other.moments.items()}
+    own, power = _power(scan.dbz), _power(added[Z])
+    total = own + power
+    shared = scan.moments.keys() & added.keys() - {Z, FILTERED, LABEL}
+    moments = {name: np.where(own >= power, scan.moments[name], added[name]) for name in sorted(shared)}
+    if FILTERED in scan.moments.keys() | added.keys():
+        filtered = _power(scan.moments.get(FILTERED, scan.dbz)) + _power(added.get(FILTERED, added[Z]))
+        moments[FILTERED] = _dbz(filtered, filtered > 0)
+    rain, rest = (own * (scan.labels == label) + power * (added[LABEL] == label) for label in (1, 0))
+    return replace(scan, moments=moments | {Z: _dbz(total, total > 0), LABEL: _labels(rain, rest, total, 0.88)})
