@@ -17,6 +17,7 @@ from radar_qc_models.fuzzy import Learner, Network
 
 PRIOR_VOLUMES = 1.0  # the starting model counts as much as this many fully labelled volumes
 FORGETTING = 0.9
+TRUST = 1.0, 0.2, 0.04  # a harmful update is tried again with less weight before it is refused
 SAMPLES = 1500  # of a volume
 MAX_STEP = 6.0  # in log-odds, that one sample may ask for
 PAPER_TARGET = 3.0  # the paper fits the class itself; this puts its output on the scale of log-odds
@@ -89,9 +90,12 @@ def paper_targets(samples: Samples) -> tuple[np.ndarray, np.ndarray]:
 def learn(learner: Learner, samples: Samples, primary: Primary, preset: Preset) -> Learner | None:
     """The learner after these samples, or None if that would harm the reference samples."""
     odds = learner.network.predict(samples.features)
-    targets = paper_targets(samples) if preset == "paper" else working_targets(odds, samples)
-    updated = learner.update(samples.features, *targets, FORGETTING)
-    return updated if _harmless(updated.network, primary) else None
+    targets, weights = paper_targets(samples) if preset == "paper" else working_targets(odds, samples)
+    for trust in TRUST:
+        updated = learner.update(samples.features, targets, trust * weights, FORGETTING)
+        if _harmless(updated.network, primary):
+            return updated
+    return None
 
 
 def drift(network: Network, primary: Primary) -> float:
