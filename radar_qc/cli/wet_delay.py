@@ -53,7 +53,8 @@ def _integrate(paths: list[Path], positions: Path | None, out: Path | None, read
     from radar_qc.stations.wet_delay import Air, integrated_delay
 
     known = station_positions(positions, reading) if positions else {}
-    rows, failed = [], False
+    rows: list[list[str | float]] = []
+    failed = False
     for path in progress(paths, "Integrating"):
         try:
             found = read_soundings(path, reading)

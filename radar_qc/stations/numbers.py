@@ -25,8 +25,8 @@ MISSING_WORDS = {
     "//",
     "///",
 }
-MISSING_CODES = (-99, -99.9, -99.99, -999, -999.9, -999.99, -9999, -9999.9, -99999, -999999, -32767, -32768)
-MISSING_CODES += (999, 999.9, 999.99, 9999, 9999.9, 99999, 999999, 32766, 32767, 9.96921e36, 1e20, 1e30)
+_NEGATIVE_CODES = [-99, -99.9, -99.99, -999, -999.9, -999.99, -9999, -9999.9, -99999, -999999, -32767, -32768]
+_POSITIVE_CODES = [999, 999.9, 999.99, 9999, 9999.9, 99999, 999999, 32766, 32767, 9.96921e36, 1e20, 1e30]
 
 _GROUPING = {".": ", '\u00a0\u202f\u2019", ",": ". '\u00a0\u202f\u2019"}
 _SPELLINGS = {
@@ -58,9 +58,11 @@ def decimal_shown(cells: Iterable[str]) -> str | None:
 
 def missing_codes(values: Array, *, coordinate: bool = False) -> list[float]:
     """The customary codes in a column that lie well outside the rest of it. -99.9 is a fine longitude."""
-    found = [code for code in MISSING_CODES if code in values and (code <= -999 or not coordinate)]
+    codes = [code for code in _NEGATIVE_CODES if code <= -999] if coordinate else _NEGATIVE_CODES + _POSITIVE_CODES
+    found = [code for code in codes if code in values]
     rest = values[np.isfinite(values) & ~np.isin(values, found)]
     if not rest.size:
-        return found
-    low, high, span = rest.min(), rest.max(), np.ptp(rest)
-    return [code for code in found if code > high + span or code < min(0, low if low >= 0 else low - span / 2)]
+        return [code for code in found if not 0 < code < 1000]
+    low, high = rest.min(), rest.max()
+    lowest = 0 if low >= 0 else 1.5 * low
+    return [code for code in found if code < lowest or code > max(5 * high, 0)]

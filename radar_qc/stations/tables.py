@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
+from unicodedata import normalize
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from radar_qc_models.spatial.base import Array
 
 MOST_BYTES = 200_000_000
 _SEPARATORS = ",;\t| "
+_SUMMARY = re.compile(r"((grand )?totals?|sum|summe|gesamt|mean|average|合計|合计|平均|합계):?", re.IGNORECASE)
 _HEADER_WITHIN = 100  # lines
 
 Name = str | tuple[str, ...]  # a column's name, or its possible names
@@ -54,7 +56,7 @@ class Table:
 
     def numbers(self, name: Name, *, coordinate: bool = False) -> Array:
         """A column, with NaN where a value is missing."""
-        cells = self.text(name)
+        cells = [normalize("NFKC", cell) for cell in self.text(name)]  # full-width digits
         decimal = self._decimal(cells)
         absent = MISSING_WORDS | {word.casefold() for word in self.reading.missing}
         values = np.full(len(cells), np.nan)
@@ -117,8 +119,8 @@ def read_table(path: Path, needed: Sequence[Name], reading: Reading | None = Non
         body = [(line, row) for line, row in _split(text, separator, header_line) if row != header]
     except csv.Error as error:
         raise InputError(f"{path}: {error}; is a quotation mark left open?") from error
-    while body and _is_remark(body[-1][1]):
-        reading.tell(f"{path}, line {body.pop()[0]}: taken as a footnote")
+    while len(body) > 1 and _is_remark(body[-1][1], body[0][1]):
+        reading.tell(f"{path}, line {body.pop()[0]}: left out as a footnote or a total")
     for line, row in body:
         if len(row) > len(header) or (separator == " " and len(row) < len(header)):
             raise InputError(f"{path}, line {line}: {len(row)} cells under {len(header)} headings")
@@ -142,19 +144,15 @@ def _cell(item: str | float) -> str:
 
 
 def _split(text: str, separator: str, skip: int = 0) -> Iterator[tuple[int, list[str]]]:
-    """Line numbers and cells, without empty rows, comments and trailing empty cells."""
+    """Line numbers and cells, without empty rows, comments and trailing empty cells. A title may quote as it likes."""
     lines = islice(io.StringIO(text), skip, None)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    last = skip
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=skip > 0)
     for cells in reader:
-        first, last = last + 1, skip + reader.line_num
-        if last > first + 1 and any(cell.count(separator) > 2 * cell.count("\n") > 2 for cell in cells):
-            raise csv.Error(f"a cell runs from line {first} to line {last}")
         row = [cell.strip() for cell in cells]
         while row and not row[-1]:
             row.pop()
-        if row and not row[0].startswith("# "):
-            yield first, row
+        if row and not (row[0].startswith("#") and (len(row) == 1 or separator == " ")):
+            yield skip + reader.line_num, row
 
 
 def _find_header(path: Path, text: str, needed: Sequence[Name]) -> tuple[str, int, list[str]]:
@@ -174,8 +172,8 @@ def _rank(tried: tuple[str, int, list[str]]) -> int:
     return (tried[0] == " ") + 2 * (len(tried[2]) == 1)
 
 
-def _is_remark(row: list[str]) -> bool:
-    return len(row) == 1 and " " in row[0]
+def _is_remark(row: list[str], first_row: list[str]) -> bool:
+    return (len(row) == 1 and " " in row[0]) or any(_SUMMARY.fullmatch(cell) and cell not in first_row for cell in row)
 
 
 def _positions(header: list[str], name: Name) -> list[int]:

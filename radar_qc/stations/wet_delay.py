@@ -34,7 +34,7 @@ class Air:
 
     @property
     def complete(self) -> np.ndarray:
-        return np.isfinite(list(vars(self).values())).all(axis=0)
+        return np.isfinite(self.pressure_hpa + self.temperature_k + self.height_m + self.vapour_hpa)
 
     @property
     def places(self) -> Places:
@@ -122,6 +122,5 @@ def read_air(table: Table) -> Air:
             raise InputError(f"{table.path}: relative humidity must be in percent, not a fraction")
         vapour = percent / 100 * saturation_pressure(temperature)
     pressure = checked(PRESSURE, table.numbers(PRESSURE, coordinate=True), 0, 1100, "hPa")
-    return Air(
-        pressure, temperature, checked(HEIGHT, table.numbers(HEIGHT, coordinate=True), -500, 60_000, "m"), vapour
-    )
+    height = np.where(np.isnan(temperature), np.nan, table.numbers(HEIGHT, coordinate=True))  # junk below the ground
+    return Air(pressure, temperature, checked(HEIGHT, height, -500, 60_000, "m"), vapour)

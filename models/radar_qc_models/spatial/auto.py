@@ -13,7 +13,7 @@ from radar_qc_models.spatial.neighbours import Neighbours
 
 _EVEN_PULL = 50  # towards equal weights, worth this many stations: leave-one-out errors are too noisy to pick a winner
 _FEWEST_TO_BLEND = 15
-_NEARBY, _NETWORK_PULL = 12, 3  # the local error level is that of 12 stations and 3 that stand for the network
+_NEARBY, _NETWORK_PULL = 20, 3  # the local error level weighs 20 stations, and 3 that stand for the network
 
 
 @dataclass
@@ -87,21 +87,23 @@ class Auto(Estimator):
         self._search = Neighbours(self.places.points)
         variance = np.maximum(self._shape.leave_one_out().sd ** 2, 1e-24 * self.values.var())
         self._surprise = errors**2 / variance + 1e-24
-        ratios = np.sqrt(self._surprise / self._level(self._search.others(_NEARBY)[1]))
+        ratios = np.sqrt(self._surprise / self._level(*self._search.others(_NEARBY)))
         if count < _FEWEST_TO_BLEND:
             self._width = float(stdtrit(count - 1, 0.95))
         else:
             self._width = float(np.quantile(ratios, 0.9 * (count + 1) / count))
 
-    def _level(self, near: Indices) -> Array:
-        total = self._surprise[near].sum(axis=1) + _NETWORK_PULL * self._surprise.mean()
-        return total / (near.shape[1] + _NETWORK_PULL)
+    def _level(self, distances: Array, near: Indices) -> Array:
+        """The farthest neighbour has no weight, so that the level has no seams where the neighbours change."""
+        weights = 1 - (distances / (distances[:, -1:] + 1e-300)) ** 2
+        total = np.einsum("ij,ij->i", weights, self._surprise[near]) + _NETWORK_PULL * self._surprise.mean()
+        return total / (weights.sum(axis=1) + _NETWORK_PULL)
 
     def _predict(self, places: Places) -> Prediction:
         if not self.members:
             return Prediction.of(np.full(len(places), self.values[0]), 0.0)
         estimate = np.sum([m.weight * m.kriging.estimate(m.view(places)) for m in self.members], axis=0)
-        variance = self._shape.predict(places).sd ** 2 * self._level(self._search.nearest(places.points, _NEARBY)[1])
+        variance = self._shape.predict(places).sd ** 2 * self._level(*self._search.nearest(places.points, _NEARBY))
         return Prediction.of(np.maximum(estimate, self._floor), variance, self._width).at_least(self._floor)
 
 

@@ -89,9 +89,10 @@ class _AllStations:
 
     def __init__(self, points: Array, values: Array, drift: Array, variogram: Variogram) -> None:
         self._points, self._values, self._variogram = variogram.isotropic(points), values, variogram
-        between = variogram(cdist(self._points, self._points))
+        distances = cdist(self._points, self._points)
+        between, repeats = variogram(distances), np.sum(distances == 0, axis=1) - 1
         self._unit = between.mean() or 1.0
-        np.fill_diagonal(between, -1e-12 * self._unit)  # keeps repeated stations without a nugget solvable
+        np.fill_diagonal(between, -1e-8 * self._unit * repeats)  # keeps repeated stations without a nugget solvable
         terms = np.column_stack([np.ones(len(values)), drift])
         system = np.block([[between / self._unit, terms], [terms.T, np.zeros((terms.shape[1],) * 2)]])
         self._inverse = lapack.dgetri(*lapack.dgetrf(system)[:2], lwork=64 * len(system))[0]

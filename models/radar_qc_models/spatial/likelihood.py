@@ -49,7 +49,7 @@ class Likelihood:
     def slopes(self, variogram: Variogram) -> tuple[Array, Array]:
         """The drift's coefficients by generalised least squares, and their covariance."""
         errors = self._whitened(variogram)[0]
-        covariance = np.linalg.pinv(errors[:, 1:].T @ errors[:, 1:])
+        covariance = np.linalg.pinv(errors[:, 1:].T @ errors[:, 1:]).astype(float)
         return covariance @ errors[:, 1:].T @ errors[:, 0], covariance
 
     def _search(self, model: str, start: Array) -> Array:
@@ -76,7 +76,7 @@ class Likelihood:
         """Minus the log-likelihood at the best multiple of this variogram, and that multiple."""
         errors, variance = self._whitened(variogram)
         slopes, _, rank, singular = np.linalg.lstsq(errors[:, 1:], errors[:, 0])
-        freedom = max(len(errors) - rank, 1)
+        freedom = max(len(errors) - int(rank), 1)
         scale = max(np.sum((errors[:, 0] - errors[:, 1:] @ slopes) ** 2) / freedom, self._least_variance)
         return 0.5 * (freedom * np.log(scale) + np.log(variance).sum()) + np.log(singular[:rank]).sum(), scale
 
@@ -99,6 +99,6 @@ def _predecessors(points: Array) -> tuple[Indices, Indices]:
     neighbours = np.full((len(ranks), min(_PREDECESSORS, len(points) - 1)), NO_NEIGHBOUR)
     for row, rank in zip(neighbours, ranks, strict=True):
         squares = sum((axis[:rank] - axis[rank]) ** 2 for axis in ordered)
-        count = min(len(row), rank)
+        count = min(len(row), int(rank))
         row[:count] = order[np.argpartition(squares, count - 1)[:count]]
     return order[ranks], neighbours

@@ -10,7 +10,7 @@ from scipy.spatial.distance import cdist
 
 from radar_qc_models.spatial.base import Estimator, FitError, Places, Prediction, Standardiser
 
-Singles = NDArray[np.float32]
+Singles = NDArray[np.floating]  # float32, which is twice as fast
 Statistics = list[tuple[Singles, Singles]]  # each hidden layer's mean and variance
 
 _BATCH, _RATE, _PATIENCE = 64, 2e-3, 30

@@ -93,7 +93,7 @@ def to_semivariance(distances: Array, shape: Shape) -> None:
 
 @kernel
 def _decay(x: float) -> float:
-    """exp(-x) for x >= 0, to 1e-14. Unlike the C library's it vectorises: a series for exp(-x / 32), squared 5 times."""
+    """exp(-x) for x >= 0, to 1e-14. Unlike libm's it vectorises: a series for exp(-x / 32), squared 5 times."""
     y = min(x, 40.0) / -32
     result = 1.0
     for term in range(14, 0, -1):

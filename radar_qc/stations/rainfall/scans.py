@@ -6,9 +6,10 @@ from functools import lru_cache
 import numpy as np
 from pyproj import CRS
 
-from radar_qc.cleaned import Cleaned, CleanedSweep, Reason
+from radar_qc.cleaned import Cleaned, CleanedSweep
+from radar_qc.formats.output import unknown_rain
 from radar_qc.stations.rasters import Grid
-from radar_qc.volume import Gates, Mode, Moment, Site, Sweep, Volume
+from radar_qc.volume import Gates, Mode, Site, Sweep, Volume
 from radar_qc_models.spatial.base import Array, Indices
 
 _EFFECTIVE_RADIUS_M = 4 / 3 * 6_371_000
@@ -95,7 +96,7 @@ def _on_grid(sweep: Sweep, result: CleanedSweep, grid: Grid, relation: ZR) -> tu
 
     A cell's rate is the mean over the bins whose centres it holds and the bin that holds its own centre.
     """
-    known = _known(sweep, result)
+    known = ~unknown_rain(sweep, result)
     rate = np.where(known, relation.rate(result.reflectivity), 0)
     ranges = ground_range(result.gates, sweep.fixed_angle)
     azimuth, distance = _polar(grid)
@@ -112,14 +113,6 @@ def _on_grid(sweep: Sweep, result: CleanedSweep, grid: Grid, relation: ZR) -> tu
     with np.errstate(invalid="ignore"):
         layers = np.array([total(rate) / usable, sweep.time[ray], usable / total(np.ones_like(known))])
     return np.where(usable > 0, layers, np.nan), distance <= ranges[-1] + result.gates.spacing_m
-
-
-def _known(sweep: Sweep, result: CleanedSweep) -> np.ndarray:
-    unknown = result.reason == Reason.OBSCURED
-    for field in (sweep.fields["ZE"], sweep.field(Moment.REFLECTIVITY)):
-        if field and field.unscanned and field.gates == result.gates:
-            unknown |= field.unscanned() & np.isnan(result.reflectivity)
-    return ~unknown
 
 
 @lru_cache(1)
