@@ -1,0 +1,47 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: radar-qc-dashboard
+spec:
+  replicas: 1
+  selector:
+    matchLabels: &labels {app.kubernetes.io/name: radar-qc, app.kubernetes.io/component: dashboard}
+  template:
+    metadata:
+      labels: *labels
+      annotations: {prometheus.io/scrape: "true", prometheus.io/port: "8750"}
+    spec:
+      automountServiceAccountToken: false
+      enableServiceLinks: false # they would set RADAR_QC_* variables
+      terminationGracePeriodSeconds: 60
+      securityContext: {runAsNonRoot: true, runAsUser: 10001, fsGroup: 10001, seccompProfile: {type: RuntimeDefault}}
+      containers:
+        - name: dashboard
+          image: radar-qc:0.1.0
+          args: [dashboard]
+          env: [{name: RADAR_QC_CONFIG, value: /etc/radar-qc/radar-qc.toml}]
+          envFrom: [{secretRef: {name: radar-qc}}]
+          securityContext: {allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, capabilities: {drop: [ALL]}}
+          volumeMounts:
+            - {name: settings, mountPath: /etc/radar-qc, readOnly: true}
+            - {name: cache, mountPath: /home/radar-qc/.cache}
+            - {name: tmp, mountPath: /tmp}
+          ports: [{name: http, containerPort: 8750}]
+          startupProbe: {httpGet: {path: /healthz, port: http}, periodSeconds: 5, failureThreshold: 60}
+          livenessProbe: {httpGet: {path: /healthz, port: http}, periodSeconds: 30, timeoutSeconds: 10}
+          readinessProbe: {httpGet: {path: /readyz, port: http}, periodSeconds: 10, timeoutSeconds: 5}
+          resources:
+            requests: {cpu: 500m, memory: 1Gi}
+            limits: {memory: 3Gi}
+      volumes:
+        - {name: settings, configMap: {name: radar-qc}}
+        - {name: cache, emptyDir: {}}
+        - {name: tmp, emptyDir: {}}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: radar-qc-dashboard
+spec:
+  selector: {app.kubernetes.io/name: radar-qc, app.kubernetes.io/component: dashboard}
+  ports: [{name: http, port: 8750, targetPort: http}]

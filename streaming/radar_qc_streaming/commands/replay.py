@@ -1,0 +1,74 @@
+"""radar-qc replay."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from radar_qc.cli.console import complain, progress
+from radar_qc.cli.options import ConfigFile, Format, Model, Preset, Reflectivity, Replace, Threshold
+from radar_qc.errors import InputError, UsageError
+from radar_qc_streaming.commands.kafka import Ledger, send_archive
+from radar_qc_streaming.commands.options import Kafka, Out, State, Store, Topics, load_settings
+from radar_qc_streaming.logs import describe
+from radar_qc_streaming.messages import Applied, DeadLetter, Result, decode
+from radar_qc_streaming.settings import ServiceSettings
+
+
+def replay(
+    paths: Annotated[list[Path], Argument(help="Files, and folders to search at any depth.")],
+    out: Out = None,
+    state: State = None,
+    jobs: Annotated[int, Option(min=1, help="Radars to run side by side.")] = 1,
+    actions: Annotated[
+        Path | None,
+        Option(help="Repeat an operator's actions: a state folder, or what `radar-qc actions --json` printed."),
+    ] = None,
+    kafka: Kafka = None,
+    store: Store = None,
+    topics: Topics = None,
+    speed: Annotated[
+        float | None, Option(min=0.001, help="Into Kafka: at this many times the scans' own pace.")
+    ] = None,
+    ledger: Ledger = None,
+    config_file: ConfigFile = None,
+    preset: Preset = None,
+    threshold: Threshold = None,
+    model: Model = None,
+    reflectivity: Reflectivity = None,
+    replace: Replace = None,
+    format: Format = None,
+) -> None:
+    """Run an archive in scan-time order, learning as the service would. Run again, it goes on where it stopped."""
+    config, service = load_settings(**locals())
+    if service.kafka and not out:
+        if actions:
+            raise UsageError("--actions goes with --out and --state, not with Kafka")
+        return send_archive(paths, config, service, ledger, speed)
+    if kafka or speed or ledger:
+        raise UsageError("give either --out and --state, or --kafka and --store (with --speed and --ledger)")
+    from radar_qc_streaming.folder.replay import Replay
+    from radar_qc_streaming.worker import check_models
+
+    run = Replay(Path(service.required("state")), Path(service.required("out")), config, service)
+    check_models(config)
+    counts = Counter[type]()
+    for event in run.run(paths, _read_actions(actions) if actions else [], jobs, progress):
+        counts[type(event)] += 1
+        if not (isinstance(event, Result) and event.report.judged and not event.report.partial):
+            complain(describe(event))
+    print(f"{counts[Result]} volumes cleaned into {run.out}, {counts[DeadLetter]} files set aside")
+    if counts[DeadLetter]:
+        raise Exit(1)
+
+
+def _read_actions(path: Path) -> list[Applied]:
+    from radar_qc_streaming.folder.deployment import FolderDeployment
+
+    if path.is_dir():
+        return FolderDeployment(path, ServiceSettings()).actions()
+    try:
+        return [decode(line.encode(), Applied) for line in path.read_text("utf-8-sig").split("\n") if line.strip()]
+    except ValueError as error:
+        raise InputError(f"{path}: {error}") from error

@@ -1,0 +1,51 @@
+"""radar-qc serve."""
+
+from radar_qc.cli.options import ConfigFile, Format, Model, Preset, Reflectivity, Replace, Threshold
+from radar_qc.errors import UsageError
+from radar_qc.settings import Config
+from radar_qc_streaming.commands.options import Host, Kafka, Out, Port, State, Store, Topics, Watch, load_settings
+from radar_qc_streaming.logs import log_event, start_logging
+from radar_qc_streaming.settings import ServiceSettings
+from radar_qc_streaming.status import Status
+
+
+def serve(
+    watch: Watch = None,
+    out: Out = None,
+    state: State = None,
+    kafka: Kafka = None,
+    store: Store = None,
+    topics: Topics = None,
+    host: Host = None,
+    port: Port = None,
+    config_file: ConfigFile = None,
+    preset: Preset = None,
+    threshold: Threshold = None,
+    model: Model = None,
+    reflectivity: Reflectivity = None,
+    replace: Replace = None,
+    format: Format = None,
+) -> None:
+    """Clean volumes as they come, and learn from them: from a folder (--watch) or from Kafka (--kafka)."""
+    config, service = load_settings(**locals())
+    status = Status([log_event])
+    start_logging()
+    status.stop_on_signals()
+    run_service(config, service, status)
+
+
+def run_service(config: Config, service: ServiceSettings, status: Status) -> None:
+    """Until `status.stop` is set."""
+    from radar_qc_streaming.worker import check_models
+
+    if bool(service.watch) == bool(service.kafka):
+        raise UsageError("give one feed: --watch DIR --out DIR --state DIR, or --kafka HOST:PORT --store URL")
+    check_models(config)
+    if service.kafka:
+        from radar_qc_streaming.kafka.service import serve_kafka
+
+        serve_kafka(config, service, status)
+    else:
+        from radar_qc_streaming.folder.service import serve_folder
+
+        serve_folder(config, service, status)

@@ -1,0 +1,29 @@
+"""The files of an archive, in the order in which they were scanned."""
+
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from radar_qc.errors import UsageError
+from radar_qc_streaming.arrivals import Place, Reader
+from radar_qc_streaming.folder.drop import files_in
+from radar_qc_streaming.folder.journal import Journal
+from radar_qc_streaming.folder.writers import signature_of
+
+Progress = Callable[[Iterable[Any], str, int], Iterable[Any]]
+
+
+def archive_files(paths: Iterable[Path], leave_out: Sequence[Path]) -> list[Path]:
+    files: list[Path] = []
+    for path in paths:
+        if not path.exists():
+            raise UsageError(f"{path}: no such file or folder")
+        found = files_in(path.resolve(), leave_out) if path.is_dir() else [path.parent.resolve() / path.name]
+        files += (file for file in found if file.is_file())
+    return list(dict.fromkeys(files))
+
+
+def in_scan_order(files: list[Path], reader: Reader, journal: Journal, progress: Progress) -> list[Place]:
+    """Those that the journal does not list as done. Files that cannot be read come first."""
+    new = [file for file in files if not journal.is_done_with(file, signature_of(file))]
+    return sorted(reader.place(file) for file in progress(new, "Sorting by scan time", len(new)))

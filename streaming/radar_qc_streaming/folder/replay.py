@@ -1,0 +1,163 @@
+"""Running an archive through the worker in scan-time order, as the service would have."""
+
+import multiprocessing
+import os
+import signal
+import threading
+import time
+from collections import deque
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import closing
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from itertools import zip_longest
+from pathlib import Path
+
+from radar_qc import state_folder
+from radar_qc.errors import InputError, UsageError
+from radar_qc.settings import Config
+from radar_qc_streaming.arrivals import Place
+from radar_qc_streaming.folder.archive import Progress, archive_files, in_scan_order
+from radar_qc_streaming.folder.feed import FolderFeed
+from radar_qc_streaming.folder.writers import signature_of
+from radar_qc_streaming.messages import Applied, Event, Order
+from radar_qc_streaming.names import safe_name
+from radar_qc_streaming.settings import ServiceSettings
+
+END_OF_TIME = datetime.max.replace(tzinfo=UTC)
+SAME_SCAN_SECONDS = 300  # the files of one volume are no further apart
+
+
+@dataclass(frozen=True)
+class RadarRun:
+    """One radar's share of a replay."""
+
+    radar: str
+    places: list[Place]
+    contested: set[Path]
+    actions: list[Applied]
+
+
+@dataclass(frozen=True)
+class Replay:
+    state: Path
+    out: Path
+    config: Config
+    service: ServiceSettings
+
+    def run(self, paths: Sequence[Path], actions: list[Applied], jobs: int, progress: Progress) -> Iterator[Event]:
+        """Files that an earlier run on this state folder has taken are passed over."""
+        own = [self.out.resolve(), self.state.resolve()]
+        files = archive_files(paths, own)
+        if any(file.parent == own[0] for file in files) or own[0] == own[1]:
+            raise UsageError(f"{self.out}: the outputs need a folder of their own")
+        with state_folder.locked(self.state):
+            with closing(self._feed()) as feed:
+                feed.recover()
+                runs = _plan(feed, files, actions, progress)
+            total = sum(len(run.places) + 1 for run in runs)
+            steps = self._side_by_side(runs, jobs) if min(jobs, len(runs)) > 1 else self._in_turn(runs)
+            for events in progress(steps, "Cleaning", total):
+                yield from events
+
+    def _feed(self) -> FolderFeed:
+        return FolderFeed(self.state, self.out, self.config, self.service)
+
+    def _in_turn(self, runs: list[RadarRun]) -> Iterator[list[Event]]:
+        with closing(self._feed()) as feed:
+            for run in runs:
+                yield from _replay_radar(feed, run)
+
+    def _side_by_side(self, runs: list[RadarRun], jobs: int) -> Iterator[list[Event]]:
+        """Each job is forked, and so holds the state folder's lock until it has ended too."""
+        context = multiprocessing.get_context("fork")
+        steps = context.SimpleQueue()
+        pool = ProcessPoolExecutor(min(jobs, len(runs)), context, _start_job, (steps, os.getpid()))
+        futures = [pool.submit(_job, self, run) for run in sorted(runs, key=lambda run: -len(run.places))]
+
+        def collect() -> Iterator[list[Event]]:
+            try:
+                while futures or not steps.empty():
+                    if not steps.empty():
+                        yield steps.get()
+                    elif done := [future for future in futures if future.done()]:
+                        futures.remove(done[0])
+                        done[0].result()
+                    else:
+                        time.sleep(0.02)
+            except BrokenProcessPool as error:
+                raise InputError("a job was killed; run the same command again to resume") from error
+            finally:
+                for job in multiprocessing.active_children() if futures else ():
+                    job.kill()
+                pool.shutdown(cancel_futures=True)
+
+        return collect()
+
+
+def _plan(feed: FolderFeed, files: list[Path], actions: list[Applied], progress: Progress) -> list[RadarRun]:
+    places = in_scan_order(files, feed.reader, feed.journal, progress)
+    assembling = [radar for radar, head in feed.journal.heads().items() if head.waiting]
+    radars = [*(place.radar for place in places), *assembling, *(action.radar for action in actions)]
+    runs = {radar: RadarRun(radar, [], set(), []) for radar in radars}
+    owners: dict[str, str] = {}
+    for place in places:
+        runs[place.radar].places.append(place)
+        if place.radar and owners.setdefault(_stem(place.path), place.radar) != place.radar:
+            runs[place.radar].contested.add(place.path)  # settled here, so that the order of jobs does not matter
+    for action in actions:
+        if not feed.journal.has_taken(action.id):
+            runs[action.radar].actions.append(action)
+    return list(runs.values())
+
+
+def _replay_radar(feed: FolderFeed, run: RadarRun) -> Iterator[list[Event]]:
+    actions = deque(run.actions)
+
+    def act_before(next_scan: float) -> list[Event]:
+        events = []
+        while actions and _is_due(actions[0], feed.journal.head(run.radar).latest, next_scan):
+            action = actions.popleft()
+            events += feed.carry_out(Order(radar=run.radar, action=action.action, id=action.id, note=action.note))
+        return events
+
+    for place, following in zip_longest(run.places, run.places[1:]):
+        events = act_before(place.time)
+        signature, reading = signature_of(place.path) or "", feed.reader.open(place.path)
+        more_parts, contested = following is not None and following.time == place.time, place.path in run.contested
+        yield events + feed.take_file(place.path, signature, reading, more_parts=more_parts, contested=contested)
+    yield feed.release(run.radar, END_OF_TIME) + act_before(0) if run.radar else []
+
+
+def _is_due(action: Applied, latest: datetime | None, next_scan: float) -> bool:
+    """Once the volume that it followed is done, or has turned out not to be in the archive."""
+    if action.after is None or (latest and latest >= action.after):
+        return True
+    return next_scan > action.after.timestamp() + SAME_SCAN_SECONDS
+
+
+def _stem(path: Path) -> str:
+    return Path(safe_name(path.name).lower().removesuffix(".gz").removesuffix(".bz2")).stem
+
+
+_steps: "multiprocessing.SimpleQueue[list[Event]]"
+
+
+def _start_job(steps: "multiprocessing.SimpleQueue[list[Event]]", parent: int) -> None:
+    global _steps
+    _steps = steps
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+    def end_with_parent() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.1)
+        os._exit(1)
+
+    threading.Thread(target=end_with_parent, daemon=True).start()
+
+
+def _job(replay: Replay, run: RadarRun) -> None:
+    for events in replay._in_turn([run]):
+        _steps.put(events)

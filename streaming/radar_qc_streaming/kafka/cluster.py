@@ -1,0 +1,188 @@
+"""Reaching the brokers, and the topics that a deployment uses."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, contextmanager
+from datetime import datetime
+from functools import cached_property
+from typing import Any
+
+from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition, errors
+from kafka.consumer.fetcher import ConsumerRecord, Fetcher
+from kafka.partitioner import murmur2
+
+from radar_qc.errors import UsageError
+from radar_qc_streaming.settings import ServiceSettings
+from radar_qc_streaming.store import Unavailable
+
+TIMEOUT_SECONDS = 10  # for one request
+READ_SECONDS = 120  # without progress; an open transaction of a dead worker holds readers back until it expires
+REFUSALS = (errors.SaslAuthenticationFailedError, errors.AuthorizationError, errors.UnsupportedSaslMechanismError)
+
+# At DEBUG the client logs its configuration, passwords included. Its errors reach us as exceptions.
+logging.getLogger("kafka").setLevel(logging.CRITICAL)
+
+
+def _contains_abort_marker(_: object, batch: Any) -> bool:
+    """The client's own raises on the empty control batches that compaction leaves."""
+    record = next(batch, None) if batch.is_control_batch else None
+    return bool(record and record.abort)
+
+
+Fetcher.PartitionRecords._contains_abort_marker = _contains_abort_marker
+
+
+class Cluster:
+    def __init__(self, service: ServiceSettings) -> None:
+        self.service = service
+        self.address = service.required("kafka")
+        self.group = f"{service.topics}.workers"
+        self.volumes = f"{service.topics}.volumes"  # notices, volumes and orders, keyed by radar
+        self.results = f"{service.topics}.results"  # every event
+        self.state = f"{service.topics}.state"  # each radar's head, and each partition's next offset; compacted
+        self.actions = f"{service.topics}.actions"  # a copy of the applied actions, kept for good
+        self.dead_letters = f"{service.topics}.dead-letters"  # a copy of those, and of the events that settle them
+
+    def consumer(self, **options: object) -> KafkaConsumer:
+        safe = {"enable_auto_commit": False, "isolation_level": "read_committed", "auto_offset_reset": "earliest"}
+        return KafkaConsumer(**self._options(allow_auto_create_topics=False, **safe | options))
+
+    def producer(self, **options: object) -> KafkaProducer:
+        timeouts = {"max_block_ms": 1000 * TIMEOUT_SECONDS, "delivery_timeout_ms": 3000 * TIMEOUT_SECONDS}
+        return KafkaProducer(
+            **self._options(allow_auto_create_topics=False, enable_idempotence=True, **timeouts | options)
+        )
+
+    def admin(self) -> KafkaAdminClient:
+        return KafkaAdminClient(**self._options())
+
+    @contextmanager
+    def reaching(self) -> Iterator[None]:
+        """Turn the client's errors into ours."""
+        try:
+            yield
+        except REFUSALS as error:
+            raise UsageError(f"Kafka at {self.address} refuses this client: {error}") from error
+        except errors.KafkaError as error:
+            raise Unavailable(f"Kafka at {self.address}: {error}") from error
+
+    def create_topics(self, partitions: int, replicas: int | None) -> list[str]:
+        """Those that were missing."""
+        keep = {"retention.ms": str(round(max(self.service.keep_hours, 168) * 3_600_000))}
+        compact = {"cleanup.policy": "compact", "segment.ms": "3600000", "min.cleanable.dirty.ratio": "0.1"}
+        layout = {
+            self.volumes: (partitions, keep | {"message.timestamp.type": "LogAppendTime"}),
+            self.results: (partitions, keep),
+            self.state: (partitions, compact),
+            self.actions: (1, {"retention.ms": "-1"}),
+            self.dead_letters: (1, keep),
+        }
+        with self.reaching(), closing(self.admin()) as admin:
+            brokers = len(admin.describe_cluster()["brokers"])
+            replicas = replicas or min(3, brokers)
+            if replicas > brokers:
+                raise UsageError(f"{replicas} replicas need as many brokers, and there are {brokers}")
+            safe, present = {"min.insync.replicas": str(min(2, replicas))}, admin.list_topics()
+            missing = {
+                name: {"num_partitions": count, "replication_factor": replicas, "configs": configs | safe}
+                for name, (count, configs) in layout.items()
+                if name not in present
+            }
+            if missing:
+                admin.create_topics(missing)
+                admin.wait_for_topics(list(missing))
+        return list(missing)
+
+    @cached_property
+    def partitions(self) -> int:
+        topics = self.volumes, self.results, self.state, self.actions, self.dead_letters
+        with self.reaching(), closing(self.consumer()) as consumer:
+            counts = [len(consumer.partitions_for_topic(topic) or ()) for topic in topics]
+        if not all(counts):
+            raise UsageError(f"there is no topic {topics[counts.index(0)]}; create it with `radar-qc topics`")
+        if len(set(counts[:3])) > 1:
+            raise UsageError(f"{', '.join(topics[:3])} must have the same number of partitions")
+        return counts[0]
+
+    def partition_of(self, radar: str) -> int:
+        """As Java's client would choose it."""
+        return (murmur2(radar.encode()) & 0x7FFFFFFF) % self.partitions
+
+    def all_of(self, topic: str) -> list[TopicPartition]:
+        count = self.partitions
+        return [TopicPartition(topic, n) for n in range(1 if topic in (self.actions, self.dead_letters) else count)]
+
+    def read(
+        self,
+        partitions: list[TopicPartition],
+        start: datetime | Mapping[TopicPartition, int] | None = None,
+        follow_until: threading.Event | None = None,
+        on_poll: Callable[[], None] = lambda: None,
+    ) -> Iterator[ConsumerRecord]:
+        """Committed records from `start`, through all that has been written by now, or until the event is set.
+
+        The ends are the uncommitted ones, so that another worker's open transaction cannot hide a later record.
+        """
+        with self.reaching(), closing(self.consumer(fetch_max_wait_ms=100)) as consumer:
+            with closing(self.consumer(isolation_level="read_uncommitted")) as probe:
+                ends = probe.end_offsets(partitions, 1000 * TIMEOUT_SECONDS)
+                starts = _start_offsets(probe, ends, start)
+            consumer.assign(partitions)
+            for partition in partitions:
+                consumer.seek(partition, starts[partition])
+            deadline = time.monotonic() + READ_SECONDS
+            while not follow_until.is_set() if follow_until else _is_short_of(consumer, ends):
+                on_poll()
+                for records in consumer.poll(100).values():
+                    yield from records
+                    deadline = time.monotonic() + READ_SECONDS
+                if not follow_until and time.monotonic() > deadline:
+                    raise errors.KafkaTimeoutError(f"{partitions[0].topic} cannot be read to its end")
+
+    def _options(self, **own: object) -> dict[str, object]:
+        service = self.service
+        options: dict[str, object] = {
+            "bootstrap_servers": [address.strip() for address in self.address.split(",")],
+            "client_id": "radar-qc",
+            "bootstrap_timeout_ms": 1000 * TIMEOUT_SECONDS,
+            "request_timeout_ms": 1000 * TIMEOUT_SECONDS,
+            "reconnect_backoff_max_ms": 1000,
+            "security_protocol": service.security_protocol,
+            "ssl_cafile": service.ssl_cafile,
+            "ssl_certfile": service.ssl_certfile,
+            "ssl_keyfile": service.ssl_keyfile,
+            "ssl_password": service.ssl_password,
+        }
+        if service.security_protocol.startswith("SASL"):
+            if not (service.sasl_username and service.sasl_password):
+                raise UsageError(f"{service.security_protocol} needs sasl_username and sasl_password")
+            options["sasl_mechanism"] = service.sasl_mechanism
+            options["sasl_plain_username"] = service.sasl_username
+            options["sasl_plain_password"] = service.sasl_password
+        return options | own
+
+
+def close_producer(producer: KafkaProducer) -> None:
+    """At once: every record that matters has been waited for."""
+    try:
+        producer.close(timeout=0)
+    except errors.KafkaError:  # it gives up before it has stopped its thread
+        producer._sender.force_close()
+
+
+def _start_offsets(
+    probe: KafkaConsumer, ends: dict[TopicPartition, int], start: datetime | Mapping[TopicPartition, int] | None
+) -> dict[TopicPartition, int]:
+    if isinstance(start, datetime):
+        found = probe.offsets_for_times(
+            dict.fromkeys(ends, max(0, int(1000 * start.timestamp()))), 1000 * TIMEOUT_SECONDS
+        )
+        return {partition: first.offset if (first := found.get(partition)) else end for partition, end in ends.items()}
+    firsts = probe.beginning_offsets(list(ends), 1000 * TIMEOUT_SECONDS)
+    return {partition: max(first, (start or {}).get(partition, 0)) for partition, first in firsts.items()}
+
+
+def _is_short_of(consumer: KafkaConsumer, ends: dict[TopicPartition, int]) -> bool:
+    return any((consumer.position(partition, 1000) or 0) < end for partition, end in ends.items())

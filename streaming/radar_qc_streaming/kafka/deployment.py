@@ -1,0 +1,67 @@
+"""A Kafka deployment as seen from outside: through its topics and its store."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import closing
+from datetime import datetime
+from functools import cached_property
+
+from radar_qc_streaming.deployment import Deployment, unsettled
+from radar_qc_streaming.head import Head
+from radar_qc_streaming.kafka.cluster import Cluster
+from radar_qc_streaming.kafka.publisher import Publisher
+from radar_qc_streaming.kafka.state_topic import read_committed
+from radar_qc_streaming.kafka.stores import Stores
+from radar_qc_streaming.messages import Applied, Blob, DeadLetter, Event, Request, decode
+from radar_qc_streaming.settings import ServiceSettings
+from radar_qc_streaming.store import Store
+
+
+class KafkaDeployment(Deployment):
+    def __init__(self, service: ServiceSettings) -> None:
+        self.cluster = Cluster(service)
+
+    @cached_property
+    def stores(self) -> Stores:
+        return Stores(self.cluster.service)
+
+    @property
+    def store(self) -> Store:
+        return self.stores.own
+
+    def events(self, since: datetime, stop: threading.Event | None = None) -> Iterator[Event]:
+        for record in self.cluster.read(self.cluster.all_of(self.cluster.results), since, stop):
+            yield decode(record.value)
+
+    def submit(self, request: Request) -> None:
+        with closing(Publisher(self.cluster.service)) as publisher:
+            publisher.send(request)
+
+    def heads(self) -> dict[str, Head]:
+        return read_committed(self.cluster).heads
+
+    def actions(self) -> list[Applied]:
+        return [
+            applied
+            for applied in self._all(self.cluster.actions)
+            if isinstance(applied, Applied) and not applied.refused
+        ]
+
+    def dead_letters(self) -> list[DeadLetter]:
+        return unsettled(self._all(self.cluster.dead_letters))
+
+    def read(self, blob: Blob) -> bytes:
+        return self.stores.read(blob)
+
+    def backlog(self) -> dict[int, int]:
+        """Records that no worker has processed yet, by partition."""
+        sources = self.cluster.all_of(self.cluster.volumes)
+        with self.cluster.reaching(), closing(self.cluster.admin()) as admin:
+            done = admin.list_group_offsets(self.cluster.group)[self.cluster.group]
+        waiting = dict.fromkeys(range(len(sources)), 0)
+        for record in self.cluster.read(sources, {source: at.offset for source, at in done.items()}):
+            waiting[record.partition] += 1
+        return waiting
+
+    def _all(self, topic: str) -> Iterator[Event]:
+        return (decode(record.value) for record in self.cluster.read(self.cluster.all_of(topic)))

@@ -1,0 +1,44 @@
+"""The store that a Kafka deployment writes to, and the others that its notices may point into."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from radar_qc.errors import InputError, UsageError
+from radar_qc_streaming.messages import Blob, decode, encode
+from radar_qc_streaming.settings import ServiceSettings
+from radar_qc_streaming.store import Unavailable, check_size, open_store
+
+MARKER = "radar-qc-store.json"
+
+
+class _Marker(Struct):
+    topics: str
+    version: Literal[1] = 1
+
+
+class Stores:
+    def __init__(self, service: ServiceSettings) -> None:
+        self.own = open_store(service.required("store"))
+        self.own.marker = MARKER
+        self._topics = service.topics
+        self._all = [self.own, *(open_store(source.strip()) for source in service.sources.split(",") if source.strip())]
+
+    def claim(self, *, is_new: bool) -> None:
+        """Make sure that this is the deployment's store. Only a new deployment may start on a blank one."""
+        try:
+            owner = decode(self.own.get(MARKER), _Marker).topics
+        except Unavailable as error:
+            if not (is_new and isinstance(error.__cause__, FileNotFoundError)):
+                raise
+            self.own.write(MARKER, encode(_Marker(self._topics)))
+        else:
+            if owner != self._topics:  # each would take the other's files for rubbish
+                raise UsageError(f"{self.own.root} is the store of the topics {owner}.*; give each deployment its own")
+
+    def read(self, blob: Blob) -> bytes:
+        check_size(blob.size)
+        for store in self._all:
+            if key := store.key(blob.url):
+                return blob.verified(store.get(key))
+        raise InputError(f"{blob.url} lies outside the configured stores, and was not opened")

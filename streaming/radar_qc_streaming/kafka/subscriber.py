@@ -1,0 +1,63 @@
+"""Collecting a Kafka deployment's outputs into a folder."""
+
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+
+from kafka import OffsetAndMetadata, TopicPartition
+from radar_qc.errors import InputError
+from radar_qc.files import write_atomically
+from radar_qc_streaming.kafka.cluster import TIMEOUT_SECONDS, Cluster
+from radar_qc_streaming.kafka.stores import Stores
+from radar_qc_streaming.messages import Event, Result, decode
+from radar_qc_streaming.names import safe_name, tagged
+from radar_qc_streaming.settings import ServiceSettings
+from radar_qc_streaming.status import RETRY_SECONDS, Status
+
+
+def subscribe(
+    service: ServiceSettings, out: Path, group: str, status: Status, *, once: bool
+) -> Iterator[Event | InputError]:
+    """Each event once its output is in `out`, or why it is not. The group's offsets hold retention back."""
+    cluster, stores = Cluster(service), Stores(service)
+    while not status.stop.is_set():
+        try:
+            yield from _collect(cluster, stores, out, group, status, once)
+            return
+        except OSError as error:
+            if once:
+                raise
+            status.report(str(error))
+            status.stop.wait(RETRY_SECONDS)
+
+
+def _collect(
+    cluster: Cluster, stores: Stores, out: Path, group: str, status: Status, once: bool
+) -> Iterator[Event | InputError]:
+    sources, timeout = cluster.all_of(cluster.results), 1000 * TIMEOUT_SECONDS
+    with cluster.reaching(), closing(cluster.consumer(group_id=group)) as offsets:
+        starts = {source: offsets.committed(source, timeout_ms=timeout) or 0 for source in sources}
+        offsets.commit({source: OffsetAndMetadata(start) for source, start in starts.items()}, timeout)
+        status.report(None)
+        for record in cluster.read(sources, starts, None if once else status.stop):
+            try:
+                event = decode(record.value)
+                if isinstance(event, Result):
+                    _save(event, stores, out)
+                yield event
+            except InputError as error:
+                yield error
+            offsets.commit(
+                {TopicPartition(record.topic, record.partition): OffsetAndMetadata(record.offset + 1)}, timeout
+            )
+            if status.stop.is_set():
+                return
+
+
+def _save(result: Result, stores: Stores, out: Path) -> None:
+    """Doing this twice for one result changes nothing."""
+    data, path = stores.read(result.output), out / safe_name(result.name)
+    if path.exists() and path.read_bytes() != data:
+        path = path.with_name(tagged(path.name, result.output.sha256))
+    if not path.exists():
+        write_atomically(path, data, durable=True)

@@ -1,0 +1,26 @@
+"""File names that are safe to store, whoever chose them."""
+
+import re
+from pathlib import PurePath
+
+MAX_NAME_BYTES = 200  # leaves room for a tag within the usual limit of 255
+
+
+def safe_name(name: str) -> str:
+    r"""The last part of a path, neither hidden nor too long, and free of control characters.
+
+    >>> safe_name("../../.x\n.uf")
+    'x_.uf'
+    """
+    plain = re.sub(r"[\x00-\x1f\x7f\\\ud800-\udfff]", "_", name.rpartition("/")[2])
+    return plain.encode()[-MAX_NAME_BYTES:].decode(errors="ignore").lstrip(".") or "volume"
+
+
+def tagged(name: str, tag: str) -> str:
+    """The name to use when another volume has the plain one.
+
+    >>> tagged("latest.uf", "0123456789abcdef")
+    'latest.01234567.uf'
+    """
+    path = PurePath(name)
+    return f"{path.stem}.{tag[:8]}{path.suffix}"

@@ -1,0 +1,19 @@
+"""Importing this loads the service's modules and kernels, for the processes that are then forked."""
+
+import radar_qc_streaming.commands.serve
+import radar_qc_streaming.folder.deployment
+import radar_qc_streaming.folder.replay
+import radar_qc_streaming.folder.service
+import radar_qc_streaming.kafka.deployment
+import radar_qc_streaming.kafka.service  # noqa: F401
+from radar_qc import formats
+from radar_qc.settings import Settings
+from radar_qc.state import SiteState
+from radar_qc.step import step
+from support.feeds import scan
+
+_state = SiteState()
+for _index in range(2):
+    _outcome = step(formats.read(scan(0, _index)), _state, Settings())
+    _state = SiteState.from_bytes(_outcome.state.to_bytes())
+    formats.write(_outcome.cleaned)
