@@ -2,10 +2,15 @@
 
 from dataclasses import dataclass
 
+import deflate
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from radar_qc.errors import InputError
+from radar_qc.files import Bytes
 from radar_qc.volume import Floats, Mask
+
+_ABSURD = 1e15  # no radar quantity comes near this, and arithmetic on it would overflow
 
 
 @dataclass(frozen=True)
@@ -67,8 +72,16 @@ class Packing:
         with np.errstate(all="ignore"):
             scaled = codes if (self.gain, self.offset) == (1, 0) else codes * np.float64(self.gain) + self.offset
             values = scaled.astype(np.float32, order="C")
-            absent = np.isinf(values)
+            absent = ~(np.abs(values) < _ABSURD)
             for code in {self.no_echo, self.unscanned, *self.invalid} - {None}:
                 absent |= codes == code
         np.putmask(values, absent, np.nan)
         return values
+
+
+def inflate(stream: Bytes, size: int) -> bytearray:
+    """A zlib stream's content, in no more memory than it is said to need."""
+    try:
+        return deflate.zlib_decompress(stream, size)
+    except deflate.DeflateError as error:
+        raise InputError(f"compressed data are damaged, or inflate past the {size:,} bytes stated") from error

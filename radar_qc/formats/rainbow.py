@@ -6,7 +6,6 @@ from datetime import UTC, datetime
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
-import deflate
 import numpy as np
 from numpy.typing import NDArray
 
@@ -14,7 +13,7 @@ from radar_qc.errors import InputError
 from radar_qc.files import Bytes
 from radar_qc.formats import checks, limits
 from radar_qc.formats.checks import require
-from radar_qc.formats.packing import Packing
+from radar_qc.formats.packing import Packing, inflate
 from radar_qc.formats.quantities import find_moments
 from radar_qc.formats.rays import middle_angle, mode_at
 from radar_qc.volume import Field, Gates, Mode, Site, Sweep, Volume
@@ -35,7 +34,7 @@ class _Blobs:
         dtype = np.dtype(f">u{int(element.attrib['depth']) // 8}")
         raw, compressed = self.stored[element.attrib["blobid"]]
         size = int(np.prod(shape)) * dtype.itemsize
-        return np.frombuffer(deflate.zlib_decompress(raw[4:], size) if compressed else raw, dtype).reshape(shape)
+        return np.frombuffer(inflate(raw[4:], size) if compressed else raw, dtype).reshape(shape)
 
 
 @dataclass(frozen=True)

@@ -1,58 +1,57 @@
-"""Sigmet/IRIS RAW files, through Py-ART's record parser."""
+"""Sigmet/IRIS RAW files, through Py-ART's record parser, which trusts the file and so is given checked sizes."""
 
-import io
 import warnings
+from dataclasses import dataclass
 from datetime import UTC
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from radar_qc.files import Bytes
 from radar_qc.formats import checks, libraries, limits
 from radar_qc.formats.checks import require
 from radar_qc.formats.quantities import find_moments
 from radar_qc.formats.rays import middle_angle, mode_at
-from radar_qc.volume import Field, Gates, Mask, Mode, Site, Sweep, Volume
+from radar_qc.volume import Field, Floats, Gates, Mask, Mode, Site, Sweep, Volume
 
 _RECORD_BYTES = 6144
+_LONGEST_RUN_BYTES = 2**16
 _RAW_PRODUCT = 15
 _RHI_SCANS = (2, 7)
 _EXTENDED_HEADER = "XHDR"
+_BINS, _SECONDS, _FIRST_VALUE = 4, 5, 6  # words of a ray, after its angles: azimuth and elevation at each end
+
+
+@dataclass
+class _Records:
+    """The file as Py-ART reads it. A damaged ray makes it read on past a record, so there is always more behind."""
+
+    padded: memoryview
+    position: int = 0
+
+    def peek(self, size: int) -> memoryview:
+        return self.padded[:-_LONGEST_RUN_BYTES][self.position : self.position + size]
+
+    def read(self, size: int) -> memoryview:
+        record = self.peek(size)
+        self.position += size
+        return record
 
 
 @checks.refusing("damaged Sigmet file")
 def read(data: Bytes) -> Volume:
     require(len(data) >= 3 * _RECORD_BYTES, "the Sigmet file ends within its headers")
     require(int.from_bytes(data[24:26], "little") == _RAW_PRODUCT, "the Sigmet file is a product other than RAW")
-    file = libraries.pyart("io._sigmetfile").SigmetFile(io.BytesIO(data))
-    planned = _check_size(file, memoryview(data))
-    with warnings.catch_warnings(action="ignore"):
-        arrays, headers = file.read_data()
-    names = [name for name in arrays if name != _EXTENDED_HEADER]
-    scanned = [index for index, bins in enumerate(headers[names[0]]["nbins"]) if (bins >= 0).any()]
-    sweeps = [_sweep(file, names, arrays, headers, index) for index in scanned]
+    records = _Records(memoryview(b"".join([data, bytes(_LONGEST_RUN_BYTES)])))
+    file = libraries.pyart("io._sigmetfile").SigmetFile(records)
+    planned = file.ingest_header["task_configuration"]["task_scan_info"]["number_sweeps"]
+    checks.check_count(planned, limits.MAX_SWEEPS, "sweeps")
+    sweeps = []
+    while len(sweeps) < planned and (sweep := _next_sweep(file, records, planned)):
+        sweeps.append(sweep)
     notes = (f"the file holds {len(sweeps)} whole sweeps of {planned}",) if len(sweeps) < planned else ()
     return checks.checked(Volume(_site(file), sweeps, "sigmet", partial=bool(notes), notes=notes))
-
-
-def _check_size(file: Any, data: memoryview) -> int:
-    """Py-ART allocates whatever the headers ask for, so check them first. Returns the number of sweeps."""
-    sweeps = file.ingest_header["task_configuration"]["task_scan_info"]["number_sweeps"]
-    rays, bins = (
-        file.ingest_header["ingest_configuration"]["number_rays_sweep"],
-        file.product_hdr["product_end"]["number_bins"],
-    )
-    checks.check_count(sweeps, limits.MAX_SWEEPS, "sweeps")
-    checks.check_shape(sweeps * rays, bins)
-    checks.check_count(sweeps * rays * bins * file.ndata_types, limits.MAX_BYTES // 4, "values")
-    previous = None
-    for start in range(2 * _RECORD_BYTES, len(data) - _RECORD_BYTES + 1, _RECORD_BYTES):
-        words = np.frombuffer(data, "<i2", _RECORD_BYTES // 2, start)
-        if words[1] != previous and words[6] == 24:  # a sweep begins with a header of 38 words for each field
-            expected = words[6 + 15 :: 38][: file.ndata_types]
-            require((expected == rays).all(), f"sweep {words[1]} states another number of rays than the file's {rays}")
-        previous = words[1]
-    return sweeps
 
 
 def _site(file: Any) -> Site:
@@ -64,26 +63,61 @@ def _site(file: Any) -> Site:
     return Site(name, latitude, longitude, ingest["altitude_radar"] / 100)
 
 
-def _sweep(file: Any, names: list[str], arrays: dict[str, Any], headers: dict[str, Any], index: int) -> Sweep:
+def _next_sweep(file: Any, records: _Records, planned: int) -> Sweep | None:
+    """None where the file ends, or is too damaged to go on."""
+    lead = records.peek(_RECORD_BYTES)
+    if len(lead) < _RECORD_BYTES or lead[12] != 24:  # a sweep begins with a header of 38 words for each field
+        return None
+    counts = set(np.frombuffer(lead, "<i2")[6 + 15 :: 38][: file.ndata_types].tolist())
+    require(len(counts) == 1, "a sweep's fields differ in their number of rays")
+    rays, bins = counts.pop(), file.product_hdr["product_end"]["number_bins"]
+    checks.check_shape(planned * rays, bins)
+    limits.check(planned * rays * bins * file.ndata_types, limits.MAX_VALUES, "values")
+    headers, words, *_ = file._get_sweep(raw_data=True)
+    if headers is None:
+        return None
+    by_field = words.reshape(rays, file.ndata_types, -1)
+    present = (by_field[:, :, _BINS] >= 0).all(axis=1)
+    fields = dict(zip(file.data_type_names, by_field[present].swapaxes(0, 1), strict=True))
+    return _sweep(file, headers[0], fields) if present.any() else None
+
+
+def _sweep(file: Any, header: dict[str, Any], words: dict[str, NDArray[np.int16]]) -> Sweep:
     task, product = file.ingest_header["task_configuration"], file.product_hdr["product_end"]
-    present = headers[names[0]]["nbins"][index] >= 0
-    rays = {key: values[index][present] for key, values in headers[names[0]].items()}
     reach = task["task_range_info"]
     gates = Gates(reach["first_bin_range"] / 100, reach["step_output_bins"] / 100, product["number_bins"])
-    fields = {name: _field(arrays[name][index], present, headers[name]["nbins"][index], gates) for name in names}
-    header = file.ingest_data_headers[names[0]][index]
-    start = libraries.pyart("io.sigmet").ymds_time_to_datetime(header["sweep_start_time"]).replace(tzinfo=UTC)
-    seconds = arrays[_EXTENDED_HEADER][index][present, 0] / 1000 if _EXTENDED_HEADER in arrays else rays["time"]
+    wavelength_cm = product["wavelength"] / 100
+    single_nyquist = wavelength_cm / 100 * product["prf"] / 4
+    nyquist = single_nyquist * (1 + task["task_dsp_info"]["multi_prf_flag"])
+    factors = {"VEL": nyquist, "WIDTH": single_nyquist, "KDP": 1 / wavelength_cm}  # of the one-byte forms
+    kinds = dict(zip(file.data_type_names, file.data_types, strict=True))
+    fields = {
+        name: _field(kinds[name], words[name], gates, factors.get(name, 1))
+        for name in words
+        if name != _EXTENDED_HEADER
+    }
+    rays = words[next(iter(fields))][:, :_FIRST_VALUE].astype(np.uint16)
+    azimuth, elevation = (
+        middle_angle(rays[:, axis] * (360 / 2**16), rays[:, axis + 2] * (360 / 2**16)) for axis in (0, 1)
+    )
     angle = header["fixed_angle"] * 360 / 2**16
     mode = Mode.RHI if task["task_scan_info"]["antenna_scan_mode"] in _RHI_SCANS else mode_at(angle)
-    azimuth, elevation = (middle_angle(rays[f"{key}_0"], rays[f"{key}_1"]) for key in ("azimuth", "elevation"))
-    nyquist = product["wavelength"] / 1e4 * product["prf"] / 4 * (1 + task["task_dsp_info"]["multi_prf_flag"])
-    time = start.timestamp() + seconds.astype(np.float64)
-    return Sweep(mode, angle, azimuth, elevation, time, fields, find_moments(fields), nyquist)
+    start = libraries.pyart("io.sigmet").ymds_time_to_datetime(header["sweep_start_time"]).replace(tzinfo=UTC)
+    seconds = rays[:, _SECONDS].astype(np.float64)
+    if _EXTENDED_HEADER in words:
+        seconds = words[_EXTENDED_HEADER][:, _FIRST_VALUE:][:, :2].copy().view("<i4")[:, 0] / 1000
+    return Sweep(mode, angle, azimuth, elevation, start.timestamp() + seconds, fields, find_moments(fields), nyquist)
 
 
-def _field(values: np.ma.MaskedArray, present: Mask, bins: np.ndarray, gates: Gates) -> Field:
+def _field(kind: int, words: NDArray[np.int16], gates: Gates, factor: float) -> Field:
+    @checks.refusing("damaged Sigmet data")
+    def decode() -> Floats:
+        convert = libraries.pyart("io._sigmetfile").convert_sigmet_data
+        with warnings.catch_warnings(action="ignore"):
+            values = convert(kind, np.ascontiguousarray(words[:, _FIRST_VALUE:]), words[:, _BINS])
+        return np.ma.filled(values, np.nan) * np.float32(factor)
+
     def unscanned() -> Mask:
-        return np.arange(gates.count) >= bins[present, None]
+        return np.arange(gates.count) >= words[:, _BINS, None]
 
-    return Field(gates, lambda: np.where(unscanned(), np.float32(np.nan), values.filled(np.nan)[present]), unscanned)
+    return Field(gates, decode, unscanned)

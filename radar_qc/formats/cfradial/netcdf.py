@@ -1,6 +1,7 @@
 """NetCDF files, read from either kind and written as NetCDF-4."""
 
 import io
+import math
 from collections.abc import Iterator
 from functools import cache
 from typing import Any
@@ -10,9 +11,10 @@ from h5py import h5ds, h5r
 from numpy.typing import NDArray
 
 from radar_qc.files import Bytes
+from radar_qc.formats import limits
 from radar_qc.formats.cfradial.model import Group, Variable
 from radar_qc.formats.cfradial.values import DEFAULT_FILL
-from radar_qc.formats.checks import MAX_OBJECTS, check_count, require
+from radar_qc.formats.checks import MAX_DEPTH, MAX_OBJECTS, require
 from radar_qc.formats.hdf5.draft import Draft
 from radar_qc.formats.hdf5.node import Node, check_size
 
@@ -34,25 +36,28 @@ def from_classic(data: Bytes) -> Group:
 
 def from_hdf5(root: Node) -> Group:
     scales: dict[Any, str] = {}
-    opened = 0
+    opened = size = 0
 
-    def group(node: Node) -> Group:
-        nonlocal opened
+    def group(node: Node, depth: int) -> Group:
+        nonlocal opened, size
         opened += 1 + len(node.members)  # links can lead to one group many times, or in a circle
-        check_count(opened, MAX_OBJECTS, "objects")
+        limits.check(opened, MAX_OBJECTS, "objects")
+        limits.check(depth, MAX_DEPTH, "groups within groups")
         result = Group(_attributes(node), {})
         for name in node.members:
             member = node[name]
             if member.is_group:
-                result.groups[name] = group(member)
+                result.groups[name] = group(member, depth + 1)
             elif member.is_array:
+                size += math.prod(member.id.shape or ()) * member.id.dtype.itemsize
+                limits.check(size, 2 * limits.MAX_BYTES, "bytes in its arrays")
                 if member.attribute("CLASS") == "DIMENSION_SCALE":
                     scales[member.id], result.dimensions[name] = name, member.id.shape[0]
                 if not str(member.attribute("NAME")).startswith(_BARE_DIMENSION):
                     result.variables[name.removeprefix(_NOT_COORDINATE)] = _variable(member, scales)
         return result
 
-    return group(root)
+    return group(root, 0)
 
 
 def _variable(node: Node, scales: dict[Any, str]) -> Variable:

@@ -45,7 +45,8 @@ def numbers(variable: Variable) -> NDArray[np.float64]:
     absent = np.zeros(stored.shape, np.bool_)
     for code in coding.invalid:
         absent |= stored == code
-    return np.where(absent, np.nan, stored * np.float64(coding.gain) + coding.offset)
+    with np.errstate(all="ignore"):
+        return np.where(absent, np.nan, stored * np.float64(coding.gain) + coding.offset)
 
 
 def metres(variable: Variable) -> NDArray[np.float64]:

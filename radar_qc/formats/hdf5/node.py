@@ -1,11 +1,11 @@
 """Reading an HDF5 file in memory, which may be hostile."""
 
 import math
+import re
 import uuid
 from functools import cached_property
 from typing import Any, Self
 
-import deflate
 import h5py
 import numpy as np
 from h5py import h5a, h5d, h5f, h5g, h5l, h5o, h5p, h5t, h5z
@@ -15,6 +15,7 @@ from radar_qc.errors import InputError
 from radar_qc.files import Bytes
 from radar_qc.formats import limits
 from radar_qc.formats.checks import MAX_DEPTH, MAX_OBJECTS, require
+from radar_qc.formats.packing import inflate
 
 
 class Node:
@@ -30,7 +31,9 @@ class Node:
         access.set_file_image(data)
         root = h5g.open(h5f.open(uuid.uuid4().hex.encode(), h5f.ACC_RDONLY, fapl=access), b"/")
         _check_links(root)
-        return cls(root, memoryview(data))
+        node = cls(root, memoryview(data))
+        _check_heaps(node._image, node.widths[1])
+        return node
 
     @property
     def is_array(self) -> bool:
@@ -132,10 +135,25 @@ def _check_links(root: Any) -> None:
         raise InputError(message)
 
 
+def _check_heaps(image: memoryview, width: int) -> None:
+    """HDF5 loops for ever on a heap of variable-length values whose free space has no size."""
+    entries = 0
+    for heap in re.finditer(rb"GCOL\x01", image):
+        position, end = heap.start() + 16, heap.start() + int.from_bytes(image[heap.start() + 8 :][:width], "little")
+        while position + 16 <= end <= len(image):
+            is_free, size = (
+                image[position : position + 2] == b"\0\0",
+                int.from_bytes(image[position + 8 :][:width], "little"),
+            )
+            position, entries = position + (size if is_free else 16 + -(-size // 8) * 8), entries + 1
+            require((size or not is_free) and position <= end, f"the HDF5 heap at byte {heap.start():,} is damaged")
+            limits.check(entries, 10 * MAX_OBJECTS, "values of variable length")
+
+
 def _unfilter(raw: Any, filters: list[int], length: int, itemsize: int) -> Any:
     for index, code in reversed(list(enumerate(filters))):
         if code == h5z.FILTER_DEFLATE:
-            raw = deflate.zlib_decompress(raw, length + 4 * (h5z.FILTER_FLETCHER32 in filters[:index]))
+            raw = inflate(raw, length + 4 * (h5z.FILTER_FLETCHER32 in filters[:index]))
         elif code == h5z.FILTER_SHUFFLE:
             planes = np.frombuffer(raw, np.uint8, length).reshape(itemsize, -1)
             raw = np.stack(list(planes), axis=1).tobytes() + bytes(raw[length:])
