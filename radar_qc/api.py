@@ -53,8 +53,8 @@ class Cleaner:
             raise TypeError(f"no such option: {', '.join(sorted(unknown))}")
         flags = {name: str(value) if isinstance(value, PathLike) else value for name, value in options.items()}
         config, state = (Path(str(path)) if (path := flags.pop(name, None)) else None for name in ("config", "state"))
-        if state and not learn and not state.is_dir():
-            raise UsageError(f"{state}: no such state folder")
+        if state and not learn and not state_folder.radars(state):
+            raise UsageError(f"{state} holds no radar's state")
         self._config, self._folder, self._learn = Config.load(config, **flags), state, learn
         self.states: dict[str, SiteState] = {}  # by radar
         self.report: Report | None = None  # of the latest volume

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option
 
-from radar_qc.cli import options
+from radar_qc.cli import options, process
 from radar_qc.cli.console import complain, progress
 from radar_qc.errors import UsageError
 from radar_qc.settings import Config
@@ -37,7 +37,9 @@ def clean(
     jobs: Annotated[int | None, Option(min=1, help="Volumes to clean at once; by default one a core, up to 4.")] = None,
 ) -> None:
     """Clean each volume on its own, with no memory of the others."""
-    from radar_qc.batch import Failed, clean_files
+    process.reuse_memory()
+    with process.quick_start():
+        from radar_qc.batch import Failed, clean_files
 
     settings = Config.load(
         config,
@@ -68,6 +70,9 @@ def states(folder: Path | None) -> Callable[[str], "SiteState"]:
     """How to get a radar's state: from the folder, or else a new one."""
     from radar_qc import state_folder
     from radar_qc.state import SiteState
+
+    if folder and not state_folder.radars(folder):
+        raise UsageError(f"{folder} holds no radar's state")
 
     def load(radar: str) -> SiteState:
         if folder is None:

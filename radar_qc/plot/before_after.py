@@ -41,7 +41,8 @@ def draw(cleaned: Cleaned, sweep: int | None = None, title: str | None = None, r
     figure.text(
         0.02, 0.955, title or _title(cleaned.volume, scan), size=16, weight="bold", color=_INK, parse_math=False
     )
-    before, after, why = (figure.add_axes((0.04 + 0.32 * index, 0.19, 0.3, 0.3 * 15 / 6.5)) for index in range(3))
+    bottom, height = (0.19, 0.3 * 15 / 6.5) if scan.mode is Mode.PPI else (0.25, 0.63)
+    before, after, why = (figure.add_axes((0.04 + 0.32 * index, bottom, 0.3, height)) for index in range(3))
     field, raster = scan.fields[name], rasterise(scan, result.gates, range_km)
     own = raster if field.gates == result.gates else rasterise(scan, field.gates, raster.extent[1])
     scale = {"cmap": colours.REFLECTIVITY, "vmin": colours.DBZ_RANGE[0], "vmax": colours.DBZ_RANGE[1]}
@@ -111,7 +112,9 @@ def _legend(figure: Figure, result: CleanedSweep) -> None:
         for reason, style in colours.REASONS.items():
             if bins[reason] and (reason >= FIRST_REMOVED) == removed:
                 shares[style] += bins[reason]
-        keys = [Patch(color=colour, label=f"{words} {count / echo:.1%}") for (words, colour), count in shares.items()]
+        keys = [
+            Patch(color=colour, label=f"{words} {_percent(count / echo)}") for (words, colour), count in shares.items()
+        ]
         if keys:
             heading = {"weight": "bold", "size": 9}
             style_of_legend: dict = {"frameon": False, "fontsize": 9, "labelspacing": 0.2, "alignment": "left"}
@@ -123,3 +126,7 @@ def _legend(figure: Figure, result: CleanedSweep) -> None:
                 bbox_to_anchor=(left, 0.175),
                 **style_of_legend,
             )
+
+
+def _percent(share: float) -> str:
+    return f"{share:.1%}" if share >= 0.001 else "<0.1%"
