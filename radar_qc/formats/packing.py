@@ -1,6 +1,7 @@
 """Values to and from the codes that files store."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import deflate
 import numpy as np
@@ -8,7 +9,9 @@ from numpy.typing import DTypeLike, NDArray
 
 from radar_qc.errors import InputError
 from radar_qc.files import Bytes
+from radar_qc.formats.checks import require
 from radar_qc.volume import Floats, Mask
+from radar_qc_models.jit import kernel
 
 _ABSURD = 1e15  # no radar quantity comes near this, and arithmetic on it would overflow
 
@@ -24,16 +27,19 @@ class Packing:
     invalid: tuple[float, ...] = ()  # further codes, read as no echo
 
     def unpack(self, codes: NDArray) -> Floats:
+        require(codes.dtype.kind in "iuf", "an array does not hold numbers")
         if codes.dtype.kind == "f" or codes.itemsize > 2:
-            return self._compute(codes)
-        unsigned = np.dtype(f"u{codes.itemsize}")
-        every_code = np.arange(256**codes.itemsize, dtype=unsigned).view(codes.dtype)
-        return self._compute(every_code).take(codes.view(unsigned))
+            return self.compute(codes)
+        values = np.empty(codes.shape, np.float32)
+        unsigned = np.ascontiguousarray(codes).view(f"u{codes.itemsize}")
+        _look_up(_value_of_every_code(self, codes.dtype), unsigned.reshape(-1), values.reshape(-1))
+        return values
 
     def find_unscanned(self, codes: NDArray) -> Mask:
         if self.unscanned is None or self.unscanned == self.no_echo:
             return np.zeros(codes.shape, np.bool_)
-        return np.isnan(codes) if np.isnan(self.unscanned) else codes == self.unscanned
+        code = int(self.unscanned) if float(self.unscanned).is_integer() and codes.dtype.kind != "f" else self.unscanned
+        return np.isnan(codes) if np.isnan(self.unscanned) else codes == code
 
     def pack(self, values: Floats, dtype: DTypeLike, unscanned: Mask | None = None) -> NDArray:
         """The nearest codes. A value never takes a code that stands for none."""
@@ -68,7 +74,7 @@ class Packing:
             codes = codes[:-1]
         return codes
 
-    def _compute(self, codes: NDArray) -> Floats:
+    def compute(self, codes: NDArray) -> Floats:
         with np.errstate(all="ignore"):
             scaled = codes if (self.gain, self.offset) == (1, 0) else codes * np.float64(self.gain) + self.offset
             values = scaled.astype(np.float32, order="C")
@@ -77,6 +83,17 @@ class Packing:
                 absent |= codes == code
         np.putmask(values, absent, np.nan)
         return values
+
+
+@lru_cache(maxsize=32)
+def _value_of_every_code(packing: Packing, dtype: np.dtype) -> Floats:
+    return packing.compute(np.arange(256**dtype.itemsize, dtype=f"u{dtype.itemsize}").view(dtype))
+
+
+@kernel
+def _look_up(table: Floats, codes: NDArray[np.unsignedinteger], values: Floats) -> None:
+    for index in range(len(codes)):
+        values[index] = table[codes[index]]
 
 
 def inflate(stream: Bytes, size: int) -> bytearray:

@@ -70,7 +70,7 @@ def deflate_bomb():
         (setting("dataset1/where/elangle", np.nan), "sweep 1: an angle is missing"),
         (setting("dataset1/what/startdate", "20261341"), "month must be in"),
         (replacing(ARRAY, shape=(90, 81), dtype="u1"), "arrays of different shapes"),
-        (replacing(ARRAY, shape=(90, 80), dtype="S3"), "damaged ODIM_H5 array"),
+        (replacing(ARRAY, shape=(90, 80), dtype="S3"), "does not hold numbers"),
         (replacing(ARRAY, data=np.zeros((90, 80)), compression="lzf"), "filter 32000 is not supported"),
         (replacing(ARRAY, shape=(90, 80), maxshape=(None, None), chunks=(30_000, 30_000), dtype="u1"), "too large"),
         (huge_sweep, "too large: 1,000,000,000 bins"),

@@ -53,6 +53,16 @@ def test_every_kind_of_netcdf(small, tmp_path, kind):
     assert_cleaning_survives(path.read_bytes())
 
 
+@pytest.mark.parametrize("dtype", ["i2", "f4", "f8"])
+@pytest.mark.parametrize("storage", [{"zlib": True}, {"zlib": True, "fletcher32": True}, {"fletcher32": True}])
+def test_the_netcdf_library_can_add_a_field_in_any_storage(small_cfradial, saved, dtype, storage):
+    values = np.arange(180 * 80).reshape(180, 80)
+    with netCDF4.Dataset(path := saved(small_cfradial), "a") as file:
+        file.createVariable("RATE", dtype, ("time", "range"), chunksizes=(7, 9), **storage)[:70] = values[:70]
+    decoded = formats.read_file(path).sweeps[0].fields["RATE"].decode()
+    np.testing.assert_array_equal(decoded, np.where(values < 70 * 80, values, np.nan)[:90])
+
+
 def test_cfradial_2(originals, tmp_path, saved):
     tree = xradar.io.open_odim_datatree(str(originals / ODIM[7]))
     xradar.io.to_cfradial2(tree, path := tmp_path / "volume.nc")
@@ -94,12 +104,6 @@ def test_reasons_are_described_and_range_is_at_the_centre(small_cfradial):
         meanings = dict(zip(file["QR"].flag_values, file["QR"].flag_meanings.split(), strict=True))
         assert meanings == {reason.value: reason.name.lower() for reason in Reason}
         assert list(file["range"][:2]) == [750, 2250]
-
-
-def test_the_netcdf_library_can_add_to_our_file(small_cfradial, saved):
-    with netCDF4.Dataset(path := saved(small_cfradial), "a") as file:
-        file.createVariable("RATE", "f4", ("time", "range"))[:] = 2
-    assert (formats.read_file(path).sweeps[0].fields["RATE"].decode() == 2).all()
 
 
 def test_replace_keeps_the_field_that_it_overwrites(originals):

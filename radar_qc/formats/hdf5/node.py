@@ -100,19 +100,24 @@ class Node:
         """Inflate each chunk into the space it declares; HDF5's own filter would grow without limit."""
         filters = [storage.get_filter(index)[0] for index in range(storage.get_nfilters())]
         size = storage.get_chunk()
-        length = math.prod(size) * dtype.itemsize
+        grid = tuple(-(-whole // part) for whole, part in zip(shape, size, strict=True))
+        check_size((*grid, *size), dtype)
+        limits.check(math.prod(grid), 10 * limits.MAX_RAYS, "chunks in an array")
         chunks: list[Any] = []
         self.id.chunk_iter(chunks.append)
-        limits.check(len(chunks) * length, limits.MAX_BYTES, "bytes in an array's chunks")
-        array = np.empty(shape, dtype)
-        if len(chunks) < math.prod(-(-whole // part) for whole, part in zip(shape, size, strict=True)):
-            array[...] = h5py.Dataset(self.id).fillvalue
-        for corner, skipped, start, stored in chunks:
+        require(len(chunks) <= math.prod(grid), "an array has chunks outside its shape")
+        blocks = np.empty((*grid, *size), dtype)
+        if len({chunk.chunk_offset for chunk in chunks}) < math.prod(grid):
+            blocks[...] = h5py.Dataset(self.id).fillvalue
+        for skipped in {chunk.filter_mask for chunk in chunks}:
+            alike = [chunk for chunk in chunks if chunk.filter_mask == skipped]
+            stored = [self._image[chunk.byte_offset : chunk.byte_offset + chunk.size] for chunk in alike]
             applied = [code for index, code in enumerate(filters) if not skipped >> index & 1]
-            raw = _unfilter(self._image[start : start + stored], applied, length, dtype.itemsize)
-            place = array[tuple(slice(low, low + span) for low, span in zip(corner, size, strict=True))]
-            place[...] = np.frombuffer(raw, dtype).reshape(size)[tuple(map(slice, place.shape))]
-        return array
+            raw = _unfilter(stored, applied, math.prod(size) * dtype.itemsize, dtype.itemsize)
+            places = np.array([chunk.chunk_offset for chunk in alike]) // size
+            blocks[tuple(places.T)] = raw.view(dtype).reshape(len(alike), *size)
+        interleaved = blocks.transpose([axis + offset for axis in range(len(shape)) for offset in (0, len(shape))])
+        return interleaved.reshape(np.multiply(grid, size))[tuple(map(slice, shape))]
 
 
 def check_size(shape: tuple[int, ...], dtype: np.dtype) -> None:
@@ -150,15 +155,18 @@ def _check_heaps(image: memoryview, width: int) -> None:
             limits.check(entries, 10 * MAX_OBJECTS, "values of variable length")
 
 
-def _unfilter(raw: Any, filters: list[int], length: int, itemsize: int) -> Any:
-    for index, code in reversed(list(enumerate(filters))):
-        if code == h5z.FILTER_DEFLATE:
-            raw = inflate(raw, length + 4 * (h5z.FILTER_FLETCHER32 in filters[:index]))
-        elif code == h5z.FILTER_SHUFFLE:
-            planes = np.frombuffer(raw, np.uint8, length).reshape(itemsize, -1)
-            raw = np.stack(list(planes), axis=1).tobytes() + bytes(raw[length:])
-        elif code == h5z.FILTER_FLETCHER32:
-            raw = raw[:-4]
-        else:
-            raise InputError(f"HDF5 filter {code} is not supported; store the arrays with zlib (h5repack -f GZIP=6)")
-    return raw
+def _unfilter(chunks: list[Any], filters: list[int], length: int, itemsize: int) -> NDArray[np.uint8]:
+    """The chunks' bytes, a row for each. Checksums are skipped: the compressed stream has its own."""
+    if unknown := set(filters) - {h5z.FILTER_DEFLATE, h5z.FILTER_SHUFFLE, h5z.FILTER_FLETCHER32}:
+        raise InputError(
+            f"HDF5 filter {min(unknown)} is not supported; store the arrays with zlib (h5repack -f GZIP=6)"
+        )
+    if h5z.FILTER_DEFLATE in filters:
+        checksum = 4 * (h5z.FILTER_FLETCHER32 in filters[: filters.index(h5z.FILTER_DEFLATE)])
+        chunks = [inflate(chunk, length + checksum) for chunk in chunks]
+    rows = np.frombuffer(b"".join(chunks), np.uint8).reshape(len(chunks), -1)
+    if h5z.FILTER_SHUFFLE not in filters:
+        return np.ascontiguousarray(rows[:, :length])
+    covered = length + 4 * (h5z.FILTER_FLETCHER32 in filters[: filters.index(h5z.FILTER_SHUFFLE)])
+    planes = rows[:, : covered - covered % itemsize].reshape(len(rows), itemsize, -1)[..., : length // itemsize]
+    return np.stack(list(planes.swapaxes(0, 1)), axis=-1).reshape(len(rows), length)
