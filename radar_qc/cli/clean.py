@@ -40,6 +40,7 @@ def clean(
     process.reuse_memory()
     with process.quick_start():
         from radar_qc.batch import Failed, clean_files
+        from radar_qc.model import load_model
 
     settings = Config.load(
         config,
