@@ -14,6 +14,7 @@ from radar_qc.formats.cfradial import build
 from radar_qc.formats.cfradial import reader as cfradial
 from radar_qc.formats.cfradial.added import ATTRIBUTES, added_values, by_table
 from radar_qc.formats.cfradial.model import Group, Variable
+from radar_qc.formats.cfradial.tables import find_tables
 from radar_qc.formats.checks import refusing
 from radar_qc.formats.grids import common_gates, regrid
 from radar_qc.formats.quantities import odim_names
@@ -45,7 +46,7 @@ def from_datatree(tree: xr.DataTree) -> Volume:
 def with_cleaned(tree: xr.DataTree, cleaned: Cleaned) -> xr.DataTree:
     """A copy of the tree from which the cleaned volume came, with ZE, QP and QR. It shares the other arrays."""
     result = tree.copy()
-    for table, sweeps in by_table(cfradial.find_tables(_group(tree)), cleaned):
+    for table, sweeps in by_table(find_tables(_group(tree)), cleaned):
         if any(sweeps):
             arrays = added_values(table, sweeps)
             node = result.children[table.name] if table.name else result

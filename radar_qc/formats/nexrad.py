@@ -31,8 +31,11 @@ def read(data: Bytes) -> Volume:
     sweeps = [_sweep(file, scan) for scan, radials in enumerate(file.scan_msgs) if len(radials)]
     last = file.radial_records[-1]["msg_header"]
     partial = last.get("radial_status", last.get("radial_spacing")) & 0x0F != _END_OF_VOLUME
-    notes = ("the file ends before the volume does",) if partial else ()
-    return checks.checked(Volume(_site(file), sweeps, "nexrad", partial=partial, notes=notes))
+    site = _site(file)
+    notes = ["the file ends before the volume does"] * partial + ["the radar's position is unknown"] * (
+        not site.latitude
+    )
+    return checks.checked(Volume(site, sweeps, "nexrad", partial=partial, notes=tuple(notes)))
 
 
 def _inflated(data: memoryview) -> bytes:

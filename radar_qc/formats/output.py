@@ -1,12 +1,14 @@
 """What the ODIM and CfRadial writers share: the added fields, and how values are stored."""
 
+from collections.abc import Collection
+
 import numpy as np
 from numpy.typing import NDArray
 
 from radar_qc.cleaned import NO_PROBABILITY, CleanedSweep, Reason
 from radar_qc.formats.checks import require
 from radar_qc.formats.packing import Packing
-from radar_qc.formats.quantities import ADDED
+from radar_qc.formats.quantities import ADDED, odim_names
 from radar_qc.volume import Field, Floats, Mask, Moment, Sweep, Volume
 from radar_qc_models.jit import kernel
 
@@ -15,9 +17,27 @@ PERCENT = Packing(gain=0.01, no_echo=NO_PROBABILITY - 1, unscanned=NO_PROBABILIT
 UNPACKED = Packing(no_echo=-8888, unscanned=-9999)  # in 32-bit floats
 
 
-def input_fields(sweep: Sweep) -> dict[str, Field]:
-    """The sweep's fields, less those of an earlier cleaning."""
-    return {name: field for name, field in sweep.fields.items() if name not in ADDED}
+def input_names(names: Collection[str]) -> dict[str, str]:
+    """The names that go on into an output. An earlier cleaning's are dropped, and a producer's like them changed."""
+    was_cleaned = all(name in names for name in ADDED)
+    return {name: name + "_INPUT" * (name in ADDED) for name in names if not (was_cleaned and name in ADDED)}
+
+
+def converted_fields(sweep: Sweep) -> dict[str, Field]:
+    """The sweep's fields, under the names that they take in another format."""
+    fields = {new: sweep.fields[name] for name, new in odim_names(sweep).items()}
+    return {new: fields[name] for name, new in input_names(fields).items()}
+
+
+def replaced_names(wanted: str | None, volume: Volume, *, converted: bool) -> list[str]:
+    """The output's names for the field to overwrite, which the user may call by the input's name or by ODIM's."""
+    if wanted is None:
+        return []
+    pairs = [pair for sweep in volume.sweeps for pair in odim_names(sweep).items()]
+    chosen = [pair for pair in pairs if wanted.lower() == pair[0].lower()]
+    chosen = chosen or [pair for pair in pairs if wanted.lower() == pair[1].lower()]
+    require(chosen, f"no field {wanted} to replace; the fields are {', '.join(dict(pairs))}")
+    return list(dict.fromkeys(new if converted else name for name, new in chosen))
 
 
 def unknown_rain(sweep: Sweep, result: CleanedSweep) -> Mask:
@@ -27,11 +47,6 @@ def unknown_rain(sweep: Sweep, result: CleanedSweep) -> Mask:
         if field and field.unscanned and field.gates == result.gates:
             unknown |= field.unscanned() & (result.reason == Reason.NO_ECHO)
     return unknown & np.isnan(result.reflectivity)
-
-
-def check_replaceable(name: str | None, volume: Volume) -> None:
-    names = dict.fromkeys(name for sweep in volume.sweeps for name in sweep.fields)
-    require(name is None or name in names, f"there is no field {name} to replace; there are {', '.join(names)}")
 
 
 def compact(values: Floats) -> tuple[NDArray, Packing]:

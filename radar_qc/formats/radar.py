@@ -14,6 +14,7 @@ from radar_qc.formats.cfradial import reader as cfradial
 from radar_qc.formats.cfradial.added import ATTRIBUTES, added_values
 from radar_qc.formats.cfradial.build import FILL, MODE_NAMES, field_attributes, single_table
 from radar_qc.formats.cfradial.model import Group, Variable
+from radar_qc.formats.cfradial.tables import find_tables
 from radar_qc.formats.checks import refusing
 from radar_qc.formats.quantities import pyart_names
 from radar_qc.volume import Mode, Volume
@@ -59,7 +60,7 @@ def from_radar(radar: "Radar") -> Volume:
 
 def with_cleaned(radar: "Radar", cleaned: Cleaned) -> "Radar":
     """A copy of the Radar from which the cleaned volume came, with ZE, QP and QR."""
-    arrays = added_values(cfradial.find_tables(_group(radar))[0], cleaned.sweeps)
+    arrays = added_values(find_tables(_group(radar))[0], cleaned.sweeps)
     result = copy.deepcopy(radar)
     result.fields.update({name: _masked_field(arrays[name], ATTRIBUTES[name]) for name in ("ZE", "QP")})
     result.fields["QR"] = ATTRIBUTES["QR"] | {"data": arrays["QR"]}

@@ -47,7 +47,7 @@ def read(data: Bytes) -> Volume:
     file = libraries.pyart("io._sigmetfile").SigmetFile(records)
     planned = file.ingest_header["task_configuration"]["task_scan_info"]["number_sweeps"]
     checks.check_count(planned, limits.MAX_SWEEPS, "sweeps")
-    sweeps = []
+    sweeps: list[Sweep] = []
     while len(sweeps) < planned and (sweep := _next_sweep(file, records, planned)):
         sweeps.append(sweep)
     notes = (f"the file holds {len(sweeps)} whole sweeps of {planned}",) if len(sweeps) < planned else ()

@@ -115,6 +115,15 @@ def test_replace_keeps_the_field_that_it_overwrites(originals):
     assert contents(written(formats.read(output), None)) == contents(written(volume, None))
 
 
+@pytest.mark.parametrize("format", ["cfradial", "odim"])
+def test_a_producers_fields_that_are_named_like_ours_survive(originals, saved, format):
+    with netCDF4.Dataset(path := saved((originals / CFRADIAL[1]).read_bytes()), "a") as file:
+        for value, name in enumerate(["QR", "RATE", "RATE_ORIGINAL"]):
+            file.createVariable(name, "f4", ("time", "range"))[:] = value
+    fields = formats.read(written(formats.read_file(path), format)).sweeps[0].fields
+    assert [fields[name].decode().mean() for name in ("QR_INPUT", "RATE", "RATE_ORIGINAL")] == [0, 1, 2]
+
+
 def test_a_field_of_unknown_name_is_found_by_its_standard_name(small_cfradial, saved):
     with netCDF4.Dataset(path := saved(small_cfradial), "a") as file:
         for name in {"TH", "DBZH"} & set(file.variables):

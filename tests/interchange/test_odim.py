@@ -95,7 +95,7 @@ def test_cleaning_an_output_again_changes_nothing(originals):
 
 def test_replace_keeps_the_field_that_it_overwrites(originals):
     volume = formats.read_file(originals / ODIM[8])
-    data = written(volume, None, replace="TH")
+    data = written(volume, None, replace="th")
     with h5py.File(io.BytesIO(data)) as file:
         np.testing.assert_array_equal(*(group_of(file["dataset1"], name)["data"] for name in ("TH", "DBZH")))
     np.testing.assert_array_equal(*(each.sweeps[0].fields["TH"].decode() for each in (formats.read(data), volume)))

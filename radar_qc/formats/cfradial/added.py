@@ -8,7 +8,9 @@ from numpy.typing import NDArray
 
 from radar_qc.cleaned import NO_PROBABILITY, Cleaned, CleanedSweep, Reason
 from radar_qc.formats.cfradial.layout import Table
+from radar_qc.formats.cfradial.model import text
 from radar_qc.formats.output import PERCENT
+from radar_qc.formats.quantities import ORIGINAL
 
 ATTRIBUTES: dict[str, dict[str, Any]] = {
     "ZE": {
@@ -31,6 +33,14 @@ ATTRIBUTES: dict[str, dict[str, Any]] = {
         "qualified_variables": "ZE",
     },
 }
+
+
+def kept_originals(table: Table) -> dict[str, str]:
+    """For each field that holds cleaned values in place of its own, the variable that has those."""
+    variables = table.group.variables
+    pairs = {name: name + ORIGINAL for name in table.fields if name + ORIGINAL in variables}
+    ours = ATTRIBUTES["ZE"]["long_name"]
+    return {name: kept for name, kept in pairs.items() if text(variables[name].attributes().get("long_name")) == ours}
 
 
 def by_table(tables: list[Table], cleaned: Cleaned) -> Iterator[tuple[Table, list[CleanedSweep | None]]]:

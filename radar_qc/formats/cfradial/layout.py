@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -49,7 +50,7 @@ class Table:
     shape: tuple[int, ...]  # of a field
     places: list[Place]
 
-    @property
+    @cached_property
     def fields(self) -> list[str]:
         return [
             name for name, each in self.group.variables.items() if each.shape == self.shape and each.dtype.kind in "iuf"

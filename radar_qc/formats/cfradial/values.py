@@ -49,6 +49,11 @@ def numbers(variable: Variable) -> NDArray[np.float64]:
         return np.where(absent, np.nan, stored * np.float64(coding.gain) + coding.offset)
 
 
+def typical(numbers: NDArray[np.float64]) -> float:
+    known = numbers[np.isfinite(numbers)]
+    return float(np.median(known)) if known.size else np.nan
+
+
 def metres(variable: Variable) -> NDArray[np.float64]:
     units = text(variable.attributes().get("units")).lower()
     return numbers(variable) * (1000 if units.startswith(("km", "kilomet")) else 1)
@@ -63,7 +68,7 @@ def seconds(variable: Variable) -> NDArray[np.float64]:
     step = _SECONDS.get(unit.strip().lower().removesuffix("s"), 0)
     require(since and step, f"the time's units are {units!r}, not 'seconds since' a date")
     epoch = cftime.date2num(datetime(1970, 1, 1), f"seconds since {origin}", "proleptic_gregorian")
-    return numbers(variable) * step - epoch
+    return numbers(variable) * step - float(epoch)
 
 
 def _is_unsigned(variable: Variable) -> bool:

@@ -7,15 +7,15 @@ import numpy as np
 
 from radar_qc.cleaned import NO_PROBABILITY, Cleaned, CleanedSweep
 from radar_qc.formats.cfradial import netcdf
-from radar_qc.formats.cfradial.added import ATTRIBUTES, added_arrays, by_table
+from radar_qc.formats.cfradial.added import ATTRIBUTES, added_arrays, by_table, kept_originals
 from radar_qc.formats.cfradial.build import field_attributes, single_table
 from radar_qc.formats.cfradial.layout import CfRadialFile, Table
 from radar_qc.formats.cfradial.model import Group, Variable
 from radar_qc.formats.cfradial.reader import NOT_SCANNED
 from radar_qc.formats.checks import refusing
 from radar_qc.formats.grids import ABSENT, native_attribute
-from radar_qc.formats.output import check_replaceable, compact, input_fields
-from radar_qc.formats.quantities import ADDED, ORIGINAL, odim_names
+from radar_qc.formats.output import compact, converted_fields, input_names, replaced_names
+from radar_qc.formats.quantities import ORIGINAL
 from radar_qc.settings import Settings
 from radar_qc.volume import Field, Floats, Gates, Volume
 
@@ -24,14 +24,12 @@ _RAYS_BY_GATES = ("time", "range")
 
 def write(cleaned: Cleaned, settings: Settings) -> bytes:
     volume = cleaned.volume
-    check_replaceable(settings.replace, volume)
     if isinstance(volume.source, CfRadialFile):
         with refusing("the CfRadial file cannot be copied"):
-            return _amend(volume.source, cleaned, {settings.replace})
+            return _amend(volume.source, cleaned, replaced_names(settings.replace, volume, converted=False))
     cleaned = _in_time_order(cleaned)
     table = _converted(cleaned.volume)
-    replaced = {odim_names(sweep).get(settings.replace or "") for sweep in volume.sweeps}
-    return _amend(CfRadialFile(table.group, [table]), cleaned, replaced)
+    return _amend(CfRadialFile(table.group, [table]), cleaned, replaced_names(settings.replace, volume, converted=True))
 
 
 def _in_time_order(cleaned: Cleaned) -> Cleaned:
@@ -43,23 +41,22 @@ def _in_time_order(cleaned: Cleaned) -> Cleaned:
     return Cleaned(replace(cleaned.volume, sweeps=sweeps), [result for _, result in ordered])
 
 
-def _amend(source: CfRadialFile, cleaned: Cleaned, replaced: set[str | None]) -> bytes:
+def _amend(source: CfRadialFile, cleaned: Cleaned, replaced: list[str]) -> bytes:
     groups = {table.name: _amended(table, results, replaced) for table, results in by_table(source.tables, cleaned)}
     root = groups.pop("", source.root)
     return netcdf.to_bytes(replace(root, groups=root.groups | groups))
 
 
-def _amended(table: Table, results: list[CleanedSweep | None], replaced: set[str | None]) -> Group:
-    variables = {name: each for name, each in table.group.variables.items() if name not in ADDED}
-    for name in table.fields:
-        if name + ORIGINAL in variables:
-            variables[name] = variables.pop(name + ORIGINAL)
+def _amended(table: Table, results: list[CleanedSweep | None], replaced: list[str]) -> Group:
+    variables = {new: table.group.variables[name] for name, new in input_names(table.group.variables).items()}
+    for name, kept in kept_originals(table).items():
+        variables[name] = variables.pop(kept)
     if any(results):
         arrays, dimensions = added_arrays(table, results), table.dimensions
         native = _native([each.gates if each else ABSENT for each in results], table)
         cleaned = _packed(dimensions, np.round(arrays["ZE"], 2), ATTRIBUTES["ZE"] | native)
-        for name in table.fields:
-            if name in replaced and name in variables:
+        for name in replaced:
+            if name in variables:
                 variables[name + ORIGINAL], variables[name] = variables[name], cleaned
         unjudged = {"_FillValue": np.uint8(NO_PROBABILITY), "scale_factor": 0.01, "add_offset": 0.0}
         variables["ZE"] = cleaned
@@ -70,10 +67,7 @@ def _amended(table: Table, results: list[CleanedSweep | None], replaced: set[str
 
 def _converted(volume: Volume) -> Table:
     table = single_table(volume)
-    named = []
-    for sweep in volume.sweeps:
-        names = odim_names(sweep)
-        named.append({names[name]: field for name, field in input_fields(sweep).items()})
+    named = [converted_fields(sweep) for sweep in volume.sweeps]
     for name in dict.fromkeys(name for fields in named for name in fields):
         table.group.variables.update(_field_variables(table, name, [fields.get(name) for fields in named]))
     return table

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from radar_qc.cleaned import NO_PROBABILITY, Cleaned, CleanedSweep, Reason
+from radar_qc.cleaned import Cleaned, CleanedSweep
 from radar_qc.formats.grids import native_attribute, regrid
 from radar_qc.formats.hdf5.draft import Draft
 from radar_qc.formats.odim import groups
@@ -21,9 +21,9 @@ Changes = Mapping[str, Mapping[str, Any]]  # attributes by group: what, where or
 _METADATA = ("what", "where", "how")
 
 
-def amend(source: OdimFile, cleaned: Cleaned, replaced: str | None) -> bytes:
+def amend(source: OdimFile, cleaned: Cleaned, replaced: list[str]) -> bytes:
     root, file = source.root, Draft.new_file(like=source.root.node)
-    copier = _Copier(root, mend=bool(root.node["where"].attributes.get_id("lat").shape))
+    copier = _Copier(root, replaced, mend=bool(root.node["where"].attributes.get_id("lat").shape))
     what: dict[str, Any] = {}
     if len(source.scans) > 1 and root.text("what/object") == "SCAN":
         what = {"object": "PVOL", "date": f"{cleaned.volume.time:%Y%m%d}", "time": f"{cleaned.volume.time:%H%M%S}"}
@@ -31,46 +31,41 @@ def amend(source: OdimFile, cleaned: Cleaned, replaced: str | None) -> bytes:
     if root.node.attribute("Conventions") is None:
         version = re.search(r"2\.([0-3])", root.text("what/version"))
         file.set({"Conventions": f"ODIM_H5/V2_{version[1] if version else 2}"})
-    for number, (scan, sweep, result) in enumerate(
-        zip(source.scans, cleaned.volume.sweeps, cleaned.sweeps, strict=True), 1
-    ):
-        copier.add_dataset(file.group(f"dataset{number}"), scan, sweep, result, replaced)
+    for index, (scan, sweep) in enumerate(zip(source.scans, cleaned.volume.sweeps, strict=True)):
+        copier.add_dataset(file.group(f"dataset{index + 1}"), scan, sweep, cleaned.sweeps[index])
     return file.to_bytes()
 
 
 @dataclass(frozen=True)
 class _Copier:
     root: Level
+    replaced: list[str]
     mend: bool  # the producer stores single numbers as arrays, on which Py-ART and xradar fail
 
-    def add_dataset(
-        self, dataset: Draft, scan: Scan, sweep: Sweep, result: CleanedSweep | None, replaced: str | None
-    ) -> None:
+    def add_dataset(self, dataset: Draft, scan: Scan, sweep: Sweep, result: CleanedSweep | None) -> None:
         inherited = _differences(_how(scan.level), _how(self.root)) if scan.level.parent is not self.root else {}
         self.fill(dataset, scan.level, {"how": inherited} if inherited else {}, without=r"(data|quality)\d+")
+        self._add_data(dataset, scan, sweep, result)
         quality = [group for group in scan.quality if group.task not in TASKS.values()]
         for number, group in enumerate(quality, 1):
             mended: Changes = {} if "what" in group.node.members else {"what": {}}  # xradar needs one
             self._add_copy(dataset, f"quality{number}", group, scan, mended)
-        targets = dict.fromkeys(["DBZH", *(name for name in scan.originals if name == replaced)] if result else [])
-        kept = [name for name in targets if name in scan.originals]
-        order = [*scan.originals, *(name for name in targets if name not in kept)]
+        if result:
+            groups.add_quality(dataset, len(quality) + 1, result, scan.gates, slice(None))
+
+    def _add_data(self, dataset: Draft, scan: Scan, sweep: Sweep, result: CleanedSweep | None) -> None:
+        """Cleaned values take the place of DBZH and of any field replaced, whose originals follow the rest."""
+        originals = scan.originals
+        targets = ["DBZH", *(name for name in self.replaced if name in originals)] if result else []
+        order = list(dict.fromkeys([*originals, *targets]))
         for number, name in enumerate(order, 1):
             if result and name in targets:
                 self._add_cleaned(dataset.group(f"data{number}"), name, scan, sweep, result)
             else:
-                restored = {"what": {"quantity": name}} if scan.originals[name].quantity == name + ORIGINAL else {}
-                self._add_copy(dataset, f"data{number}", scan.originals[name], scan, restored)
-        for number, name in enumerate(kept, len(order) + 1):
-            self._add_copy(
-                dataset, f"data{number}", scan.originals[name], scan, {"what": {"quantity": name + ORIGINAL}}
-            )
-        if result:
-            probability = regrid(result.probability, result.gates, scan.gates, NO_PROBABILITY)
-            reason = regrid(result.reason, result.gates, scan.gates, Reason.NO_ECHO)
-            groups.add_quality(
-                dataset, len(quality) + 1, probability, reason, native_attribute([result.gates], scan.gates)
-            )
+                restored = {"what": {"quantity": name}} if originals[name].quantity == name + ORIGINAL else {}
+                self._add_copy(dataset, f"data{number}", originals[name], scan, restored)
+        for number, name in enumerate([name for name in originals if name in targets], len(order) + 1):
+            self._add_copy(dataset, f"data{number}", originals[name], scan, {"what": {"quantity": name + ORIGINAL}})
 
     def _add_cleaned(self, group: Draft, name: str, scan: Scan, sweep: Sweep, result: CleanedSweep) -> None:
         """The cleaned values, coded as the producer's were, so that programs downstream see no change of kind."""

@@ -12,28 +12,24 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from radar_qc.cleaned import NO_PROBABILITY, Cleaned, CleanedSweep, Reason
+from radar_qc.cleaned import Cleaned, CleanedSweep
 from radar_qc.formats.grids import ABSENT, common_gates, covering, native_attribute, regrid
 from radar_qc.formats.hdf5.draft import Draft
 from radar_qc.formats.odim import groups
 from radar_qc.formats.odim.tree import TASKS
-from radar_qc.formats.output import HUNDREDTHS, compact, input_fields, unknown_rain
-from radar_qc.formats.quantities import ORIGINAL, odim_names
+from radar_qc.formats.output import HUNDREDTHS, compact, converted_fields, unknown_rain
+from radar_qc.formats.quantities import ORIGINAL
 from radar_qc.volume import Field, Gates, Mode, Sweep, Volume
 
 _MOST_RAYS = 8000  # whose angles fit an attribute in HDF5's oldest and most widely read layout
 
 
-def convert(cleaned: Cleaned, replaced: str | None) -> bytes:
+def convert(cleaned: Cleaned, replaced: list[str]) -> bytes:
     volume = cleaned.volume
     file = Draft.new_file(ordered=max(len(sweep.azimuth) for sweep in volume.sweeps) > _MOST_RAYS)
     _describe(file, volume)
-    names = [odim_names(sweep) for sweep in volume.sweeps]
-    named = [
-        {new[name]: field for name, field in input_fields(sweep).items()}
-        for new, sweep in zip(names, volume.sweeps, strict=True)
-    ]
-    targets = list(dict.fromkeys(["DBZH", *(new[replaced] for new in names if replaced in new and replaced)]))
+    named = [converted_fields(sweep) for sweep in volume.sweeps]
+    targets = list(dict.fromkeys(["DBZH", *replaced]))
     quantities = list(dict.fromkeys(name for fields in named for name in fields))
     axis = common_gates(field.gates for fields in named for field in fields.values())
     for number, (sweep, fields, result) in enumerate(zip(volume.sweeps, named, cleaned.sweeps, strict=True), 1):
@@ -53,9 +49,8 @@ def _describe(file: Draft, volume: Volume) -> None:
     source = f"WMO:{number[1]}" if number else f"PLC:{re.sub('[,;:]', ' ', site.name)}"
     kind = "ELEV" if all(sweep.mode is Mode.RHI for sweep in volume.sweeps) else "PVOL"
     file.set({"Conventions": "ODIM_H5/V2_3"})
-    file.group(
-        "what", {"object": kind, "version": "H5rad 2.3", "source": source} | _instant("", volume.time.timestamp())
-    )
+    what = {"object": kind, "version": "H5rad 2.3", "source": source}
+    file.group("what", what | _instant("", volume.time.timestamp()))
     file.group("where", {"lat": float(site.latitude), "lon": float(site.longitude), "height": float(site.altitude_m)})
     file.group("how", {"software": "radar-qc"})
 
@@ -80,9 +75,8 @@ class _Dataset:
         self.group.group("what", {"product": "RHI" if is_rhi else "SCAN"} | period)
         where = {"elangle": float(sweep.fixed_angle), "nrays": len(time), "a1gate": time.argmin(), "nbins": gates.count}
         where |= {"rstart": (gates.first_m - gates.spacing_m / 2) / 1000, "rscale": float(gates.spacing_m)}
-        self.group.group(
-            "where", where | ({"az_angle": float(sweep.fixed_angle), "angles": elevation} if is_rhi else {})
-        )
+        where |= {"az_angle": float(sweep.fixed_angle), "angles": elevation} if is_rhi else {}
+        self.group.group("where", where)
         half_turn, half_dwell = (0.0 if is_rhi else _step(azimuth) / 2), _step(np.sort(time)) / 2
         how: dict[str, Any] = {"startazA": (azimuth - half_turn) % 360, "stopazA": (azimuth + half_turn) % 360}
         how |= {"startazT": time - half_dwell, "stopazT": time + half_dwell, "elangles": elevation}
@@ -97,28 +91,18 @@ class _Dataset:
         else:
             codes, packing = np.empty((len(self.rays), 0), np.int16), HUNDREDTHS
         gates = field.gates if field else ABSENT
-        placed = self._placed(codes, gates, packing.unscanned or 0)
-        groups.add_group(
-            self.group,
-            f"data{number}",
-            placed,
-            groups.what(quantity, packing),
-            native_attribute([gates], self.gates) | (how or {}),
-        )
+        placed = regrid(codes[self.rays], gates, self.gates, packing.unscanned or 0)
+        how = native_attribute([gates], self.gates) | (how or {})
+        groups.add_group(self.group, f"data{number}", placed, groups.what(quantity, packing), how)
 
     def add_cleaned(self, quantities: list[str], result: CleanedSweep | None) -> None:
         field = None
         if result:
             values = np.round(result.reflectivity, 2)
             field = Field(result.gates, lambda: values, lambda: unknown_rain(self.sweep, result))
-            probability = self._placed(result.probability, result.gates, NO_PROBABILITY)
-            reason = self._placed(result.reason, result.gates, Reason.NO_ECHO)
-            groups.add_quality(self.group, 1, probability, reason, native_attribute([result.gates], self.gates))
+            groups.add_quality(self.group, 1, result, self.gates, self.rays)
         for number, quantity in enumerate(quantities, 1):
             self.add_field(number, quantity, field, {"task": TASKS["ZE"]})
-
-    def _placed(self, codes: NDArray, gates: Gates, fill: float) -> NDArray:
-        return regrid(codes[self.rays], gates, self.gates, fill)
 
 
 def _step(ascending: NDArray[np.float64]) -> float:

@@ -5,11 +5,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from radar_qc.cleaned import Reason
+from radar_qc.cleaned import NO_PROBABILITY, CleanedSweep, Reason
+from radar_qc.formats.grids import native_attribute, regrid
 from radar_qc.formats.hdf5.draft import Draft
 from radar_qc.formats.odim.tree import TASKS
 from radar_qc.formats.output import PERCENT
 from radar_qc.formats.packing import Packing
+from radar_qc.volume import Gates
 
 _IMAGE = {"CLASS": "IMAGE", "IMAGE_VERSION": "1.2"}  # ODIM asks for these on 8-bit arrays
 _PACKING = {"QP": PERCENT, "QR": Packing(no_echo=254, unscanned=255)}
@@ -36,8 +38,10 @@ def add_group(dataset: Draft, name: str, codes: NDArray, what: dict[str, Any], h
         group.group("how", how)
 
 
-def add_quality(dataset: Draft, number: int, probability: NDArray, reason: NDArray, how: dict[str, Any]) -> None:
-    """Add the two quality groups, the first under `number`."""
-    for index, (name, codes) in enumerate({"QP": probability, "QR": reason}.items(), number):
-        task = {"task": TASKS[name], "task_args": _MEANING[name]}
-        add_group(dataset, f"quality{index}", codes, what(name, _PACKING[name]), how | task)
+def add_quality(dataset: Draft, number: int, result: CleanedSweep, gates: Gates, rays: slice | NDArray) -> None:
+    """Add the two quality groups, the first under `number`, on the dataset's gates and in its order of rays."""
+    arrays = {"QP": (result.probability, NO_PROBABILITY), "QR": (result.reason, Reason.NO_ECHO)}
+    for index, (name, (codes, fill)) in enumerate(arrays.items(), number):
+        how = {"task": TASKS[name], "task_args": _MEANING[name]} | native_attribute([result.gates], gates)
+        placed = regrid(codes[rays], result.gates, gates, fill)
+        add_group(dataset, f"quality{index}", placed, what(name, _PACKING[name]), how)

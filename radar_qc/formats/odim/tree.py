@@ -104,9 +104,10 @@ class Scan:
     def originals(self) -> dict[str, Level]:
         """The producer's data groups by field name, leaving out those of an earlier cleaning."""
         groups: dict[str, Level] = {}
+        kept = {group.quantity + ORIGINAL: group.quantity for group in self.data if group.task == TASKS["ZE"]}
         for group in self.data:
             if group.task != TASKS["ZE"]:
-                name = group.quantity.removesuffix(ORIGINAL)
+                name = kept.get(group.quantity, group.quantity)
                 groups[f"{name}_{group.name}" if name in groups else name] = group
         places = [group.quantity for group in self.data]  # an original goes back to where its cleaned values stand
         return {name: groups[name] for name in (*places, *groups) if name in groups}
