@@ -25,7 +25,6 @@ from radar_qc.step import step
 RADAR = Path(os.environ.get("RADAR_QC_TEST_DATA", Path(__file__).parents[2] / "shared")) / "radar"
 FILES = {
     "Omkoi": "originals/uf/20230916170602.uf.gz",
-    "Chicago": "labelled/klot-2020.uf.gz",
     "NPOL": "originals/uf/MC3E_NPOL_2011_0524_2356_hid.uf.gz",
     "Phitsanulok": "originals/uf/PHS240@201807201000.uf.bz2",
 }

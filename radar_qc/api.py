@@ -2,9 +2,10 @@
 
 import sys
 import tempfile
+from copy import deepcopy
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, TypedDict, TypeVar, Unpack, overload
+from typing import TYPE_CHECKING, Any, TypedDict, TypeVar, Unpack, overload
 
 import numpy as np
 
@@ -70,13 +71,9 @@ class Cleaner:
         if out is not None:
             raise TypeError("out is for a path; a Radar or a DataTree is returned, not written")
         if _is_instance(source, "xarray", "DataTree"):
-            from radar_qc.formats import datatree
-
-            return datatree.with_cleaned(source, self._clean_object(datatree.from_datatree(source)))
+            return self._clean_tree(source)
         if _is_instance(source, "pyart.core", "Radar"):
-            from radar_qc.formats import radar
-
-            return radar.with_cleaned(source, self._clean_object(radar.from_radar(source)))
+            return self._clean_radar(source)
         raise TypeError(f"expected a path, a Py-ART Radar or an xradar DataTree, not {type(source).__name__}")
 
     def save(self, folder: AnyPath) -> None:
@@ -93,11 +90,30 @@ class Cleaner:
             write_atomically(output, formats.write(self._step(radar, volume, settings), settings))
         return output
 
-    def _clean_object(self, volume: Volume) -> Cleaned:
+    def _clean_tree(self, tree: Any) -> "DataTree":
+        from radar_qc.formats.datatree import from_datatree, with_cleaned
+
+        cleaned, settings = self._clean_volume(from_datatree(tree))
+        result = with_cleaned(tree, cleaned)
+        for node in result.subtree if settings.replace else ():
+            if "ZE" in node.data_vars:
+                node[str(settings.replace)] = node["ZE"].copy()
+        return result
+
+    def _clean_radar(self, radar: "Radar") -> "Radar":
+        from radar_qc.formats.radar import from_radar, with_cleaned
+
+        cleaned, settings = self._clean_volume(from_radar(radar))
+        result = with_cleaned(radar, cleaned)
+        if settings.replace:
+            result.fields[settings.replace] = deepcopy(result.fields["ZE"])
+        return result
+
+    def _clean_volume(self, volume: Volume) -> tuple[Cleaned, Settings]:
         formats.limits.check_volume(volume)
         radar, volume, settings = formats.identify(volume, self._config)
         formats.require_reflectivity(volume)
-        return self._step(radar, volume, settings)
+        return self._step(radar, volume, settings), settings
 
     def _step(self, radar: str, volume: Volume, settings: Settings) -> Cleaned:
         if radar not in self.states:

@@ -9,7 +9,8 @@ from typer import Argument, Exit, Option
 
 from radar_qc.cli import options, process
 from radar_qc.cli.console import complain, progress
-from radar_qc.errors import UsageError
+from radar_qc.cli.info import printable
+from radar_qc.errors import InputError, UsageError
 from radar_qc.settings import Config
 
 if TYPE_CHECKING:
@@ -51,6 +52,10 @@ def clean(
         replace=replace,
         format=format,
     )
+    try:
+        load_model(settings.settings().model)
+    except InputError as error:
+        raise UsageError(f"the model {error}") from error
     paths = expand(files)
     jobs = min(jobs or min(_cores(), _MOST_JOBS), len(paths))
     results = clean_files(paths, out, settings, states(state), jobs)
@@ -61,7 +66,7 @@ def clean(
             continue
         if isinstance(result, Failed):
             failed = True
-            complain(result.cause)
+            complain(printable(result.cause))
         else:
             _show(result)
     raise Exit(int(failed))
@@ -108,6 +113,6 @@ def _show(done: "Done") -> None:
     removed = sum(bins for reason, bins in report.bins.items() if Reason[reason.upper()] >= FIRST_REMOVED)
     verdict = f"removed {removed:,} of {echo:,} bins with echo" if report.judged else "passed through unjudged"
     source = f"{done.inputs[0]} and {others} more" if others else done.inputs[0]
-    print(f"{source} -> {done.output}: {report.reflectivity}, {verdict}{', partial' * report.partial}")
+    print(printable(f"{source} -> {done.output}: {report.reflectivity}, {verdict}{', partial' * report.partial}"))
     for note in report.notes:
         complain(f"{done.inputs[0]}: {note}")

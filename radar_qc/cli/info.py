@@ -30,10 +30,10 @@ def info(
             with formats.naming(path):
                 lines = [*_facts(radar, volume, formats.stored_cleaning(volume)), "", *_sweep_table(volume)]
         except InputError as error:
-            complain(error)
+            complain(printable(str(error)))
             failed = True
         else:
-            print(path, *(f"  {_printable(line)}".rstrip() for line in lines), sep="\n")
+            print(printable(str(path)), *(f"  {printable(line)}".rstrip() for line in lines), sep="\n")
     raise Exit(int(failed))
 
 
@@ -79,6 +79,6 @@ def _main_gates(sweep: Sweep) -> Gates:
     return field.gates if field else Gates(0, 0, 0)
 
 
-def _printable(text: str) -> str:
+def printable(text: str) -> str:
     """A file's text must not steer the terminal."""
     return "".join(character if character.isprintable() else "?" for character in text)

@@ -31,14 +31,14 @@ def rasterise(sweep: Sweep, gates: Gates, range_km: float | None) -> Raster:
     if sweep.mode is Mode.PPI:
         extent, labels = (-reach, reach, -reach, reach), ("km east", "km north")
         east, north = _pixels(extent)
-        ray, near = _nearest(sweep.azimuth, np.degrees(np.arctan2(east, north)))
+        ray, near = nearest_ray(sweep.azimuth, np.degrees(np.arctan2(east, north)))
         distance = np.hypot(east, north) / max(np.cos(np.radians(sweep.fixed_angle)), 0.01)
     elif sweep.mode is Mode.RHI:
         extent = (-reach if sweep.elevation.max() > 91 else 0, reach, 0, min(reach, _TOP_KM))
         labels = "km along the ground", "km above the radar"
         along, height = _pixels(extent)
         rise = height - along**2 / (2 * _EFFECTIVE_EARTH_KM)
-        ray, near = _nearest(sweep.elevation, np.degrees(np.arctan2(rise, along)))
+        ray, near = nearest_ray(sweep.elevation, np.degrees(np.arctan2(rise, along)))
         distance = np.hypot(along, rise)
     else:
         extent, labels = (0, len(sweep.azimuth), 0, reach), ("ray", "km along the ray")
@@ -54,7 +54,7 @@ def _pixels(extent: tuple[float, float, float, float]) -> tuple[Doubles, ...]:
     return tuple(np.meshgrid(left + (right - left) * share, bottom + (top - bottom) * share))
 
 
-def _nearest(rays: Doubles, wanted: Doubles) -> tuple[NDArray[np.intp], Mask]:
+def nearest_ray(rays: Doubles, wanted: Doubles) -> tuple[NDArray[np.intp], Mask]:
     """The ray nearest to each angle, and whether it is near enough: the gap of a sector stays empty."""
     order = np.argsort(rays % 360)
     around = np.concatenate([rays[order] % 360 + turn for turn in (-360, 0, 360)])

@@ -1,7 +1,7 @@
 import pytest
-from support.processes import Commands
 
 from radar_qc.simulate import SimulatedRadar
+from support.processes import Commands
 
 
 @pytest.fixture(scope="session")

@@ -68,6 +68,13 @@ def test_xradars_tree_is_left_alone(scan, reasons):
     assert (cleaned["sweep_0"]["QR"] == reasons[:360]).mean() > 0.95
 
 
+def test_replace_works_on_objects(scan):
+    fields = radar_qc.clean(radar_qc.read_radar(scan), replace="reflectivity").fields
+    assert_array_equal(*(fields[name]["data"].filled(np.nan) for name in ("reflectivity", "ZE")))
+    sweep = radar_qc.clean(radar_qc.read_datatree(scan), replace="DBZH")["sweep_2"]
+    assert_array_equal(sweep["DBZH"], sweep["ZE"])
+
+
 def test_the_gate_filter_admits_what_was_kept(scan, reasons):
     radar, kept = radar_qc.read_radar(scan), (reasons > 0) & (reasons < FIRST_REMOVED)
     for given in (radar, radar_qc.clean(radar)):

@@ -6,7 +6,6 @@ from datetime import timedelta
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
-from support.uf_builder import build, rays
 
 import radar_qc
 from radar_qc import batch, formats
@@ -14,6 +13,7 @@ from radar_qc.cleaned import Reason
 from radar_qc.settings import Config
 from radar_qc.simulate import START
 from radar_qc.state import SiteState
+from support.uf_builder import build, rays
 
 LATER = START + timedelta(minutes=5)
 

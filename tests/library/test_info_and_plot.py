@@ -3,7 +3,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from matplotlib.image import imread
-from support.uf_builder import Block, Ray, build, cut_below, rays
 
 import radar_qc
 from radar_qc import formats, plot
@@ -11,6 +10,7 @@ from radar_qc.cleaned import Reason
 from radar_qc.plot import colours
 from radar_qc.plot.raster import rasterise
 from radar_qc.volume import Site
+from support.uf_builder import Block, Ray, build, cut_below, rays
 
 
 def test_info_describes_raw_and_cleaned_files(run, scan, tmp_path):

@@ -110,6 +110,15 @@ def test_velocity_flagged_bad_has_no_value(order):
     assert_array_equal(formats.read(data).sweeps[0].fields["VR"].decode(), np.float32([[1.01, np.nan, -0.03]]))
 
 
+@pytest.mark.parametrize("marker", [0, 2, 4])
+@pytest.mark.parametrize("words", [0x5546, 0x5546 // 2])
+def test_a_length_that_spells_uf_is_not_taken_for_the_start(marker, words):
+    gates = words - 83 - 21 - 3000
+    data = build([Ray([Block("DZ", [1] * gates), Block("CZ", [2] * 3000)])], marker=marker)
+    assert len(data) == 2 * (words + marker)
+    assert formats.read(data).sweeps[0].fields["DZ"].gates.count == gates
+
+
 def test_data_at_an_odd_address_read_the_same():
     volume = formats.read(memoryview(b"x" + build(rays()))[1:])
     assert_array_equal(volume.sweeps[0].fields["DZ"].decode(), expected(rays()[:4], "DZ"))

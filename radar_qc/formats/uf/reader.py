@@ -99,8 +99,9 @@ def _fields(rays: Rays, name: str, edges: list[int]) -> list[Field | None]:
     for span, low, high in zip(map(slice, starts, edges[1:]), least, most, strict=True):
         if not high[2]:
             fields.append(None)
-        elif low == high:
-            fields.append(Field(Gates(*high), partial(decode, rays, name, span, high[2])))
+        elif low[:2] == high[:2]:
+            unscanned = partial(_past_the_end, column.count[span], high[2]) if low != high else None
+            fields.append(Field(Gates(*high), partial(decode, rays, name, span, high[2]), unscanned))
         else:
             fields.append(_UnevenField(rays, name, span).field())
     return fields
@@ -118,8 +119,12 @@ def decode(rays: Rays, name: str, span: slice, count: int) -> Floats:
     return values
 
 
+def _past_the_end(counts: Words, gates: int) -> Mask:
+    return np.arange(gates) >= counts[:, None]
+
+
 class _UnevenField:
-    """A field whose rays differ in their gates. It takes the commonest geometry, out to the farthest gate."""
+    """A field whose rays differ in geometry, or lack it. It takes the commonest, out to the farthest gate."""
 
     def __init__(self, rays: Rays, name: str, span: slice) -> None:
         column = rays.columns[name]
@@ -132,10 +137,9 @@ class _UnevenField:
         first, spacing = divmod(int(geometries[uses.argmax()]), 32768)
         farthest = int((self.first + self.spacing * (self.count - 1))[present].max())
         self.gates = Gates(first, spacing, (farthest - first) // spacing + 1)
-        self.aligned = len(geometries) == 1
 
     def field(self) -> Field:
-        return Field(self.gates, self.stored if self.aligned else self._resampled, self._unscanned)
+        return Field(self.gates, self._resampled, self._unscanned)
 
     def _nearest(self) -> Indices:
         """The gate of each ray that is nearest to each of the sweep's."""
@@ -143,7 +147,7 @@ class _UnevenField:
         return (2 * (range_m - self.first[:, None]) + self.spacing[:, None]) // (2 * self.spacing[:, None])
 
     def _unscanned(self) -> Mask:
-        gate = np.arange(self.gates.count) if self.aligned else self._nearest()
+        gate = self._nearest()
         return (gate < 0) | (gate >= self.count[:, None])
 
     def _resampled(self) -> Floats:

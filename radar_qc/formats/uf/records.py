@@ -38,10 +38,7 @@ def refuse(bad: Mask, cause: str | Callable[[int], str], record: Indices | None 
 
 
 def find_records(data: Bytes) -> Records:
-    marker = next((size for size in (0, 2, 4) if data[size : size + 2] == b"UF"), None)
-    if marker is None:
-        raise InputError("not a UF file")
-    order = _byte_order(data, marker)
+    marker, order = _framing(data)
     words = np.require(np.frombuffer(data, f"{order}i2", len(data) // 2), requirements="A")
     start, cut = _walk(data, marker, order)
     if not len(start):
@@ -55,14 +52,19 @@ def find_records(data: Bytes) -> Records:
     return Records(words, start, header, cut)
 
 
-def _byte_order(data: Bytes, marker: int) -> str:
-    """The order in which the first record's positions make the most sense."""
+def _framing(data: Bytes) -> tuple[int, str]:
+    """The marker's size and the byte order in which the first record makes most sense. A length, too, can spell UF."""
 
-    def sense(order: str) -> tuple[bool, bool]:
-        length, optional, local, fields = struct.unpack_from(f"{order}4h", data, marker + 2)
+    def sense(framing: tuple[int, str]) -> tuple[bool, bool]:
+        marker, order = framing
+        length, optional, local, fields = struct.unpack_from(f"{order}4h", opening, marker + 2)
         return optional == Mandatory.SIZE + 1, Mandatory.SIZE < local <= fields <= length - 2
 
-    return max("><", key=sense) if len(data) >= marker + 10 else ">"
+    opening = bytes(data[:14]).ljust(14, b"\0")
+    framings = [(marker, order) for marker in (4, 2, 0) if opening.startswith(b"UF", marker) for order in "><"]
+    if not framings:
+        raise InputError("not a UF file")
+    return max(framings, key=sense)
 
 
 def _walk(data: Bytes, marker: int, order: str) -> tuple[Indices, bool]:
