@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 
 from radar_qc import formats
 from radar_qc.errors import InputError
-from radar_qc.settings import Config, Settings
+from radar_qc.settings import RADAR_ID, Config, Settings
 from radar_qc.volume import Volume
 from radar_qc_streaming.crashes import crash_guard
 from radar_qc_streaming.messages import Blob, Notice, id_of, now
@@ -72,7 +72,8 @@ class Reader:
         try:
             with crash_guard(self.crashes / f"{arrival.id}.read"):
                 radar, volume, settings = formats.load(arrival.data or b"", self.config)
-                volume.time, volume.end  # noqa: B018 (both are computed on demand, and can fail)
+                if not (RADAR_ID.fullmatch(radar) and volume.start <= volume.end):
+                    raise InputError("its site or its times make no sense")
         except Unavailable:
             raise
         except Exception as error:

@@ -5,6 +5,7 @@ from radar_qc import cli
 COMMANDS: dict[str, str] = {
     "demo": "radar_qc_streaming.commands.demo:demo",
     "serve": "radar_qc_streaming.commands.serve:serve",
+    "dashboard": "radar_qc_streaming.commands.dashboard:dashboard",
     "replay": "radar_qc_streaming.commands.replay:replay",
     "radars": "radar_qc_streaming.commands.look:radars",
     "label": "radar_qc_streaming.commands.act:label",

@@ -2,6 +2,8 @@
 
 import hashlib
 import uuid
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from typing import Annotated, Any, Literal, Self
 
@@ -34,13 +36,21 @@ def id_of(*parts: str) -> str:
 class Blob(Struct, frozen=True):
     """Where some bytes lie, and how to know them."""
 
-    url: Text
+    url: Annotated[str, Meta(max_length=16_000)]
     size: Annotated[int, Meta(ge=0)]
     sha256: Annotated[str, Meta(pattern=r"^[0-9a-fA-F]{64}\Z")]
 
     @classmethod
     def of(cls, url: str, data: Bytes) -> Self:
         return cls(url, memoryview(data).nbytes, hashlib.sha256(data).hexdigest())
+
+    @classmethod
+    def written(cls, url: str, data: Bytes, write: Callable[[], None]) -> Self:
+        """Hash the data while it is being written."""
+        with ThreadPoolExecutor(1) as pool:
+            blob = pool.submit(cls.of, url, data)
+            write()
+        return blob.result()
 
     def verified(self, data: bytes) -> bytes:
         if len(data) != self.size or hashlib.sha256(data).hexdigest() != self.sha256.lower():

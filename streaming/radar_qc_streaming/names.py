@@ -12,7 +12,7 @@ def safe_name(name: str) -> str:
     >>> safe_name("../../.x\n.uf")
     'x_.uf'
     """
-    plain = re.sub(r"[\x00-\x1f\x7f\\\ud800-\udfff]", "_", name.rpartition("/")[2])
+    plain = re.sub(r"[\x00-\x1f\x7f?\\\ud800-\udfff]", "_", name.rpartition("/")[2])
     return plain.encode()[-MAX_NAME_BYTES:].decode(errors="ignore").lstrip(".") or "volume"
 
 

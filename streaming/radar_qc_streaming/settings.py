@@ -11,7 +11,9 @@ Seconds = Annotated[float, Meta(ge=0, le=86400)]
 
 class ServiceSettings(Struct, frozen=True, forbid_unknown_fields=True):
     host: str = "127.0.0.1"  # of the page and the metrics
-    port: Annotated[int, Meta(ge=0, le=65535)] | None = None
+    port: Annotated[int, Meta(ge=0, le=65535)] | None = None  # by default 8750, or any free one if that is taken
+    token: Annotated[str, Meta(pattern=r"^[!-~]+\Z")] | None = None  # needed on any host but loopback
+    log_format: Literal["text", "json"] = "text"
     keep_hours: Annotated[float, Meta(gt=0, le=1e6)] = 168  # events, set-aside files, and Kafka's inputs and outputs
     keep_states: Annotated[int, Meta(ge=2, le=10_000)] = 36  # for each radar, to explain its latest volumes
     part_wait_seconds: Seconds = 360  # for the rest of a volume that comes as several files
@@ -27,6 +29,7 @@ class ServiceSettings(Struct, frozen=True, forbid_unknown_fields=True):
     sources: str = ""  # further folders or buckets that a notice may point into, with commas between
     topics: Annotated[str, Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,99}\Z")] = "radar-qc"  # their names' prefix
     session_seconds: Annotated[float, Meta(ge=1, le=300)] = 15  # after which a silent worker's radars are handed on
+    request_seconds: Annotated[float, Meta(ge=1, le=120)] = 10  # after which a broker counts as away
     security_protocol: Literal["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"] = "PLAINTEXT"
     ssl_cafile: str | None = None
     ssl_certfile: str | None = None

@@ -37,8 +37,7 @@ class Store(ABC):
             self._write(key, data)
 
     def put(self, key: str, data: Bytes) -> Blob:
-        self.write(key, data)
-        return Blob.of(self.url(key), data)
+        return Blob.written(self.url(key), data, lambda: self.write(key, data))
 
     def get(self, key: str) -> bytes:
         """Raises InputError if the fault lies with this key alone, and Unavailable if it may lie with the store."""

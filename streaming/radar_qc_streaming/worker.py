@@ -26,6 +26,8 @@ from radar_qc_streaming.store import Store, Unavailable
 
 CLOCK_TOLERANCE = timedelta(minutes=10)  # by which a radar's clock may lead ours
 REMEMBERED_IDS = 64
+MAX_WAITING = 200  # parts; this and the next keep a message far below a broker's limit
+MAX_NOTES = 20
 
 
 class Publish(Protocol):
@@ -64,7 +66,7 @@ class Worker:
         copy = head.key("parts", f"{head.sequence + 1}-{arrival.id}")
         waiting = WaitingPart(arrival.id, copy, arrival.name, arrival.input, part, arrival.arrived, arrival.resends)
         head = replace(head, sequence=head.sequence + 1, waiting=(*head.waiting, waiting))
-        change = Change(head) if more_parts else self.release(head, at_hand={copy: parsed})
+        change = Change(head) if more_parts else self.release(head, self._left_behind(head), {copy: parsed})
         if change.head and waiting in change.head.waiting:
             self.store.write(copy, arrival.data)
         return change
@@ -102,6 +104,11 @@ class Worker:
             resends=arrival.resends,
         )
         return Change(None, [letter])
+
+    def _left_behind(self, head: Head) -> set[str]:
+        """The parts that are overdue by the radar's own clock, which is all that a replay has."""
+        since = head.waiting[-1].part.cycle - self.service.part_wait_seconds
+        return {part.copy for part in head.waiting if part.part.cycle < since or len(head.waiting) > MAX_WAITING}
 
     def _reread(self, part: WaitingPart) -> Parsed | Rejected:
         arrival = Arrival(part.name, part.arrived, part.input, resends=part.resends)
@@ -153,7 +160,7 @@ class Worker:
             inputs=tuple(arrival.input for arrival in arrivals if arrival.input),
             state=state_key and self.store.url(state_key),
             settings=settings,
-            report=replace(outcome.report, notes=(*outcome.report.notes, *notes)),
+            report=replace(outcome.report, notes=(*(note[:1000] for note in outcome.report.notes[:MAX_NOTES]), *notes)),
             seconds={stage: round(value, 4) for stage, value in seconds.items()},
             arrived=max(arrival.arrived for arrival in arrivals),
             published=now(),

@@ -77,7 +77,8 @@ def test_sigterm_finishes_the_volume_in_hand(site):
 
 def test_a_broker_that_dies_in_a_transaction_and_stays_away_past_every_timeout(site, broker):
     site.publish((0, 1), range(3))
-    worker = site.serve(fault=Fault((f"{PRODUCER}.commit_transaction",), nth=2, signal=signal.SIGSTOP))
+    pause = Fault((f"{PRODUCER}.commit_transaction",), nth=2, signal=signal.SIGSTOP)
+    worker = site.serve(fault=pause, RADAR_QC_REQUEST_SECONDS=3)
     worker.wait_to_say("echo removed")
     time.sleep(0.5)
     broker.close()

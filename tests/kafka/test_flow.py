@@ -193,7 +193,8 @@ def test_tls_and_sasl_work_and_keep_their_secrets(site, broker, tmp_path, mechan
     site.operate("publish", *write_scans(tmp_path / "in", (0,), [0]))
     assert site.outcome() == undisturbed((0,), 1)
     if mechanism == "PLAIN":
-        assert "refuses" in site.operate("serve", RADAR_QC_SASL_PASSWORD=f"{PASSWORD}-wrong", status=2)
+        wrong = {"RADAR_QC_SASL_PASSWORD": f"{PASSWORD}-wrong", "RADAR_QC_REQUEST_SECONDS": 3}
+        assert "refuses" in site.operate("serve", **wrong, status=2)
     assert PASSWORD not in site.commands.outputs()
 
 

@@ -6,6 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
+from radar_qc.cli import process
 from radar_qc.cli.console import complain, progress
 from radar_qc.cli.options import ConfigFile, Format, Model, Preset, Reflectivity, Replace, Threshold
 from radar_qc.errors import InputError, UsageError
@@ -48,8 +49,10 @@ def replay(
         return send_archive(paths, config, service, ledger, speed)
     if kafka or speed or ledger:
         raise UsageError("give either --out and --state, or --kafka and --store (with --speed and --ledger)")
-    from radar_qc_streaming.folder.replay import Replay
-    from radar_qc_streaming.worker import check_models
+    process.reuse_memory()
+    with process.quick_start():
+        from radar_qc_streaming.folder.replay import Replay
+        from radar_qc_streaming.worker import check_models
 
     run = Replay(Path(service.required("state")), Path(service.required("out")), config, service)
     check_models(config)

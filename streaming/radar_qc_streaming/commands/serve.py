@@ -1,5 +1,6 @@
 """radar-qc serve."""
 
+from radar_qc.cli import process
 from radar_qc.cli.options import ConfigFile, Format, Model, Preset, Reflectivity, Replace, Threshold
 from radar_qc.errors import UsageError
 from radar_qc.settings import Config
@@ -29,7 +30,7 @@ def serve(
     """Clean volumes as they come, and learn from them: from a folder (--watch) or from Kafka (--kafka)."""
     config, service = load_settings(**locals())
     status = Status([log_event])
-    start_logging()
+    start_logging(service.log_format)
     status.stop_on_signals()
     run_service(config, service, status)
 
@@ -40,6 +41,7 @@ def run_service(config: Config, service: ServiceSettings, status: Status) -> Non
 
     if bool(service.watch) == bool(service.kafka):
         raise UsageError("give one feed: --watch DIR --out DIR --state DIR, or --kafka HOST:PORT --store URL")
+    process.reuse_memory()
     check_models(config)
     if service.kafka:
         from radar_qc_streaming.kafka.service import serve_kafka

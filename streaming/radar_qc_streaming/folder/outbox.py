@@ -1,5 +1,6 @@
 """The output folder. A file is written under a hidden name, and gets its own only once the journal has committed it."""
 
+import logging
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,6 +10,8 @@ from radar_qc.files import Bytes
 from radar_qc_streaming.folder.journal import Journal
 from radar_qc_streaming.messages import Blob
 from radar_qc_streaming.names import tagged
+
+log = logging.getLogger(__name__)
 
 
 @dataclass
@@ -26,13 +29,9 @@ class Outbox:
         elif self.contested or not self._is_free(name, data):
             name = tagged(name, result_id)
         draft = self.folder / f".radar-qc-{self.owner}-{result_id}.part"
-        self.folder.mkdir(parents=True, exist_ok=True)
-        with draft.open("wb") as file:
-            direct_io.write(file, data)
-        _sync(draft)
-        _sync(self.folder)
+        blob = Blob.written((self.folder / name).as_uri(), data, lambda: _write_durably(draft, data))
         self.moves.append((draft, self.folder / name))
-        return name, Blob.of((self.folder / name).as_uri(), data)
+        return name, blob
 
     def sweep(self) -> None:
         """Remove the drafts that were never committed."""
@@ -43,7 +42,19 @@ class Outbox:
         path = self.folder / name
         if self.journal.has_output(name) or any(target == path for _, target in self.moves):
             return False
-        return not path.exists() or (path.is_file() and path.read_bytes() == bytes(data))
+        if path.exists() and not (path.is_file() and path.read_bytes() == bytes(data)):
+            log.warning("%s is not from this state folder, so it is kept and the output gets another name", path)
+            return False
+        return True
+
+
+def _write_durably(path: Path, data: Bytes) -> None:
+    """In place, so that a kill leaves no file but one that `sweep` knows."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("wb") as file:
+        direct_io.write(file, data)
+    _sync(path)
+    _sync(path.parent)
 
 
 def _sync(path: Path) -> None:

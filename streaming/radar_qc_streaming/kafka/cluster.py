@@ -1,43 +1,30 @@
 """Reaching the brokers, and the topics that a deployment uses."""
 
-import logging
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from datetime import datetime
 from functools import cached_property
-from typing import Any
 
-from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition, errors
-from kafka.consumer.fetcher import ConsumerRecord, Fetcher
+from kafka.consumer.fetcher import ConsumerRecord
 from kafka.partitioner import murmur2
 
+from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition, errors
 from radar_qc.errors import UsageError
+from radar_qc_streaming.kafka.client import cause_of, connect
 from radar_qc_streaming.settings import ServiceSettings
 from radar_qc_streaming.store import Unavailable
 
-TIMEOUT_SECONDS = 10  # for one request
 READ_SECONDS = 120  # without progress; an open transaction of a dead worker holds readers back until it expires
 REFUSALS = (errors.SaslAuthenticationFailedError, errors.AuthorizationError, errors.UnsupportedSaslMechanismError)
-
-# At DEBUG the client logs its configuration, passwords included. Its errors reach us as exceptions.
-logging.getLogger("kafka").setLevel(logging.CRITICAL)
-
-
-def _contains_abort_marker(_: object, batch: Any) -> bool:
-    """The client's own raises on the empty control batches that compaction leaves."""
-    record = next(batch, None) if batch.is_control_batch else None
-    return bool(record and record.abort)
-
-
-Fetcher.PartitionRecords._contains_abort_marker = _contains_abort_marker
 
 
 class Cluster:
     def __init__(self, service: ServiceSettings) -> None:
         self.service = service
         self.address = service.required("kafka")
+        self.timeout_ms = round(1000 * service.request_seconds)
         self.group = f"{service.topics}.workers"
         self.volumes = f"{service.topics}.volumes"  # notices, volumes and orders, keyed by radar
         self.results = f"{service.topics}.results"  # every event
@@ -47,26 +34,27 @@ class Cluster:
 
     def consumer(self, **options: object) -> KafkaConsumer:
         safe = {"enable_auto_commit": False, "isolation_level": "read_committed", "auto_offset_reset": "earliest"}
-        return KafkaConsumer(**self._options(allow_auto_create_topics=False, **safe | options))
+        return connect(KafkaConsumer, self._options(allow_auto_create_topics=False, **safe | options))
 
     def producer(self, **options: object) -> KafkaProducer:
-        timeouts = {"max_block_ms": 1000 * TIMEOUT_SECONDS, "delivery_timeout_ms": 3000 * TIMEOUT_SECONDS}
-        return KafkaProducer(
-            **self._options(allow_auto_create_topics=False, enable_idempotence=True, **timeouts | options)
+        timeouts = {"max_block_ms": self.timeout_ms, "delivery_timeout_ms": 3 * self.timeout_ms}
+        return connect(
+            KafkaProducer, self._options(allow_auto_create_topics=False, enable_idempotence=True, **timeouts | options)
         )
 
     def admin(self) -> KafkaAdminClient:
-        return KafkaAdminClient(**self._options())
+        return connect(KafkaAdminClient, self._options())
 
     @contextmanager
     def reaching(self) -> Iterator[None]:
         """Turn the client's errors into ours."""
         try:
             yield
-        except REFUSALS as error:
-            raise UsageError(f"Kafka at {self.address} refuses this client: {error}") from error
         except errors.KafkaError as error:
-            raise Unavailable(f"Kafka at {self.address}: {error}") from error
+            cause = cause_of(error)
+            if isinstance(cause, REFUSALS):
+                raise UsageError(f"Kafka at {self.address} refuses this client: {cause}") from error
+            raise Unavailable(f"Kafka at {self.address}: {cause}") from error
 
     def create_topics(self, partitions: int, replicas: int | None) -> list[str]:
         """Those that were missing."""
@@ -114,6 +102,10 @@ class Cluster:
         count = self.partitions
         return [TopicPartition(topic, n) for n in range(1 if topic in (self.actions, self.dead_letters) else count)]
 
+    def group_offsets(self, group: str, partitions: list[TopicPartition]) -> dict[TopicPartition, int]:
+        with self.reaching(), closing(self.consumer(group_id=group)) as consumer:
+            return {one: consumer.committed(one, timeout_ms=3 * self.timeout_ms) or 0 for one in partitions}
+
     def read(
         self,
         partitions: list[TopicPartition],
@@ -127,8 +119,8 @@ class Cluster:
         """
         with self.reaching(), closing(self.consumer(fetch_max_wait_ms=100)) as consumer:
             with closing(self.consumer(isolation_level="read_uncommitted")) as probe:
-                ends = probe.end_offsets(partitions, 1000 * TIMEOUT_SECONDS)
-                starts = _start_offsets(probe, ends, start)
+                ends = probe.end_offsets(partitions, self.timeout_ms)
+                starts = _start_offsets(probe, ends, start, self.timeout_ms)
             consumer.assign(partitions)
             for partition in partitions:
                 consumer.seek(partition, starts[partition])
@@ -146,8 +138,8 @@ class Cluster:
         options: dict[str, object] = {
             "bootstrap_servers": [address.strip() for address in self.address.split(",")],
             "client_id": "radar-qc",
-            "bootstrap_timeout_ms": 1000 * TIMEOUT_SECONDS,
-            "request_timeout_ms": 1000 * TIMEOUT_SECONDS,
+            "bootstrap_timeout_ms": self.timeout_ms,
+            "request_timeout_ms": self.timeout_ms,
             "reconnect_backoff_max_ms": 1000,
             "security_protocol": service.security_protocol,
             "ssl_cafile": service.ssl_cafile,
@@ -164,23 +156,16 @@ class Cluster:
         return options | own
 
 
-def close_producer(producer: KafkaProducer) -> None:
-    """At once: every record that matters has been waited for."""
-    try:
-        producer.close(timeout=0)
-    except errors.KafkaError:  # it gives up before it has stopped its thread
-        producer._sender.force_close()
-
-
 def _start_offsets(
-    probe: KafkaConsumer, ends: dict[TopicPartition, int], start: datetime | Mapping[TopicPartition, int] | None
+    probe: KafkaConsumer,
+    ends: dict[TopicPartition, int],
+    start: datetime | Mapping[TopicPartition, int] | None,
+    timeout_ms: int,
 ) -> dict[TopicPartition, int]:
     if isinstance(start, datetime):
-        found = probe.offsets_for_times(
-            dict.fromkeys(ends, max(0, int(1000 * start.timestamp()))), 1000 * TIMEOUT_SECONDS
-        )
+        found = probe.offsets_for_times(dict.fromkeys(ends, max(0, int(1000 * start.timestamp()))), timeout_ms)
         return {partition: first.offset if (first := found.get(partition)) else end for partition, end in ends.items()}
-    firsts = probe.beginning_offsets(list(ends), 1000 * TIMEOUT_SECONDS)
+    firsts = probe.beginning_offsets(list(ends), timeout_ms)
     return {partition: max(first, (start or {}).get(partition, 0)) for partition, first in firsts.items()}
 
 

@@ -54,13 +54,15 @@ class KafkaDeployment(Deployment):
         return self.stores.read(blob)
 
     def backlog(self) -> dict[int, int]:
-        """Records that no worker has processed yet, by partition."""
+        return {partition: len(keys) for partition, keys in self.waiting().items()}
+
+    def waiting(self) -> dict[int, list[str]]:
+        """The keys of the records that no worker has processed yet, by partition."""
         sources = self.cluster.all_of(self.cluster.volumes)
-        with self.cluster.reaching(), closing(self.cluster.admin()) as admin:
-            done = admin.list_group_offsets(self.cluster.group)[self.cluster.group]
-        waiting = dict.fromkeys(range(len(sources)), 0)
-        for record in self.cluster.read(sources, {source: at.offset for source, at in done.items()}):
-            waiting[record.partition] += 1
+        done = self.cluster.group_offsets(self.cluster.group, sources)
+        waiting = {source.partition: list[str]() for source in sources}
+        for record in self.cluster.read(sources, done):
+            waiting[record.partition].append((record.key or b"").decode(errors="replace"))
         return waiting
 
     def _all(self, topic: str) -> Iterator[Event]:

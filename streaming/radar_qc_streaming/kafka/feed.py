@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 
-from kafka import TopicPartition
 from kafka.consumer.fetcher import ConsumerRecord
 from msgspec.structs import replace
 
+from kafka import TopicPartition
 from radar_qc import formats, state_folder
 from radar_qc.errors import InputError
 from radar_qc.files import Bytes
@@ -21,7 +21,18 @@ from radar_qc_streaming.kafka.publisher import store_input
 from radar_qc_streaming.kafka.state_topic import OFFSET_KEY
 from radar_qc_streaming.kafka.stores import Stores
 from radar_qc_streaming.kafka.transactions import Record
-from radar_qc_streaming.messages import Applied, Blob, DeadLetter, Notice, Order, Request, Result, decode, encode
+from radar_qc_streaming.messages import (
+    Applied,
+    Blob,
+    DeadLetter,
+    Notice,
+    Order,
+    Request,
+    Result,
+    decode,
+    encode,
+    new_id,
+)
 from radar_qc_streaming.names import safe_name
 from radar_qc_streaming.orders import carry_out, overlaps
 from radar_qc_streaming.store import FolderStore
@@ -88,11 +99,8 @@ class KafkaFeed:
         return self._stores.read(blob)
 
     def _publish(self, radar: str, name: str, result_id: str, data: Bytes, /) -> tuple[str, Blob]:
-        """The key holds the hash, so a worker that has lost its partition cannot overwrite what another committed."""
-        blob = Blob.of("", data)
-        key = f"outputs/{radar}/{blob.sha256[:16]}/{name}"
-        self._stores.own.write(key, data)
-        return name, replace(blob, url=self._stores.own.url(key))
+        """Under a new key, so a worker that has lost its partition cannot overwrite what another has committed."""
+        return name, self._stores.own.put(f"outputs/{radar}/{new_id()}/{name}", data)
 
     def _head(self, radar: str, heads: dict[str, Head]) -> Head:
         """A radar that is new here starts from the state folder, if one was given and has it."""

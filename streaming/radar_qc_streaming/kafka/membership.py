@@ -11,7 +11,7 @@ from kafka.structs import ConsumerGroupMetadata
 
 from kafka import ConsumerRebalanceListener, TopicPartition
 from radar_qc_streaming.head import Head
-from radar_qc_streaming.kafka.cluster import TIMEOUT_SECONDS, Cluster
+from radar_qc_streaming.kafka.cluster import Cluster
 from radar_qc_streaming.kafka.state_topic import read_committed
 from radar_qc_streaming.status import STUCK_SECONDS
 
@@ -48,7 +48,7 @@ class Membership(ConsumerRebalanceListener):
             session_timeout_ms=session_ms,
             heartbeat_interval_ms=min(1000, session_ms // 4),
             max_poll_interval_ms=1000 * STUCK_SECONDS,
-            request_timeout_ms=session_ms + 1000 * TIMEOUT_SECONDS,
+            request_timeout_ms=session_ms + cluster.timeout_ms,
             max_partition_fetch_bytes=32_000,  # a larger record still comes, alone
             fetch_max_wait_ms=200,
         )
@@ -83,7 +83,9 @@ class Membership(ConsumerRebalanceListener):
             share.queue.extend(fetched.get(share.source, ()))
             (self._consumer.pause if len(share.queue) >= QUEUE_LENGTH else self._consumer.resume)(share.source)
         if time.monotonic() >= self._next_probe:  # a poll is silent about a broker that is down
-            self._ends = self._consumer.end_offsets(self._cluster.all_of(self._cluster.volumes), 1000 * TIMEOUT_SECONDS)
+            self._ends = self._consumer.end_offsets(
+                self._cluster.all_of(self._cluster.volumes), self._cluster.timeout_ms
+            )
             self._next_probe = time.monotonic() + 5
 
     def next_share(self) -> Share | None:
@@ -110,7 +112,7 @@ class Membership(ConsumerRebalanceListener):
             source = TopicPartition(self._cluster.volumes, partition)
             self.shares.append(Share(source, member, committed.offsets.get(partition, 0), heads))
             self._consumer.seek(source, self.shares[-1].offset)
-        self._ends = self._consumer.end_offsets(self._cluster.all_of(self._cluster.volumes), 1000 * TIMEOUT_SECONDS)
+        self._ends = self._consumer.end_offsets(self._cluster.all_of(self._cluster.volumes), self._cluster.timeout_ms)
         self._restored = True
 
 

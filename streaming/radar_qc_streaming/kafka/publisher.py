@@ -8,7 +8,6 @@ from functools import cached_property
 from pathlib import Path
 
 from kafka import KafkaProducer
-
 from radar_qc import state_folder
 from radar_qc.errors import InputError
 from radar_qc.files import Bytes
@@ -18,7 +17,8 @@ from radar_qc_streaming.folder.archive import Progress, archive_files, in_scan_o
 from radar_qc_streaming.folder.intake import Intake
 from radar_qc_streaming.folder.journal import Journal, KnownFile
 from radar_qc_streaming.folder.writers import shape_of, signature_of
-from radar_qc_streaming.kafka.cluster import Cluster, close_producer
+from radar_qc_streaming.kafka.client import close_producer
+from radar_qc_streaming.kafka.cluster import Cluster
 from radar_qc_streaming.messages import Notice, Request, encode, new_id
 from radar_qc_streaming.settings import ServiceSettings
 from radar_qc_streaming.status import IDLE_SECONDS, RETRY_SECONDS, Status

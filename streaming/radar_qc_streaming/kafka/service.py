@@ -10,7 +10,11 @@ from pathlib import Path
 
 from kafka.errors import KafkaError
 
-from radar_qc.settings import Config
+from radar_qc import formats
+from radar_qc.settings import Config, Settings
+from radar_qc.simulate import SimulatedRadar
+from radar_qc.state import SiteState
+from radar_qc.step import step
 from radar_qc_streaming.head import Head
 from radar_qc_streaming.kafka.cluster import Cluster
 from radar_qc_streaming.kafka.feed import KafkaFeed, arrival_time
@@ -35,7 +39,15 @@ class _Stopped(Exception):
 
 def serve_kafka(config: Config, service: ServiceSettings, status: Status) -> None:
     """Run until `status.stop` is set. A broker or store that is away is waited for."""
-    _Loop(config, service, status).run()
+    loop = _Loop(config, service, status)
+    _warm_up()
+    loop.run()
+
+
+def _warm_up() -> None:
+    """Compile, or load what was compiled, before taking partitions from workers that could be serving them."""
+    radar = SimulatedRadar(elevations=(0.5, 1.5), rays=90, gates=40, doppler=True, dual_pol=True)
+    formats.write(step(formats.read(radar.uf()), SiteState(), Settings()).cleaned)
 
 
 class _Loop:
@@ -133,6 +145,7 @@ class _Loop:
         backlog, lag = Counter[str](), {}
         for share in membership.shares:
             keys = [(record.key or b"").decode(errors="replace") for record in share.queue]
+            backlog.update(dict.fromkeys(share.heads, 0))  # the metrics tell by this which radars are ours
             backlog.update(key if key in share.heads else "" for key in keys)
             backlog[""] += (unfetched := membership.unfetched(share))
             lag[share.source.partition] = len(keys) + unfetched

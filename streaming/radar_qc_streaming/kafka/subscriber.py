@@ -7,7 +7,7 @@ from pathlib import Path
 from kafka import OffsetAndMetadata, TopicPartition
 from radar_qc.errors import InputError
 from radar_qc.files import write_atomically
-from radar_qc_streaming.kafka.cluster import TIMEOUT_SECONDS, Cluster
+from radar_qc_streaming.kafka.cluster import Cluster
 from radar_qc_streaming.kafka.stores import Stores
 from radar_qc_streaming.messages import Event, Result, decode
 from radar_qc_streaming.names import safe_name, tagged
@@ -34,9 +34,9 @@ def subscribe(
 def _collect(
     cluster: Cluster, stores: Stores, out: Path, group: str, status: Status, once: bool
 ) -> Iterator[Event | InputError]:
-    sources, timeout = cluster.all_of(cluster.results), 1000 * TIMEOUT_SECONDS
+    sources, timeout = cluster.all_of(cluster.results), cluster.timeout_ms
     with cluster.reaching(), closing(cluster.consumer(group_id=group)) as offsets:
-        starts = {source: offsets.committed(source, timeout_ms=timeout) or 0 for source in sources}
+        starts = cluster.group_offsets(group, sources)
         offsets.commit({source: OffsetAndMetadata(start) for source, start in starts.items()}, timeout)
         status.report(None)
         for record in cluster.read(sources, starts, None if once else status.stop):

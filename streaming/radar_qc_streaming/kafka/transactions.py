@@ -8,7 +8,8 @@ from typing import NamedTuple
 from kafka.structs import ConsumerGroupMetadata
 
 from kafka import KafkaProducer, OffsetAndMetadata, TopicPartition, errors
-from radar_qc_streaming.kafka.cluster import TIMEOUT_SECONDS, Cluster, close_producer
+from radar_qc_streaming.kafka.client import close_producer
+from radar_qc_streaming.kafka.cluster import Cluster
 from radar_qc_streaming.messages import new_id
 
 
@@ -69,7 +70,7 @@ class Transactions:
 
         threading.Thread(target=run, name="transaction", daemon=True).start()
         try:
-            outcome.result(2 * TIMEOUT_SECONDS)
+            outcome.result(2 * self._cluster.service.request_seconds)
         except Exception as error:
             self.close()  # a producer keeps the offsets of a failed transaction, and would commit them with the next
             if isinstance(error, errors.KafkaError):
