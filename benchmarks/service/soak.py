@@ -1,7 +1,7 @@
 """1,000 small simulated volumes from 20 radars, with 50 kills; then 200 radars: python benchmarks/service/soak.py
 
-Two workers share the radars. One is killed with SIGKILL again and again, as volumes flow; the other's memory is watched.
-It fails unless each volume has one result, and outputs and states equal those of the library alone. Needs Linux and Java.
+Two workers share the radars. One is killed with SIGKILL again and again as volumes flow; the other's memory is watched.
+It fails unless each volume has one result, and outputs and states are the library's own. Needs Linux and Java.
 """
 
 import random
