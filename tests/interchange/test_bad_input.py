@@ -73,6 +73,7 @@ def deflate_bomb():
         (replacing(ARRAY, shape=(90, 80), dtype="S3"), "does not hold numbers"),
         (replacing(ARRAY, data=np.zeros((90, 80)), compression="lzf"), "filter 32000 is not supported"),
         (replacing(ARRAY, shape=(90, 80), maxshape=(None, None), chunks=(30_000, 30_000), dtype="u1"), "too large"),
+        (lambda file: file.update({f"dataset{n}": file["dataset1"] for n in range(3, 1002)}), "1,001 dataset groups"),
         (huge_sweep, "too large: 1,000,000,000 bins"),
         (lambda file: file.create_group("/".join("a" * 20)), "8 deep"),
     ],

@@ -25,10 +25,8 @@ def read(root_node: Node) -> Volume:
     site = Site(_site_name(root), root.number("where/lat"), root.number("where/lon"), root.number("where/height"))
     version = re.search(r"V(\d+)_(\d+)", str(root_node.attribute("Conventions")))
     rstart_m = 1.0 if version and (int(version[1]), int(version[2])) >= (2, 4) else 1000.0
-    scans = [
-        Scan(level, level.numbered("data"), level.numbered("quality"), rstart_m) for level in root.numbered("dataset")
-    ]
-    checks.check_count(len(scans), limits.MAX_SWEEPS, "sweeps")
+    levels = root.numbered("dataset", limits.MAX_SWEEPS)
+    scans = [Scan(level, level.numbered("data"), level.numbered("quality"), rstart_m) for level in levels]
     sweeps = [_sweep(scan) for scan in scans]
     source = OdimFile(root, scans, kind == "SCAN" and len(scans) == 1)
     return checks.checked(Volume(site, sweeps, "odim", source, nominal=root.instant("")))

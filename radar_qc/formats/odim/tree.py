@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from radar_qc.errors import InputError
+from radar_qc.formats import limits
 from radar_qc.formats.packing import Packing
 from radar_qc.formats.quantities import ORIGINAL
 from radar_qc.volume import Gates
@@ -29,8 +30,9 @@ class Level:
     name: str = ""
     parent: "Level | None" = None
 
-    def numbered(self, prefix: str) -> list["Level"]:
+    def numbered(self, prefix: str, limit: int = limits.MAX_FIELDS) -> list["Level"]:
         names = [name for name in self.node.members if re.fullmatch(rf"{prefix}\d+", name)]
+        limits.check(len(names), limit, f"{prefix} groups")
         return [Level(self.node[name], name, self) for name in sorted(names, key=lambda name: int(name[len(prefix) :]))]
 
     def own(self, path: str) -> NDArray[np.float64] | str | None:
