@@ -5,7 +5,7 @@ import shutil
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from datetime import datetime, timedelta
 from pathlib import Path
 
@@ -18,7 +18,7 @@ from radar_qc.settings import Config, site_key
 from radar_qc.simulate import SimulatedRadar
 from radar_qc.simulate.radar import START
 from radar_qc_streaming.commands.serve import run_service
-from radar_qc_streaming.logs import describe
+from radar_qc_streaming.logs import describe, start_logging
 from radar_qc_streaming.messages import Event, Result, new_id, now
 from radar_qc_streaming.settings import ServiceSettings
 from radar_qc_streaming.status import Status
@@ -40,7 +40,11 @@ def run_demo(folder: Path, volumes: int, *, serve: bool, kafka: str | None, **fl
     events: queue.SimpleQueue[Event] = queue.SimpleQueue()
     status = Status([lambda event: print(describe(event), flush=True), events.put])
     status.stop_on_signals()
-    with _kafka_feed(service, folder) if kafka else _folder_feed(folder) as send, ThreadPoolExecutor(1) as pool:
+    with (
+        _kafka_feed(service, folder) if kafka else _folder_feed(folder) as send,
+        _page(service, status) if serve else nullcontext(),
+        ThreadPoolExecutor(1) as pool,
+    ):
         running = pool.submit(run_service, config, service, status)
         running.add_done_callback(lambda _: status.stop.set())
         try:
@@ -62,6 +66,13 @@ def _demo_settings(service: ServiceSettings, folder: Path, kafka: str | None) ->
     if kafka:
         return replace(service, store=str(folder / "store"), topics=f"radar-qc-demo-{new_id()[:6]}")
     return replace(service, watch=str(folder / "in"), out=str(folder / "out"), state=str(folder / "state"))
+
+
+def _page(service: ServiceSettings, status: Status) -> AbstractContextManager[None]:
+    from radar_qc_streaming.monitoring.server import monitored
+
+    start_logging(service.log_format)
+    return monitored(service, status, page=True)
 
 
 def _clear(folder: Path) -> None:

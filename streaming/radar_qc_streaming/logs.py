@@ -1,7 +1,11 @@
-"""The service's log: a line for each event."""
+"""The service's log: a line for each event, as text or JSON."""
 
+import json
 import logging
 import time
+from datetime import UTC, datetime
+
+import msgspec
 
 from radar_qc.cleaned import FIRST_REMOVED, Reason
 from radar_qc_streaming.messages import Applied, DeadLetter, Event, Result, Skipped
@@ -9,14 +13,36 @@ from radar_qc_streaming.messages import Applied, DeadLetter, Event, Result, Skip
 log = logging.getLogger("radar_qc_streaming.events")
 
 
-def start_logging() -> None:
-    logging.Formatter.converter = time.gmtime
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", datefmt="%Y-%m-%dT%H:%M:%SZ")
+class _TextFormatter(logging.Formatter):
+    def formatMessage(self, record: logging.LogRecord) -> str:
+        """Users' text stays on its line, and cannot steer the terminal."""
+        message = "".join(c if c.isprintable() else " " for c in record.message)
+        return f"{time.strftime('%Y-%m-%dT%H:%M:%SZ', time.gmtime(record.created))} {record.levelname} {message}"
+
+
+class _JsonFormatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        line = {
+            "time": datetime.fromtimestamp(record.created, UTC),
+            "level": record.levelname.lower(),
+            "logger": record.name,
+            "message": record.getMessage(),
+            "event": getattr(record, "event", None),
+            "exception": record.exc_info and self.formatException(record.exc_info),
+        }
+        return json.dumps(msgspec.to_builtins({key: value for key, value in line.items() if value}))
+
+
+def start_logging(log_format: str) -> None:
+    handler = logging.StreamHandler()
+    handler.setFormatter(_JsonFormatter() if log_format == "json" else _TextFormatter())
+    logging.basicConfig(handlers=[handler])
+    logging.captureWarnings(True)
     logging.getLogger("radar_qc_streaming").setLevel(logging.INFO)
 
 
 def log_event(event: Event) -> None:
-    log.log(logging.WARNING if isinstance(event, DeadLetter) else logging.INFO, describe(event))
+    log.log(logging.WARNING if isinstance(event, DeadLetter) else logging.INFO, describe(event), extra={"event": event})
 
 
 def describe(event: Event) -> str:

@@ -1,11 +1,13 @@
 """Importing this loads the service's modules and kernels, for the processes that are then forked."""
 
 import radar_qc_streaming.commands.serve
+import radar_qc_streaming.dashboard.routes
 import radar_qc_streaming.folder.deployment
 import radar_qc_streaming.folder.replay
 import radar_qc_streaming.folder.service
 import radar_qc_streaming.kafka.deployment
-import radar_qc_streaming.kafka.service  # noqa: F401
+import radar_qc_streaming.kafka.service
+import radar_qc_streaming.monitoring.server  # noqa: F401
 from radar_qc import formats
 from radar_qc.settings import Settings
 from radar_qc.state import SiteState

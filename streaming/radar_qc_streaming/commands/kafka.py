@@ -58,7 +58,7 @@ def publish(
     name = id_of(str(Path(service.required("watch")).resolve()), service.topics)
     ledger = ledger or Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state") / "radar-qc" / name
     with closing(Publisher(service)) as publisher:
-        publish_folder(publisher, config, ledger, _start())
+        publish_folder(publisher, config, ledger, _start(service))
 
 
 def send_archive(
@@ -92,7 +92,7 @@ def subscribe(
 
     folder, failed = Path(service.required("out")), False
     group = group or f"{service.topics}.subscriber.{id_of(socket.gethostname(), str(folder.resolve()))}"
-    for outcome in subscriber.subscribe(service, folder, group, _start(), once=once):
+    for outcome in subscriber.subscribe(service, folder, group, _start(service), once=once):
         failed |= isinstance(outcome, InputError)
         complain(outcome) if isinstance(outcome, InputError) else log_event(outcome)
     if failed:
@@ -107,8 +107,8 @@ def prune(kafka: Kafka = None, store: Store = None, topics: Topics = None, confi
     print(f"{len(retention.prune(service))} files removed")
 
 
-def _start() -> Status:
+def _start(service: ServiceSettings) -> Status:
     status = Status()
-    start_logging()
+    start_logging(service.log_format)
     status.stop_on_signals()
     return status

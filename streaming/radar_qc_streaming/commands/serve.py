@@ -29,18 +29,22 @@ def serve(
 ) -> None:
     """Clean volumes as they come, and learn from them: from a folder (--watch) or from Kafka (--kafka)."""
     config, service = load_settings(**locals())
+    if bool(service.watch) == bool(service.kafka):
+        raise UsageError("give one feed: --watch DIR --out DIR --state DIR, or --kafka HOST:PORT --store URL")
+    service.required("store" if service.kafka else "state")
+    from radar_qc_streaming.monitoring.server import monitored
+
     status = Status([log_event])
     start_logging(service.log_format)
     status.stop_on_signals()
-    run_service(config, service, status)
+    with monitored(service, status, page=not service.kafka):
+        run_service(config, service, status)
 
 
 def run_service(config: Config, service: ServiceSettings, status: Status) -> None:
     """Until `status.stop` is set."""
     from radar_qc_streaming.worker import check_models
 
-    if bool(service.watch) == bool(service.kafka):
-        raise UsageError("give one feed: --watch DIR --out DIR --state DIR, or --kafka HOST:PORT --store URL")
     process.reuse_memory()
     check_models(config)
     if service.kafka:

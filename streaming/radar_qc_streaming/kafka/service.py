@@ -10,7 +10,8 @@ from pathlib import Path
 
 from kafka.errors import KafkaError
 
-from radar_qc import formats
+from radar_qc import formats, state_folder
+from radar_qc.errors import UsageError
 from radar_qc.settings import Config, Settings
 from radar_qc.simulate import SimulatedRadar
 from radar_qc.state import SiteState
@@ -39,6 +40,8 @@ class _Stopped(Exception):
 
 def serve_kafka(config: Config, service: ServiceSettings, status: Status) -> None:
     """Run until `status.stop` is set. A broker or store that is away is waited for."""
+    if service.state and not state_folder.radars(Path(service.state)):
+        raise UsageError(f"{service.state} holds no radar's state to start from")
     loop = _Loop(config, service, status)
     _warm_up()
     loop.run()

@@ -1,0 +1,143 @@
+"""All that the page needs of volumes and states. It runs in the painter's process."""
+
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+
+import msgspec
+import numpy as np
+
+from radar_qc import formats
+from radar_qc.cleaned import CleanedSweep
+from radar_qc.errors import InputError
+from radar_qc.explain import explain, ground_layer
+from radar_qc.features.scene import SAME_ELEVATION, Scene
+from radar_qc.plot.raster import nearest_ray
+from radar_qc.state import SiteState
+from radar_qc.step import step
+from radar_qc.volume import Moment, Volume
+from radar_qc_streaming.dashboard import planes
+from radar_qc_streaming.deployment import Deployment, open_deployment
+from radar_qc_streaming.head import Head
+from radar_qc_streaming.messages import Result
+from radar_qc_streaming.settings import ServiceSettings
+
+THUMBNAIL_CELLS = 150
+
+
+class _Opened:
+    """A published volume or, given the radar's head, that volume as today's model would clean it."""
+
+    def __init__(self, deployment: Deployment, result: Result, head: Head | None) -> None:
+        self._deployment, self.result, self.head = deployment, result, head
+
+    @cached_property
+    def output(self) -> Volume:
+        return formats.read(self._deployment.read(self.result.output), self.result.settings)
+
+    @cached_property
+    def input(self) -> Volume:
+        return self._deployment.volume(self.result)
+
+    @cached_property
+    def state(self) -> SiteState:
+        if self.head:
+            return self._deployment.state(self.head)
+        try:
+            return self._deployment.state_used(self.result)
+        except InputError as error:
+            raise InputError("the model and map that cleaned this volume are no longer kept") from error
+
+    @cached_property
+    def _cleaned_anew(self) -> list[CleanedSweep | None]:
+        return step(self.input, self.state, self.result.settings, learn=False).cleaned.sweeps
+
+    @property
+    def shown(self) -> Volume:
+        return self.input if self.head else self.output
+
+    def choices(self) -> dict[int, float]:
+        """The elevation of each sweep that can be seen from above, lowest first."""
+        found = {index: float(one.fixed_angle) for index, one in enumerate(self.shown.sweeps) if Scene.judges(one)}
+        if not found:
+            raise InputError(f"{self.result.name} has no PPI sweep with reflectivity")
+        return dict(sorted(found.items(), key=lambda pair: round(pair[1], 1)))
+
+    def choose(self, index: int | None, elevation: float | None) -> int:
+        """Volumes differ in their sweeps, so the index holds only while the elevation agrees."""
+        choices = self.choices()
+        if elevation is None:
+            return next(iter(choices))
+        if index in choices and abs(choices[index] - elevation) <= SAME_ELEVATION:
+            return index
+        return min(choices, key=lambda one: abs(choices[one] - elevation))
+
+    def cleaned(self, index: int) -> CleanedSweep:
+        if self.head:
+            cleaned = self._cleaned_anew[index]
+        else:
+            stored = formats.stored_cleaning(replace(self.output, sweeps=[self.output.sweeps[index]]))
+            cleaned = stored.sweeps[0] if stored else None
+        if not cleaned:
+            raise InputError(f"sweep {index} of {self.result.name} was not cleaned")
+        return cleaned
+
+    def before(self, index: int, cleaned: CleanedSweep) -> planes.Codes | None:
+        """None if the output's own was overwritten and the input is gone."""
+        with suppress(InputError):
+            volume = self.input if self.result.settings.replace else self.shown
+            if field := volume.sweeps[index].field(Moment.REFLECTIVITY):
+                return planes.dbz_codes(field.gates.resample(field.decode(), cleaned.gates))
+        return None
+
+
+class Pictures:
+    def __init__(self, service: ServiceSettings) -> None:
+        self._deployment = open_deployment(service)
+        self._last: _Opened | None = None
+
+    def legend(self) -> bytes:
+        return planes.legend()
+
+    def thumbnail(self, result: Result) -> bytes:
+        opened = _Opened(self._deployment, result, None)
+        cleaned = opened.cleaned(index := opened.choose(None, None))
+        layers = {"after": planes.dbz_codes(cleaned.reflectivity), "reason": cleaned.reason}
+        return planes.pack(opened.shown.sweeps[index], cleaned.gates, layers, {}, THUMBNAIL_CELLS)
+
+    def sweep(self, result: Result, head: Head | None, index: int | None, elevation: float | None) -> bytes:
+        opened = self._open(result, head)
+        cleaned = opened.cleaned(index := opened.choose(index, elevation))
+        after = planes.dbz_codes(cleaned.reflectivity)
+        layers = {"after": after, "probability": cleaned.probability, "reason": cleaned.reason}
+        if (before := opened.before(index, cleaned)) is not None:
+            layers["before"] = before
+        facts = {"index": index, "choices": list(opened.choices().items()), "site": opened.shown.site.name}
+        return planes.pack(opened.shown.sweeps[index], cleaned.gates, layers, facts, None)
+
+    def ground(self, result: Result, head: Head | None, index: int | None, elevation: float | None) -> bytes:
+        opened = self._open(result, head)
+        sweep = opened.shown.sweeps[index := opened.choose(index, elevation)]
+        field, mean = sweep.field(Moment.REFLECTIVITY), ground_layer(opened.shown, opened.state, index)
+        if field is None or mean is None:
+            raise InputError("there is no ground map at this elevation yet")
+        return planes.pack(sweep, field.gates, {"ground": planes.dbz_codes(mean)}, {}, None)
+
+    def explanation(self, result: Result, head: Head | None, index: int, azimuth: float, range_km: float) -> bytes:
+        """The bin is given by its place, since an output in another format may have other gates than its input."""
+        opened = self._open(result, head)
+        sweep = opened.input.sweeps[index] if index < len(opened.input.sweeps) else None
+        if not (sweep and (field := sweep.field(Moment.REFLECTIVITY))):
+            raise InputError(f"{result.name} has no reflectivity in sweep {index}")
+        ray = int(nearest_ray(sweep.azimuth, np.array([azimuth]))[0][0])
+        gate = round((1000 * range_km - field.gates.first_m) / field.gates.spacing_m)
+        return msgspec.json.encode(explain(opened.input, opened.state, result.settings, index, ray, gate))
+
+    def versions(self, head: Head) -> bytes:
+        state = self._deployment.state(head)
+        return msgspec.json.encode({"current": state.version, "versions": state.versions})
+
+    def _open(self, result: Result, head: Head | None) -> _Opened:
+        if not (self._last and (self._last.result, self._last.head) == (result, head)):
+            self._last = _Opened(self._deployment, result, head)
+        return self._last

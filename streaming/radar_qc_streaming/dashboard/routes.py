@@ -1,0 +1,189 @@
+"""The page's files, and the API behind it."""
+
+import asyncio
+import logging
+import threading
+import time
+from pathlib import Path
+from typing import Annotated, Self, TypeVar
+
+import msgspec
+from msgspec import Meta, Struct
+from starlette.requests import Request
+from starlette.responses import FileResponse, Response
+from starlette.routing import BaseRoute, Mount, Route
+from starlette.staticfiles import StaticFiles
+
+from radar_qc.errors import InputError, UsageError
+from radar_qc_streaming.dashboard.network import overview
+from radar_qc_streaming.dashboard.painter import Painter
+from radar_qc_streaming.deployment import another_try, open_deployment
+from radar_qc_streaming.head import Head
+from radar_qc_streaming.messages import Order, Result
+from radar_qc_streaming.monitoring.figures import Figures
+from radar_qc_streaming.monitoring.follower import Follower
+from radar_qc_streaming.monitoring.history import History, Radar
+from radar_qc_streaming.settings import ServiceSettings
+from radar_qc_streaming.status import IDLE_SECONDS, Status
+
+log = logging.getLogger(__name__)
+STATIC = Path(__file__).with_name("static")
+MAX_ORDER_BYTES = 100_000
+FRESH_SECONDS = 0.5  # for which all viewers share one overview
+WARM_SECONDS = 10  # after which the painter starts unasked, so that the first view need not wait for it
+Query = TypeVar("Query", bound=Struct)
+Index = Annotated[int, Meta(ge=0)]
+
+
+class SweepQuery(Struct):
+    index: Index | None = None
+    elevation: Annotated[float, Meta(ge=-90, le=360)] | None = None
+
+
+class BinQuery(Struct):
+    index: Index
+    azimuth: Annotated[float, Meta(ge=0, le=360)]
+    range_km: Annotated[float, Meta(ge=0, le=10_000)]
+
+
+class Dashboard:
+    def __init__(self, service: ServiceSettings, status: Status) -> None:
+        self._status, self._deployment = status, open_deployment(service)
+        self._follower, self._painter = Follower(self._deployment, service.keep_hours), Painter(service)
+        self._closed = threading.Event()
+        self._overview = -FRESH_SECONDS, b""
+        self._heads: dict[str, tuple[str, Head]] = {}  # by radar, with the revision that each is of
+        self._thumbnails: dict[str, tuple[str, bytes]] = {}  # by radar, with the volume that each is of
+        self._thumbnail_turn = asyncio.Lock()  # so that a radar view waits behind one thumbnail at most
+
+    def __enter__(self) -> Self:
+        for job in self._follow, self._warm_up:
+            threading.Thread(target=job, daemon=True).start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._closed.set()
+        self._painter.close()
+
+    @property
+    def history(self) -> History:
+        return self._follower.history
+
+    @property
+    def routes(self) -> list[BaseRoute]:
+        volume = "/api/radars/{radar}/volumes/{volume}"
+        return [
+            Route("/", lambda _: FileResponse(STATIC / "index.html")),
+            Mount("/static", StaticFiles(directory=STATIC)),
+            Route("/api/network", self._network),
+            Route("/api/legend", self._legend),
+            Route("/api/radars/{radar}", self._radar_history),
+            Route("/api/radars/{radar}/versions", self._versions),
+            Route("/api/radars/{radar}/thumbnail", self._thumbnail),
+            Route(f"{volume}/sweep", self._planes),
+            Route(f"{volume}/ground", self._planes),
+            Route(f"{volume}/bin", self._explanation),
+            Route("/api/orders", self._order, methods=["POST"]),
+            Route("/api/dead-letters/{letter}/resend", self._resend, methods=["POST"]),
+        ]
+
+    def _follow(self) -> None:
+        """A new state folder has no journal until its service has started."""
+        while self._status.problem == "starting":
+            if self._closed.wait(IDLE_SECONDS):
+                return
+        self._follower.run(self._closed)
+
+    def _warm_up(self) -> None:
+        if not self._closed.wait(WARM_SECONDS):
+            self._painter.start()
+
+    async def _network(self, _: Request) -> Response:
+        if time.monotonic() - self._overview[0] >= FRESH_SECONDS:
+            status = self._status
+            problem = (status.problem or self._follower.problem) if status.alive else "the service is stuck"
+            self._overview = time.monotonic(), msgspec.json.encode(overview(self.history, status.backlog, problem))
+        return _json(self._overview[1])
+
+    async def _legend(self, _: Request) -> Response:
+        return _json(await self._painter.ask("legend"))
+
+    async def _radar_history(self, request: Request) -> Response:
+        radar = self._radar(request.path_params["radar"])
+        volumes = sorted(map(Figures.of, radar.results), key=lambda figures: figures.time)
+        entries = [entry for entry in self.history.entries() if entry.radar == radar.name]
+        return _json(msgspec.json.encode({"volumes": volumes, "log": entries}))
+
+    async def _versions(self, request: Request) -> Response:
+        return _json(await self._painter.ask("versions", await self._head(self._radar(request.path_params["radar"]))))
+
+    async def _thumbnail(self, request: Request) -> Response:
+        radar = self._radar(request.path_params["radar"])
+        if not radar.latest:
+            raise InputError(f"{radar.name} has no recent volume")
+        async with self._thumbnail_turn:
+            if self._thumbnails.get(radar.name, ("",))[0] != radar.latest.id:
+                self._thumbnails[radar.name] = radar.latest.id, await self._painter.ask("thumbnail", radar.latest)
+        return _gzipped(self._thumbnails[radar.name][1])
+
+    async def _planes(self, request: Request) -> Response:
+        query, kind = _query(request, SweepQuery), request.url.path.rpartition("/")[2]
+        return _gzipped(await self._painter.ask(kind, *await self._volume(request), query.index, query.elevation))
+
+    async def _explanation(self, request: Request) -> Response:
+        place = msgspec.structs.astuple(_query(request, BinQuery))
+        return _json(await self._painter.ask("explanation", *await self._volume(request), *place))
+
+    async def _order(self, request: Request) -> Response:
+        if int(request.headers.get("content-length", MAX_ORDER_BYTES)) >= MAX_ORDER_BYTES:
+            raise UsageError(f"an order must state its length, which must be under {MAX_ORDER_BYTES:,} bytes")
+        try:
+            order = msgspec.json.decode(await request.body(), type=Order)
+        except (ValueError, RecursionError) as error:
+            raise UsageError(f"not an order: {error}") from error
+        self._radar(order.radar)
+        await asyncio.to_thread(self._deployment.submit, order)
+        log.info("%s: %s ordered from the page", order.radar, type(order.action).__name__.lower())
+        return _json(msgspec.json.encode({"id": order.id}), 202)
+
+    async def _resend(self, request: Request) -> Response:
+        letter = next((one for one in self.history.letters() if one.id == request.path_params["letter"]), None)
+        if letter is None:
+            raise InputError("that dead letter has been settled, or is no longer kept")
+        await asyncio.to_thread(self._deployment.submit, another_try(letter))
+        log.info("%s: sent again from the page", letter.name)
+        return _json(msgspec.json.encode({"id": letter.id}), 202)
+
+    def _radar(self, name: str) -> Radar:
+        if radar := self.history.radars().get(name):
+            return radar
+        raise InputError(f"no radar is called {name!r}")
+
+    async def _volume(self, request: Request) -> tuple[Result, Head | None]:
+        """With ?today, also the head whose model is to clean it anew."""
+        radar = self._radar(request.path_params["radar"])
+        result = next((one for one in radar.results if one.id == request.path_params["volume"]), None)
+        if result is None:
+            raise InputError("that volume is no longer in the recent history")
+        return result, await self._head(radar) if "today" in request.query_params else None
+
+    async def _head(self, radar: Radar) -> Head:
+        if self._heads.get(radar.name, (None,))[0] != radar.revision:
+            heads = await asyncio.to_thread(self._deployment.heads)
+            self._heads[radar.name] = radar.revision, heads.get(radar.name, Head(radar.name))
+        return self._heads[radar.name][1]
+
+
+def _query(request: Request, kind: type[Query]) -> Query:
+    try:
+        return msgspec.convert(dict(request.query_params), kind, strict=False)
+    except msgspec.ValidationError as error:
+        raise UsageError(str(error)) from error
+
+
+def _json(data: bytes, status: int = 200) -> Response:
+    return Response(data, status, media_type="application/json")
+
+
+def _gzipped(data: bytes) -> Response:
+    return Response(data, headers={"content-encoding": "gzip"}, media_type="application/octet-stream")

@@ -1,0 +1,60 @@
+// How a radar's model is learning.
+
+import { lines, stacks } from "./charts.js";
+import { button, card, h } from "./dom.js";
+import { swatch } from "./palette.js";
+import { count, dated, number, percent, spaced } from "./words.js";
+
+const TEACHERS = {
+  dualpol: ["dual-pol", "#56b4e9"],
+  filter: ["clutter filter", "#e69f00"],
+  operator: ["operator", "#cc79a7"],
+  labels: ["label field", "#009e73"],
+};
+const UPDATES = { learned: "#009e73", refused: "#e69f00", frozen: "#56b4e9" };
+const OTHER = "#4a525d";
+const UNTAUGHT = "No teacher has labelled these volumes. Dual-pol moments, a clutter filter or your labels would.";
+
+function byTeacher(volumes, field, read = (value) => value) {
+  return [...new Set(volumes.flatMap((volume) => Object.keys(volume[field])))].map((teacher) => {
+    const [name, colour] = TEACHERS[teacher] ?? [teacher, OTHER];
+    return { name, colour, values: volumes.map((volume) => volume[field][teacher] && read(volume[field][teacher])) };
+  });
+}
+
+function updates(volumes) {
+  const colour = (update) => UPDATES[update] ?? OTHER;
+  const cell = ({ update, time }) => h("i", { title: `${dated(time)}: ${spaced(update)}`, style: { background: colour(update) } });
+  const times = (update) => volumes.filter((volume) => volume.update === update).length;
+  const key = [...new Set(volumes.map(({ update }) => update))].map((update) =>
+    swatch(colour(update), `${spaced(update)} `, h("b", String(times(update)))),
+  );
+  return h("div.updates", h("div.strip", volumes.map(cell)), h("div.swatches", key));
+}
+
+export function learningCards(all) {
+  const volumes = all.filter(({ judged }) => judged);
+  const skill = (figure) => byTeacher(volumes, "skill", (score) => score[figure]);
+  const one = (name, field, colour) => [{ name, colour, values: volumes.map((volume) => volume[field]) }];
+  const fine = (share) => percent(share, 1);
+  return [
+    card("Skill against the teachers (Heidke)", lines(skill("heidke"), [0, 1], number, "It needs a teacher that has labelled both rain and other echo.")),
+    card("Their rain, kept", lines(skill("rain_kept"), [0.9, 1], fine, "No teacher has labelled enough rain.")),
+    card("Their other echo, removed", lines(skill("other_removed"), [0.5, 1], fine, "No teacher has labelled enough other echo.")),
+    card("Bins labelled, by source", stacks(byTeacher(volumes, "labels"), count, UNTAUGHT)),
+    card("Coefficient drift, and updates", lines(one("from the starting model", "drift", "#c9d3df"), [0, 0.01], fine, "Nothing has been judged."), updates(volumes)),
+  ];
+}
+
+/** Newest first, down to the starting model. */
+export function versionList({ current, versions }, onrollback) {
+  const rows = [...versions.toReversed(), { number: 0, note: "the starting model, with no map" }];
+  const row = ({ number: version, time, note }) =>
+    h(
+      "li",
+      h("b", `v${version}`),
+      h("span.grow", note, version === current && h("span.pill.good", "in use"), time && h("small", dated(time))),
+      Object.assign(button("Roll back", () => onrollback(version), "small"), { ariaLabel: `Roll back to version ${version}` }),
+    );
+  return h("ul.rows", rows.map(row));
+}

@@ -1,0 +1,1 @@
+"""How a service shows itself: recent history, metrics, health and the HTTP server."""

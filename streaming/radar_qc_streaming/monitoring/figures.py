@@ -1,0 +1,74 @@
+"""The figures of a volume, which the page and the metrics share."""
+
+from datetime import datetime
+from typing import Self
+
+from msgspec import Struct
+
+from radar_qc.report import Tally, Update
+from radar_qc_streaming.logs import share_removed
+from radar_qc_streaming.messages import Result
+
+ENOUGH_BINS = 1000  # a share of fewer says nothing
+
+
+class Skill(Struct, frozen=True):
+    """Against one teacher. A figure is None where that teacher has labelled too little."""
+
+    heidke: float | None
+    rain_kept: float | None
+    other_removed: float | None
+
+    @classmethod
+    def of(cls, tally: Tally) -> Self:
+        """
+        >>> Skill.of(Tally(rain_kept=5, other_kept=500, other_cut=1500))
+        Skill(heidke=None, rain_kept=None, other_removed=0.75)
+        """
+        rain, other = _share(tally.rain_kept, tally.rain_cut), _share(tally.other_cut, tally.other_kept)
+        return cls(None if None in (rain, other) else tally.heidke, rain, other)
+
+
+class Figures(Struct, frozen=True):
+    id: str
+    name: str
+    time: datetime
+    end: datetime
+    latency: float  # seconds from the scan's end to publication
+    removed: float | None  # the share of the echo; None if the volume is unjudged or has hardly any
+    judged: bool
+    partial: bool
+    notes: tuple[str, ...]
+    update: Update
+    labels: dict[str, int]
+    skill: dict[str, Skill]
+    drift: float
+    refused: int
+    map_maturity: float
+    model_version: int
+
+    @classmethod
+    def of(cls, result: Result) -> Self:
+        report, learning = result.report, result.report.learning
+        return cls(
+            id=result.id,
+            name=result.name,
+            time=report.time,
+            end=report.end,
+            latency=max((result.published - report.end).total_seconds(), 0),
+            removed=share_removed(result) if report.judged and sum(report.bins.values()) >= ENOUGH_BINS else None,
+            judged=report.judged,
+            partial=report.partial,
+            notes=report.notes,
+            update=learning.update,
+            labels=learning.labels,
+            skill={teacher: Skill.of(tally) for teacher, tally in learning.skill.items()},
+            drift=learning.drift,
+            refused=learning.refused,
+            map_maturity=learning.map_maturity,
+            model_version=report.model_version,
+        )
+
+
+def _share(part: float, rest: float) -> float | None:
+    return part / (part + rest) if part + rest >= ENOUGH_BINS else None
