@@ -130,17 +130,21 @@ def _contents(path: Path) -> Bytes:
 
 def _parse(data: Bytes) -> Volume:
     limits.check(len(data), limits.MAX_BYTES, "bytes")
-    data, whole = unpack(data)
+    data, whole = unpack(data, vet=_reader)
     if not len(data):
         raise InputError("the file is empty" if whole else "the compressed file is cut short")
-    module = next((module for start, module in READERS.items() if re.match(start, data, re.DOTALL)), None)
-    if module is None:
-        raise InputError(f"not a radar volume in a known format: it begins {bytes(data[:12])!r}")
-    volume: Volume = import_module(f"{__name__}.{module}").read(data)
+    volume: Volume = import_module(f"{__name__}.{_reader(data)}").read(data)
     limits.check_volume(volume)
     if whole or volume.partial:
         return volume
     return replace(volume, partial=True, notes=(*volume.notes, "the compressed file is cut short"))
+
+
+def _reader(data: Bytes) -> str:
+    module = next((module for start, module in READERS.items() if re.match(start, data, re.DOTALL)), None)
+    if module is None:
+        raise InputError(f"not a radar volume in a known format: it begins {bytes(data[:12])!r}")
+    return module
 
 
 def _with_reflectivity(volume: Volume, wanted: str) -> Volume:

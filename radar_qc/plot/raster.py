@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from radar_qc.features.grid import EFFECTIVE_EARTH_RADIUS_KM
 from radar_qc.volume import Gates, Mask, Mode, Sweep
 
 _PIXELS = 900
 _TOP_KM = 18
-_EFFECTIVE_EARTH_KM = 4 / 3 * 6371
 
 Doubles = NDArray[np.float64]
 
@@ -37,7 +37,7 @@ def rasterise(sweep: Sweep, gates: Gates, range_km: float | None) -> Raster:
         extent = (-reach if sweep.elevation.max() > 91 else 0, reach, 0, min(reach, _TOP_KM))
         labels = "km along the ground", "km above the radar"
         along, height = _pixels(extent)
-        rise = height - along**2 / (2 * _EFFECTIVE_EARTH_KM)
+        rise = height - along**2 / (2 * EFFECTIVE_EARTH_RADIUS_KM)
         ray, near = nearest_ray(sweep.elevation, np.degrees(np.arctan2(rise, along)))
         distance = np.hypot(along, rise)
     else:

@@ -5,9 +5,9 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
+from radar_qc.features.grid import EFFECTIVE_EARTH_RADIUS_KM
 from radar_qc.volume import Floats
 
-_EFFECTIVE_EARTH_KM = 4 / 3 * 6371
 _TILE = 256
 
 
@@ -28,7 +28,7 @@ class Scene:
     @cached_property
     def height_km(self) -> Floats:
         rise = self.range_km * np.float32(np.sin(np.radians(self.elevation)))
-        return rise + self.range_km**2 / (2 * _EFFECTIVE_EARTH_KM)
+        return rise + self.range_km**2 / (2 * EFFECTIVE_EARTH_RADIUS_KM)
 
     @cached_property
     def east_north_km(self) -> tuple[Floats, Floats]:

@@ -114,6 +114,8 @@ def test_limits(source, what):
 def test_too_many_rays_and_bytes(tmp_path):
     with pytest.raises(InputError, match="too large: 200,001 rays"):
         formats.read(GOOD[:RECORD] * (limits.MAX_RAYS + 1))
+    with pytest.raises(InputError, match="too large: 4,000,064 fields in all rays"):
+        formats.read(build([Ray([Block(f"{number:02}", []) for number in range(64)])]) * 62_501)
     with (tmp_path / "huge.uf").open("wb") as file:
         file.truncate(limits.MAX_BYTES + 1)
     with pytest.raises(InputError, match="too large: 600,000,001 bytes"):
@@ -140,7 +142,8 @@ def test_bombs_are_refused_within_2_s_and_2_gb(tmp_path):
     """
     command = [sys.executable, "-c", script, tmp_path]
     lines = subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()
-    assert [float(line.split()[0]) < 2 and "compression bomb" in line for line in lines] == [True] * 4, lines
+    assert [float(line.split()[0]) < 2 for line in lines] == [True] * 4, lines
+    assert all(("compression bomb" if "after-rays" in line else "not a radar volume") in line for line in lines), lines
 
 
 def test_fuzz():

@@ -25,6 +25,8 @@ from radar_qc.formats.uf.layout import (
 )
 from radar_qc.formats.uf.records import Records, find_records, refuse
 
+_MAX_BLOCKS = 4_000_000
+
 
 @dataclass(frozen=True, eq=False)
 class Column:
@@ -99,9 +101,11 @@ def _find_blocks(records: Records) -> _Blocks:
     table = records.position(Mandatory.DATA_AT) + DataHeader.SIZE
     end = records.start + records.header[:, Mandatory.LENGTH]
     in_ray, _, own = _data_headers(records).T
-    refuse((own < 0) | (table + 2 * own > end), lambda i: f"a table of {own[i]} fields does not fit in it")
+    crowded = table + (2 + FieldHeader.SIZE) * own > end
+    refuse((own < 0) | crowded, lambda i: f"a table of {own[i]} fields does not fit in it")
     limits.check(int(own.max()), limits.MAX_FIELDS, "fields")
     listed = np.where(_lists_whole_ray(records, table, in_ray, own), in_ray, own)
+    limits.check(int(listed.sum()), _MAX_BLOCKS, "fields in all rays together")
     record = np.repeat(np.arange(len(table)), listed)
     name_at = (table - 2 * (np.cumsum(listed) - listed))[record] + 2 * np.arange(len(record))
     header_at = records.start[record] + records.words[name_at + 1] - 1
