@@ -5,7 +5,7 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from radar_qc.features.grid import EFFECTIVE_EARTH_RADIUS_KM
+from radar_qc.features.grid import beam_height_km
 from radar_qc.volume import Floats
 
 _TILE = 256
@@ -27,8 +27,7 @@ class Scene:
 
     @cached_property
     def height_km(self) -> Floats:
-        rise = self.range_km * np.float32(np.sin(np.radians(self.elevation)))
-        return rise + self.range_km**2 / (2 * EFFECTIVE_EARTH_RADIUS_KM)
+        return beam_height_km(self.range_km, self.elevation)
 
     @cached_property
     def east_north_km(self) -> tuple[Floats, Floats]:

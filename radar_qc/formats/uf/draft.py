@@ -1,7 +1,7 @@
 """What is to be written, and how it is laid out in records that other readers accept."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -45,9 +45,9 @@ class Track:
 class Draft:
     header: Words  # mandatory and optional, for each ray
     spans: list[slice]  # the rays of each sweep
+    tracks: dict[str, Track]
     local_size: Indices  # of each ray's local-use header
     store_local: Store | None = None
-    tracks: dict[str, Track] = field(default_factory=dict)
 
 
 def copier(words: Words, at: Indices, count: Indices) -> Store:

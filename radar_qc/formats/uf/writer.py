@@ -70,16 +70,11 @@ def _draft(volume: Volume, without: Sequence[str]) -> tuple[Draft, list[dict[str
     if isinstance(rays, Rays) and len(rays.start) == edges[-1]:
         at, size = headers.local_use(rays)
         tracks = {name: _copied(rays, name, spans) for name in rays.columns if name not in without}
-        draft = Draft(headers.kept(rays, spans), spans, size, copier(rays.words, at, size), tracks)
+        draft = Draft(headers.kept(rays, spans), spans, tracks, size, copier(rays.words, at, size))
         return draft, [{name: name for name in sweep.fields} for sweep in volume.sweeps]
     names = short_names(volume)
-    return Draft(
-        headers.new(volume, spans),
-        spans,
-        np.zeros(edges[-1], np.int64),
-        None,
-        _converted(volume, spans, names, without),
-    ), names
+    tracks = _converted(volume, spans, names, without)
+    return Draft(headers.new(volume, spans), spans, tracks, np.zeros(edges[-1], np.int64)), names
 
 
 def _copied(rays: Rays, name: str, spans: list[slice]) -> Track:
