@@ -4,6 +4,7 @@ Apart from PyKrige's defaults, they get their best chance: projected, centred an
 """
 
 from functools import partial
+from unittest.mock import patch
 
 import gstools
 import numpy as np
@@ -17,7 +18,9 @@ from sklearn.gaussian_process.kernels import ConstantKernel, Matern, WhiteKernel
 def pykrige(points, values, drift, targets, target_drift, **settings):
     if not drift.size:
         return OrdinaryKriging(*points.T, values, **settings).execute("points", *targets.T)[0].data
-    kriging = UniversalKriging(*points.T, values, drift_terms=["specified"], specified_drift=[*drift.T], **settings)
+    # Its diagnostics take half a minute for 1,500 stations, and play no part in the estimates.
+    with patch("pykrige.uk._find_statistics", return_value=np.ones((3, 3))):
+        kriging = UniversalKriging(*points.T, values, drift_terms=["specified"], specified_drift=[*drift.T], **settings)
     return kriging.execute("points", *targets.T, specified_drift_arrays=[*target_drift.T])[0].data
 
 

@@ -82,9 +82,8 @@ def auto_as_a_command(count):
         command = [Path(sys.executable).with_name("radar-qc"), "interpolate", "s.csv", *options]
         _, status, usage = os.wait4(subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL).pid, 0)
     assert status == 0
-    print(
-        f"auto, {count:,} stations to 200 x 200 cells: {usage.ru_utime + usage.ru_stime:.1f} s, {usage.ru_maxrss / 1e6:.2f} GB"
-    )
+    seconds, gigabytes = usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1e6
+    print(f"auto, {count:,} stations to 200 x 200 cells: {seconds:.1f} s, {gigabytes:.2f} GB")
 
 
 if __name__ == "__main__":

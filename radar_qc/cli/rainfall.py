@@ -127,7 +127,7 @@ def _total(accumulation: "Accumulation", least: float) -> "Total":
     print(f"Coverage: {typical:.0%} of the period in the median cell, at a cycle of {accumulation.cycle / 60:.1f} min")
     print(f"{kept.sum():,} of the {seen.sum():,} cells seen have a total; the rest are under {least:.0%} covered")
     if kept.any():
-        print(f"Rainfall by radar: mean {np.nanmean(depth):.2f} mm, most {np.nanmax(depth):.1f} mm")
+        print(f"Rainfall by radar: mean {np.nanmean(depth):.3g} mm, most {np.nanmax(depth):.3g} mm")
     else:
         complain("no cell has a total; see --min-coverage and --cycle")
     return Total(accumulation.start, accumulation.end, depth, coverage)

@@ -97,6 +97,12 @@ def test_the_sweep_above_fills_an_obscured_cell_and_no_other(command, save):
     assert_allclose([at("rain_rate", 20, 0), at("rain_rate", -20, 0)], [[3], [0]], rtol=2e-3)
 
 
+def test_a_beam_high_above_an_obscured_cell_does_not_make_it_dry(command, save):
+    save(sweep(0, 3.0, elevation=2, obscured=EAST), sweep(0.5, 0.0, elevation=4))
+    command("rainfall in --out r.nc")
+    assert_allclose([at("rain_rate", 20, 0), at("rain_rate", 35, 0)], [[0], [np.nan]])
+
+
 def test_each_sweep_counts_at_its_own_time(command, save):
     for minute, rate in (0, 0.0), (10, 12.0):  # the lowest sweep comes last, and in the second volume twice
         save(sweep(minute, 0.0, elevation=9), *[sweep(minute + 4, 0.0)] * (minute > 0), sweep(minute + 8, rate))

@@ -12,7 +12,7 @@ from radar_qc_models.jit import kernel
 from radar_qc_models.spatial.base import Array, Indices
 from radar_qc_models.spatial.variogram import Shape, Variogram, to_semivariance
 
-_LANES = 32
+_LANES = 64
 NO_NEIGHBOUR = -1
 
 

@@ -15,6 +15,7 @@ from radar_qc_models.spatial.base import Array, Indices
 _EFFECTIVE_RADIUS_M = 4 / 3 * 6_371_000
 _SAME_ELEVATION = 0.15  # degrees
 _FILL_WITHIN = 2.0  # degrees above the lowest sweep
+_HIGHEST_FILL_M = 2000  # above the radar; a higher beam may pass over the rain, and would call it dry
 _SAME_SCAN_S = 50  # a sweep that soon after another at its elevation is the other half of a split cut
 
 
@@ -76,12 +77,15 @@ def scan_of(cleaned: Cleaned, base: int, fillers: list[int], grid: Grid, relatio
     """Each cell from the base sweep or, where that saw nothing usable, from the lowest of the others that did."""
     layers = np.full((3, grid.shape[0] * grid.shape[1]), np.nan)
     wanted = np.ones(layers.shape[1], bool)
+    sweeps, distance = cleaned.volume.sweeps, _polar(grid)[1]
     for i in [base, *(i for i in fillers if i != base)]:
+        if sweeps[i].fixed_angle > sweeps[base].fixed_angle + _SAME_ELEVATION:
+            wanted &= _beam_height(distance, sweeps[i].fixed_angle) <= _HIGHEST_FILL_M
         if wanted.any() and (result := cleaned.sweeps[i]):
-            seen, in_range = _on_grid(cleaned.volume.sweeps[i], result, grid, relation)
+            seen, in_range = _on_grid(sweeps[i], result, grid, relation)
             layers[:, wanted] = seen[:, wanted]
             wanted &= in_range & np.isnan(seen[0]) if i == base else np.isnan(seen[0])
-    times = cleaned.volume.sweeps[base].time
+    times = sweeps[base].time
     return Scan(times.min(), times.max(), *layers.reshape(3, *grid.shape))
 
 
@@ -89,6 +93,10 @@ def ground_range(gates: Gates, elevation: float) -> Array:
     """Of each gate's centre in metres, with standard refraction."""
     slant, angle = 1000 * gates.range_km, np.radians(elevation)
     return _EFFECTIVE_RADIUS_M * np.arctan2(slant * np.cos(angle), _EFFECTIVE_RADIUS_M + slant * np.sin(angle))
+
+
+def _beam_height(distance: Array, elevation: float) -> Array:
+    return distance * np.tan(np.radians(elevation)) + distance**2 / (2 * _EFFECTIVE_RADIUS_M)
 
 
 def _on_grid(sweep: Sweep, result: CleanedSweep, grid: Grid, relation: ZR) -> tuple[Array, np.ndarray]:
