@@ -6,7 +6,8 @@ from numpy.typing import NDArray
 from radar_qc.cleaned import FIRST_REMOVED, NO_PROBABILITY, CleanedSweep, Reason
 from radar_qc.features.grid import Indices
 from radar_qc.features.layer import Layer
-from radar_qc.judgement import STANDS_OUT_DB, Verdict
+from radar_qc.filling import STANDS_OUT_DB
+from radar_qc.judgement import Verdict
 from radar_qc.volume import Field, Floats
 from radar_qc_models.jit import kernel
 
@@ -22,7 +23,9 @@ def cleaned_bins(layer: Layer, verdict: Verdict, filtered: Floats | None) -> Cle
     cleaned = np.full(values.shape, np.nan, np.float32)
     percent, reason = np.full(values.shape, NO_PROBABILITY, np.uint8), np.zeros(values.shape, np.uint8)
     cell_of_gate = np.minimum(grid.gate_cell, np.uint32(layer.rows - 1))
-    planes = verdict.percent, verdict.reason, verdict.level
+    # Rounded down, so that QP reaches the threshold just where the echo is kept.
+    cell_percent = layer.plane((verdict.chance * 100 + 1e-3).astype(np.uint8))
+    planes = cell_percent, layer.plane(verdict.reason, Reason.NON_PRECIPITATION), layer.plane(verdict.level, np.inf)
     _clean(
         values, _NONE if filtered is None else filtered, grid.ray_cell, cell_of_gate, *planes, cleaned, percent, reason
     )

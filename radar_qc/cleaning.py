@@ -1,7 +1,9 @@
 """Cleaning a volume, layer by layer from the top down."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+
+import numpy as np
 
 from radar_qc.bins import cleaned_bins, within_paper_limits
 from radar_qc.classify import corrections, pooled
@@ -9,7 +11,7 @@ from radar_qc.cleaned import CleanedSweep
 from radar_qc.features.evidence import Evidence
 from radar_qc.features.layer import Features, Layer
 from radar_qc.features.scene import Scene
-from radar_qc.groundmap import GroundLayer, GroundMap
+from radar_qc.groundmap import GroundMap
 from radar_qc.judgement import Verdict, judge, judge_as_paper
 from radar_qc.model import Judge
 from radar_qc.settings import Settings
@@ -35,16 +37,15 @@ class Cleaner:
     settings: Settings
 
     def layers(self, scene: Scene) -> Iterator[Judged]:
-        verdicts: dict[Layer, Verdict] = {}
+        rain: dict[Layer | None, Floats] = {}
         for layer in reversed(scene.layers):
-            upper = scene.above(layer)
-            judged = self._layer(Evidence(layer, scene), (upper, verdicts[upper]) if upper else None)
-            verdicts[layer] = judged.verdict
+            judged = self._layer(Evidence(layer, scene), rain.get(scene.above(layer)))
+            rain[layer] = layer.plane(np.where(judged.verdict.kept, layer.at(layer.dbz), np.float32(np.inf)), np.inf)
             yield judged
 
-    def _layer(self, evidence: Evidence, above: tuple[Layer, Verdict] | None) -> Judged:
-        layer, ground = evidence.layer, self.ground.at(evidence.layer.elevation)
-        features = layer.matrix(primary_features(evidence, ground), self.primary.features)
+    def _layer(self, evidence: Evidence, rain_above: Floats | None) -> Judged:
+        layer, ground = evidence.layer, self.ground
+        features = layer.matrix(primary_features(evidence, ground, self.primary.features), self.primary.features)
         odds = self.primary.network.predict(features)
         if self.settings.preset == "paper":
             verdict = judge_as_paper(odds, layer, ground, self.settings.threshold)
@@ -53,9 +54,10 @@ class Cleaner:
         final = odds = pooled(odds, layer)
         for _, _, corrected in corrections(odds, evidence, self.correctors):
             final = corrected
-        verdict = judge(final, evidence, ground, above, self.settings.threshold)
+        verdict = judge(final, evidence, ground, rain_above, self.settings.threshold)
         return Judged(evidence, features, odds, verdict, cleaned_bins(layer, verdict, evidence.filtered))
 
 
-def primary_features(evidence: Evidence, ground: GroundLayer | None) -> Features:
-    return evidence.reflectivity | {"FR": ground.recent(evidence.layer.rows) if ground else UNKNOWN_FR}
+def primary_features(evidence: Evidence, ground: GroundMap, names: Sequence[str]) -> Features:
+    mapped = ground.at(evidence.layer.elevation) if "FR" in names else None
+    return evidence.reflectivity | {"FR": mapped.recent(evidence.layer.rows) if mapped else UNKNOWN_FR}

@@ -1,6 +1,6 @@
 """The representative ground-echo map: what each cell of each elevation shows when it is dry."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import Self
 
@@ -8,10 +8,10 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from radar_qc.features.grid import AZIMUTHS, beam_height_km, cell_range_km
+from radar_qc.features.grid import AZIMUTHS, BLOCK_DEGREES, BLOCK_KM, Indices, beam_height_km, cell_range_km
 from radar_qc.features.layer import Layer
 from radar_qc.features.scene import SAME_ELEVATION
-from radar_qc.features.windows import to_length
+from radar_qc.features.windows import on_cells, to_length, window_mean
 from radar_qc.volume import Floats, Mask
 from radar_qc_models.jit import kernel
 
@@ -25,6 +25,7 @@ MAX_ROWS = 1150  # over all elevations, which holds a map to 3.3 MB; the highest
 STALE = timedelta(days=30)
 
 _FULL, _PER_DB, _PER_DB2, _ALWAYS = 65535, 256, 64, 255  # fixed-point scales
+_ROUNDING = 50  # what a running share may have lost to it
 
 
 class GroundLayer(Struct, frozen=True, eq=False):
@@ -62,17 +63,18 @@ class GroundLayer(Struct, frozen=True, eq=False):
         """FR: the share of recent volumes with echo, rain included."""
         return to_length(self.recent_share, rows) / np.float32(_ALWAYS)
 
-    def known(self, rows: int) -> Mask:
-        return to_length(self.count, rows) >= FEWEST
-
     def on_map(self, rows: int) -> Mask:
-        return self.known(rows) & (to_length(self.echo_share, rows) >= int(ON_MAP * _FULL) - MEMORY)  # less rounding
+        return to_length((self.count >= FEWEST) & (self.echo_share >= ON_MAP * _FULL - _ROUNDING), rows)
+
+    def expected(self, cells: Indices) -> Floats:
+        """For each of these cells: its frequency once that is believed, FR, and the most dBZ that ground explains."""
+        return _expect(cells, *(plane.ravel() for plane in self._planes))
 
     def after(self, layer: Layer, wet: Mask, time: datetime) -> "GroundLayer":
-        """With one more volume. The cells that are `wet`, or were not scanned, say nothing of the ground."""
+        """With one more volume. The blocks that are `wet`, and cells that were not scanned, say nothing of the ground."""
         rows = len(self.count)
         planes = [plane.copy() for plane in self._planes]
-        echo, dbz, wet = (to_length(plane, rows) for plane in (layer.echo, layer.dbz, wet))
+        echo, dbz, wet = (to_length(plane, rows) for plane in (layer.echo, layer.dbz, on_cells(wet)))
         _observe(_observed(layer, rows), echo, dbz, wet, min(self.volumes + 1, RECENT), *planes)
         return GroundLayer(self.elevation, time, self.volumes + 1, *planes)
 
@@ -83,16 +85,22 @@ class GroundLayer(Struct, frozen=True, eq=False):
 
 class GroundMap(Struct, frozen=True, eq=False):
     layers: tuple[GroundLayer, ...] = ()  # lowest first
+    dry_spell: NDArray[np.uint8] | None = None  # for each block, the volumes since any sweep had rain near it
 
     def at(self, elevation: float) -> GroundLayer | None:
         return _nearest(self.layers, elevation)
+
+    def long_dry(self, rows: int) -> Mask:
+        """The blocks that have had no rain near them for FEWEST volumes."""
+        spell = np.zeros((0, AZIMUTHS // BLOCK_DEGREES)) if self.dry_spell is None else self.dry_spell
+        return to_length(spell >= FEWEST, rows)
 
     @property
     def maturity(self) -> float:
         return min(float(np.median(self.layers[0].count[:50])) / MATURE, 1.0) if self.layers else 0.0
 
-    def after(self, sweeps: Iterable[tuple[Layer, Mask]], time: datetime) -> "GroundMap":
-        """With one more volume: its layers, each with the cells where it may be raining. An elevation counts once."""
+    def after(self, sweeps: Sequence[tuple[Layer, Mask]], time: datetime) -> "GroundMap":
+        """With one more volume: its layers, each with the blocks where it may be raining. An elevation counts once."""
         fresh: list[GroundLayer] = []
         kept = list(self.layers)
         for layer, wet in sweeps:
@@ -105,7 +113,13 @@ class GroundMap(Struct, frozen=True, eq=False):
         in_use = [layer for layer in kept if time - layer.updated < STALE] + fresh
         layers = sorted(in_use, key=lambda layer: layer.elevation)
         fitting = int((np.cumsum([len(layer.count) for layer in layers]) <= MAX_ROWS).sum())
-        return GroundMap(tuple(layers[:fitting]))
+        return GroundMap(tuple(layers[:fitting]), self._dry_spell_after(sweeps))
+
+    def _dry_spell_after(self, sweeps: Sequence[tuple[Layer, Mask]]) -> NDArray[np.uint8]:
+        rows = max(layer.grid.reach for layer, _ in sweeps) // BLOCK_KM
+        rain_near = window_mean(np.any([to_length(wet, rows) for _, wet in sweeps], axis=0), 5, 5) > 0
+        before = np.zeros(rain_near.shape, np.uint8) if self.dry_spell is None else to_length(self.dry_spell, rows)
+        return (np.minimum(before, MEMORY) + 1) * ~rain_near
 
 
 def _nearest(layers: Sequence[GroundLayer], elevation: float) -> GroundLayer | None:
@@ -120,6 +134,26 @@ def _observed(layer: Layer, rows: int) -> Mask:
         first_bins = layer.field.unscanned()[grid.rays.order[grid.rays.start]][:, grid.gates.start]
         observed &= ~to_length(first_bins.T, rows) | to_length(layer.echo, rows)
     return observed
+
+
+@kernel
+def _expect(
+    cells: Indices,
+    count: NDArray[np.uint8],
+    share: NDArray[np.uint16],
+    mean: NDArray[np.int16],
+    variance: NDArray[np.uint16],
+    recent: NDArray[np.uint8],
+) -> Floats:
+    expected = np.zeros((3, len(cells)), np.float32)
+    for i, cell in enumerate(cells):
+        if cell >= len(count):
+            break
+        expected[1, i] = recent[cell] / _ALWAYS
+        if count[cell] >= FEWEST and share[cell]:
+            expected[0, i] = share[cell] / _FULL
+            expected[2, i] = mean[cell] / _PER_DB + min(2 * np.sqrt(variance[cell] / _PER_DB2), 8.0) + 3
+    return expected
 
 
 @kernel

@@ -34,7 +34,7 @@ class Lesson:
 
     def add(self, judged: Judged, said: Iterable[tuple[str, Labels]]) -> None:
         layer = judged.evidence.layer
-        kept = judged.verdict.kept[layer.echo]
+        kept = judged.verdict.kept
         bins_in_cell = len(layer.values) / layer.grid.scanned.sum() * 1000 / layer.field.gates.spacing_m
         for teacher, labels in said:
             rain, other = np.flatnonzero(labels == RAIN), np.flatnonzero(labels == OTHER)

@@ -56,7 +56,7 @@ def step(volume: Volume, state: SiteState, settings: Settings, *, learn: bool = 
     if update is None:
         after, update = _learned(_remembering(state, volume, lesson), lesson, settings)
         if not state.frozen and scene.layers:
-            ground = state.knowledge.ground.after(((layer, wet[layer]) for layer in scene.layers), volume.time)
+            ground = state.knowledge.ground.after([(layer, wet[layer]) for layer in scene.layers], volume.time)
             after = replace(after, knowledge=replace(after.knowledge, ground=ground))
             if after.version_due(volume.time):
                 after, checkpoints = after.with_version(volume.time, "hourly")

@@ -10,8 +10,8 @@ from radar_qc.features.evidence import Evidence
 from radar_qc.features.grid import AZIMUTHS
 from radar_qc.features.layer import Layer
 from radar_qc.features.scene import SAME_ELEVATION
-from radar_qc.features.sums import M, moment_sums
-from radar_qc.features.windows import SMALL, window_mean
+from radar_qc.features.sums import cell_sums
+from radar_qc.features.windows import small_means
 from radar_qc.volume import Mask, Moment
 
 RAIN, OTHER, UNSURE = 1, 0, -1
@@ -61,13 +61,11 @@ def _labelled(layer: Layer) -> Labels | None:
     field = layer.sweep.field(Moment.LABEL)
     if field is None or not field.gates.count:
         return None
-    sums = moment_sums(field.decode(), layer.grid_of(field), layer.cells, layer.rows, (0, 1), 0, 0)[: M.SUM + 1]
+    sums = cell_sums(field.decode(), 0, 1, layer.grid_of(field), layer.rows)
     cover, rain = (layer.at(plane) for plane in sums)
-    cover_around, rain_around = (layer.at(plane) for plane in window_mean(sums, *SMALL))
-    return _labels(
-        (rain > 0.6 * cover) & (rain_around > 0.5 * cover_around),
-        (rain < 0.4 * cover) & (rain_around < 0.5 * cover_around),
-    )
+    cover_around, rain_around = small_means(sums, layer.cells)
+    mostly_rain = rain_around > 0.5 * cover_around
+    return _labels((rain > 0.6 * cover) & mostly_rain, (rain < 0.4 * cover) & ~mostly_rain)
 
 
 def _filter(evidence: Evidence) -> Labels | None:
@@ -82,14 +80,16 @@ def _dual_pol(evidence: Evidence) -> Labels | None:
     """A low RHOHV is not believed in weak signal, in hail or up at the melting layer, nor a high one in clear air."""
     if not (rhohv := evidence.rhohv):
         return None
-    layer = evidence.layer
-    dbz, height, medium = layer.at(layer.dbz), layer.at(layer.height_km), layer.at(rhohv.medium_mean)
-    rain = (rhohv.own > 0.96) & (rhohv.mean > 0.96) & (medium > 0.93) & ((dbz > 10) | (height > 2))
-    strong_signal = dbz > layer.at(20 * np.log10(layer.range_km / 100)) + 12
-    other = (rhohv.own < 0.8) & (rhohv.mean < 0.78) & (medium < 0.82) & strong_signal & (dbz < 35) & (height < 3)
-    if evidence.phidp:
-        rain &= ~evidence.phidp.present | (evidence.phidp.step < 10)
-        other &= ~evidence.phidp.present | (evidence.phidp.step > 10)
+    layer, medium = evidence.layer, rhohv.medium[0]
+    rain = rhohv.present & (rhohv.mean > 0.96) & (medium > 0.93)
+    other = rhohv.present & (rhohv.mean < 0.78) & (medium < 0.82)
+    if phidp := evidence.phidp:
+        rain, other = rain & ~(phidp.present & (phidp.step > 10)), other & ~(phidp.present & (phidp.step < 10))
     if evidence.zdr:
         rain &= evidence.zdr.mean < 4
-    return _labels(rhohv.present & rain, rhohv.present & other)
+    dbz, height = layer.at(layer.dbz), layer.at(layer.height_km)
+    strong_signal = dbz > layer.at(20 * np.log10(layer.range_km / 100) + 12)
+    return _labels(
+        (layer.at(rain) > 0) & (rhohv.own > 0.95) & ((dbz > 10) | (height > 2)),
+        (layer.at(other) > 0) & (rhohv.own < 0.85) & strong_signal & (dbz < 35) & (height < 3),
+    )

@@ -54,7 +54,7 @@ def _build(files: list[Path], config: Config) -> tuple[dict[str, GroundMap], Cou
             complain(error)
             continue
         if layers:
-            dry = [(layer, np.zeros_like(layer.echo)) for layer in layers]
+            dry = [(layer, np.zeros(layer.block_cover.shape, bool)) for layer in layers]
             maps[radar] = maps.get(radar, GroundMap()).after(dry, volume.time)
             volumes[radar] += 1
         else:

@@ -38,17 +38,20 @@ class Evidence:
         found = {}
         if velocity := gridded(self.layer, self.scene, Moment.VELOCITY):
             width = gridded(self.layer, self.scene, Moment.WIDTH)
-            found["doppler"] = moments.doppler(velocity, width), velocity.present
+            found["doppler"] = moments.doppler(velocity, width), self._cells(velocity.present)
         if self.rhohv:
             features, rest = moments.correlation(self.rhohv), self.rhohv.present
             if self.zdr and self.phidp:
                 complete = rest & self.zdr.present & self.phidp.present
-                found["polarimetry"] = features | moments.polarimetry(self.zdr, self.phidp), complete
+                found["polarimetry"] = features | moments.polarimetry(self.zdr, self.phidp), self._cells(complete)
                 rest = rest & ~complete
-            found["correlation"] = features, rest
+            found["correlation"] = features, self._cells(rest)
         if self.filtering:
             found["filter"] = self.filtering, np.ones(len(self.layer.cells), bool)
         return found
+
+    def _cells(self, blocks: Mask) -> Mask:
+        return self.layer.at(blocks) > 0
 
     @cached_property
     def filtered(self) -> Floats | None:
@@ -59,9 +62,11 @@ class Evidence:
         return {} if self.filtered is None else filtering(self.layer, self.filtered)
 
     @property
-    def uncut(self) -> Mask:
-        """The cells that the processor's filter left as they were."""
-        return (self.layer.at(self.filtering["cut"]) < 1.5) & (self.layer.at(self.filtering["blanked"]) < 0.3)
+    def cut_by_filter(self) -> Mask:
+        """The cells with echo that the processor's filter took something from."""
+        if not self.filtering:
+            return np.zeros(len(self.layer.cells), bool)
+        return (self.layer.at(self.filtering["cut"]) > 1) | (self.layer.at(self.filtering["blanked"]) > 0.1)
 
     @cached_property
     def rhohv(self) -> Gridded | None:

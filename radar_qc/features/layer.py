@@ -1,7 +1,6 @@
 """One PPI sweep's reflectivity on the grid."""
 
 from collections.abc import Mapping, Sequence
-from functools import cached_property
 
 import numpy as np
 
@@ -13,8 +12,9 @@ from radar_qc.volume import Field, Floats, Moment, Sweep
 from radar_qc_models.jit import kernel
 
 FAINT_DBZ = -5.0
+_AZIMUTH = np.arange(AZIMUTHS, dtype=np.uint32)
 
-# A feature is a number, a plane of cells or of blocks, a column of either, or a value for each cell with echo.
+# A feature is a number, a plane as fine as the cells or coarser in either direction, or a value for each cell with echo.
 Feature = np.ndarray | float
 Features = dict[str, Feature]
 
@@ -38,29 +38,37 @@ class Layer:
         self.range_km = cell_range_km(self.rows)
         self.height_km = beam_height_km(self.range_km, self.elevation)
         self.dbz, self.strength = np.empty((2, self.rows, AZIMUTHS), np.float32)
-        self.cells, self._blocks = _describe(self.sums[Z.COVER], self.sums[Z.SUM], self.dbz, self.strength)
+        self.cells = _describe(self.sums[Z.COVER], self.sums[Z.SUM], self.dbz, self.strength)
+        self._indices = {(self.rows, AZIMUTHS): self.cells}
         self.echo = self.sums[Z.COVER] > 0
+        self.block_cover = block_mean(self.echo)  # the share of cells with echo
+        self.medium_cover = window_mean(self.block_cover, *MEDIUM)
         self.smooth = window_mean(self.strength, *SMALL)
         self.block_strength = block_mean(self.strength)
         self.medium_strength = window_mean(self.block_strength, *MEDIUM)
 
-    @cached_property
+    @property
     def cell_rows(self) -> Indices:
-        return self.cells // AZIMUTHS
+        return self._index(self.rows, 1)
 
     def at(self, feature: Feature, out: Floats | None = None) -> Floats:
         """The feature's value at each cell with echo."""
-        out = np.empty(len(self.cells), np.float32) if out is None else out
-        if not isinstance(feature, np.ndarray) or feature.ndim < 2:
-            out[:] = feature
-            return out
-        of_cells = len(feature) == self.rows
-        if feature.shape[1] == 1:
-            feature, index = feature if of_cells else feature.repeat(BLOCK_KM), self.cell_rows
+        if out is None:
+            if isinstance(feature, np.ndarray) and feature.ndim == 1:
+                return feature
+            out = np.empty(len(self.cells), np.float32)
+        if isinstance(feature, np.ndarray) and feature.ndim == 2:
+            _take(np.ascontiguousarray(feature, np.float32).ravel(), self._index(*feature.shape), out)
         else:
-            index = self.cells if of_cells else self._blocks
-        _take(np.ascontiguousarray(feature, np.float32).ravel(), index, out)
+            out[:] = feature
         return out
+
+    def _index(self, rows: int, columns: int) -> Indices:
+        """Where each cell with echo lies in a flattened plane of this shape, whose values may span several cells."""
+        if (rows, columns) not in self._indices:
+            starts = np.arange(self.rows, dtype=np.uint32) // (self.rows // rows) * columns
+            self._indices[rows, columns] = _locate(self.cells, starts, _AZIMUTH // (AZIMUTHS // columns))
+        return self._indices[rows, columns]
 
     def matrix(self, features: Mapping[str, Feature], names: Sequence[str]) -> Floats:
         """Features x cells with echo, as a network takes them."""
@@ -69,11 +77,25 @@ class Layer:
             self.at(features[name], row)
         return matrix
 
-    def plane(self, values: np.ndarray) -> np.ndarray:
-        """A value for each cell with echo, laid out as a plane with 0 elsewhere."""
-        plane = np.zeros((self.rows, AZIMUTHS), values.dtype)
-        plane[self.echo] = values
+    def plane(self, values: np.ndarray, elsewhere: float = 0) -> np.ndarray:
+        """A value for each cell with echo, laid out as a plane."""
+        plane = np.full((self.rows, AZIMUTHS), elsewhere, values.dtype)
+        _put(values, self.cells, plane.ravel())
         return plane
+
+    def blocks(self, values: np.ndarray) -> Floats:
+        """The mean over each block of a value for each cell with echo, counting 0 for the other cells."""
+        sums = np.zeros(self.block_strength.shape, np.float32)
+        _add(values.astype(np.float32, copy=False), self._index(*sums.shape), sums.ravel())
+        return sums / (BLOCK_KM * BLOCK_DEGREES)
+
+    def middle_bins(self, values: Floats, grid: Grid) -> Floats:
+        """For each cell with echo, the value of one of its bins in a field on that grid."""
+        rays = grid.rays.order[grid.rays.start] * np.uint32(values.shape[1])
+        gates = ((grid.gates.start + grid.gates.stop - 1) // 2).take(np.arange(self.rows), mode="clip")
+        out = np.empty(len(self.cells), np.float32)
+        _take(values.ravel(), _locate(self.cells, gates, rays), out)
+        return out
 
     def grid_of(self, field: Field) -> Grid:
         """The grid for another of the sweep's fields, whose gates may differ."""
@@ -81,9 +103,9 @@ class Layer:
 
 
 @kernel
-def _describe(cover: Floats, total: Floats, dbz: Floats, strength: Floats) -> tuple[Indices, Indices]:
-    """Fill in dbz and strength; list the cells with echo, and the block of each."""
-    cells, blocks = np.empty(cover.size + 1, np.uint32), np.empty(cover.size + 1, np.uint32)
+def _describe(cover: Floats, total: Floats, dbz: Floats, strength: Floats) -> Indices:
+    """Fill in dbz and strength, and list the cells with echo."""
+    cells = np.empty(cover.size + 1, np.uint32)
     count = np.uint32(0)
     for row in range(len(cover)):
         for azimuth in range(AZIMUTHS):
@@ -92,9 +114,29 @@ def _describe(cover: Floats, total: Floats, dbz: Floats, strength: Floats) -> tu
             strength[row, azimuth] = max(dbz[row, azimuth] - np.float32(FAINT_DBZ), np.float32(0)) * np.sqrt(share)
         for azimuth in range(AZIMUTHS):
             cells[count] = row * AZIMUTHS + azimuth
-            blocks[count] = row // BLOCK_KM * (AZIMUTHS // BLOCK_DEGREES) + azimuth // BLOCK_DEGREES
             count += np.uint32(cover[row, azimuth] > 0)
-    return cells[:count], blocks[:count]
+    return cells[:count]
+
+
+@kernel
+def _locate(cells: Indices, by_row: Indices, by_azimuth: Indices) -> Indices:
+    index = np.empty_like(cells)
+    for i in range(len(cells)):
+        row = np.uint32(cells[i] // np.uint32(AZIMUTHS))
+        index[i] = by_row[row] + by_azimuth[np.uint32(cells[i] - row * np.uint32(AZIMUTHS))]
+    return index
+
+
+@kernel
+def _put(values: np.ndarray, index: Indices, out: np.ndarray) -> None:
+    for i in range(len(index)):
+        out[index[i]] = values[i]
+
+
+@kernel
+def _add(values: Floats, index: Indices, out: Floats) -> None:
+    for i in range(len(index)):
+        out[index[i]] += values[i]
 
 
 @kernel

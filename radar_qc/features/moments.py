@@ -1,73 +1,57 @@
-"""Doppler and polarimetric moments, on the cells of a layer."""
+"""Doppler and polarimetric moments. They are noisy from bin to bin, so they are averaged over blocks."""
 
-from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
+from radar_qc.features.grid import Grid
 from radar_qc.features.layer import Features, Layer
 from radar_qc.features.scene import Scene
-from radar_qc.features.sums import M, moment_sums
-from radar_qc.features.windows import MEDIUM, SMALL, block_mean, mean_of, window_mean
+from radar_qc.features.sums import M, Reading, moment_sums
+from radar_qc.features.windows import MEDIUM, mean_of, window_mean
 from radar_qc.volume import Floats, Mask, Moment
 
-_NO_PERIOD = 1e9
 
-
-@dataclass(frozen=True)
-class Habits:
+class Habits(NamedTuple):
     plausible: tuple[float, float]  # for the median of a sweep
-    clipped: tuple[float, float]
     usual: float
-    max_step: float
+    reading: Reading
 
 
 HABITS = {
-    Moment.VELOCITY: Habits((-100, 100), (0, 4), 2, 6),  # the speed, which only matters near 0
-    Moment.WIDTH: Habits((0, 20), (0, 8), 2, 4),
-    Moment.RHOHV: Habits((0.1, 1.1), (0.3, 1), 0.9, 0.3),
-    Moment.ZDR: Habits((-8, 12), (-4, 8), 1, 5),
-    Moment.PHIDP: Habits((-360, 720), (0, 0), 0, 60),  # only its steps matter
+    Moment.VELOCITY: Habits((-100, 100), 2, Reading(0, 4, 6, signed=False)),  # as a speed, which does not fold
+    Moment.WIDTH: Habits((0, 20), 2, Reading(0, 8, 4)),
+    Moment.RHOHV: Habits((0.1, 1.1), 0.9, Reading(0.3, 1, 0.3)),
+    Moment.ZDR: Habits((-8, 12), 1, Reading(-4, 8, 5)),
+    Moment.PHIDP: Habits((-360, 720), 0, Reading(0, 0, 60, period=360)),  # only its steps matter
 }
 
 
 class Gridded:
-    """One moment's mean, and its mean step from gate to gate, around each of a layer's cells with echo."""
+    """Planes of blocks with one moment's mean, and its mean step from gate to gate."""
 
-    def __init__(self, layer: Layer, sums: Floats, habits: Habits) -> None:
-        self._layer, self._sums, self._habits = layer, sums, habits
-        self._small = [layer.at(plane) for plane in window_mean(sums, *SMALL)]
-        self.present: Mask = self._small[M.COVER] > 0
+    def __init__(self, layer: Layer, values: Floats, grid: Grid, habits: Habits) -> None:
+        self._layer, self._values, self._grid, self._habits = layer, values, grid, habits
+        self._sums = moment_sums(values, habits.reading, grid, layer.rows)
+        self.present: Mask = self._sums[M.COVER] > 0
+        self.mean, self.step = self._means(self._sums, doubt=0.02)
 
-    @property
+    @cached_property
+    def medium(self) -> tuple[Floats, Floats]:
+        """The mean and the step over the MEDIUM window."""
+        return self._means(window_mean(self._sums, *MEDIUM), doubt=0.005)
+
+    @cached_property
     def own(self) -> Floats:
-        """The cell's own mean, or that around it where it has no value."""
-        cover, total = self._layer.at(self._sums[M.COVER]), self._layer.at(self._sums[M.SUM])
-        return (total + 0.01 * self.mean) / (cover + 0.01)
+        """For each cell with echo, the value of its middle bin, or else its block's mean."""
+        values, reading = self._layer.middle_bins(self._values, self._grid), self._habits.reading
+        values = np.clip(values if reading.signed else np.abs(values), reading.low, reading.high)
+        return np.where(np.isnan(values), self._layer.at(self.mean), values)
 
-    @cached_property
-    def mean(self) -> Floats:
-        return mean_of(self._small[M.SUM], self._small[M.COVER], self._habits.usual)
-
-    @property
-    def step(self) -> Floats:
-        return mean_of(self._small[M.STEPS], self._small[M.INNER], self._habits.max_step / 3, 0.02)
-
-    @property
-    def cover(self) -> Floats:
-        return self._small[M.COVER]
-
-    @property
-    def medium_mean(self) -> Floats:
-        return mean_of(self._medium[M.SUM], self._medium[M.COVER], self._habits.usual)
-
-    @property
-    def medium_step(self) -> Floats:
-        return mean_of(self._medium[M.STEPS], self._medium[M.INNER], self._habits.max_step / 3, 0.005)
-
-    @cached_property
-    def _medium(self) -> Floats:
-        return window_mean(block_mean(self._sums), *MEDIUM)
+    def _means(self, sums: Floats, doubt: float) -> tuple[Floats, Floats]:
+        mean = mean_of(sums[M.SUM], sums[M.COVER], self._habits.usual)
+        return mean, mean_of(sums[M.STEPS], sums[M.INNER], self._habits.reading.max_step / 3, doubt)
 
 
 def gridded(layer: Layer, scene: Scene, moment: Moment) -> Gridded | None:
@@ -76,17 +60,11 @@ def gridded(layer: Layer, scene: Scene, moment: Moment) -> Gridded | None:
         field = twin.sweep.field(moment)
         if field is None or not field.gates.count:
             continue
-        values, habits = field.decode(), HABITS[moment]
-        if fault := _fault(values, habits):
+        values = field.decode()
+        if fault := _fault(values, HABITS[moment]):
             scene.implausible.add(f"{twin.sweep.moments[moment]} is not used where it {fault}")
-            continue
-        period = 360.0 if moment is Moment.PHIDP else _NO_PERIOD
-        values = np.abs(values) if moment is Moment.VELOCITY else values  # folding then makes no step
-        sums = moment_sums(
-            values, twin.grid_of(field), layer.cells, layer.rows, habits.clipped, habits.max_step, period
-        )
-        if sums[M.COVER].any():
-            return Gridded(layer, sums, habits)
+        elif (found := Gridded(layer, values, twin.grid_of(field), HABITS[moment])).present.any():
+            return found
     return None
 
 
@@ -94,10 +72,10 @@ def doppler(velocity: Gridded, width: Gridded | None) -> Features:
     """Clutter stands still; birds and interference scatter in speed."""
     return {
         "speed": velocity.own,
-        "small_speed": velocity.mean,
-        "medium_speed": velocity.medium_mean,
+        "block_speed": velocity.mean,
+        "medium_speed": velocity.medium[0],
         "speed_step": np.log(velocity.step + 0.1),
-        "medium_speed_step": np.log(velocity.medium_step + 0.1),
+        "medium_speed_step": np.log(velocity.medium[1] + 0.1),
         "width": width.mean if width else HABITS[Moment.WIDTH].usual,
     }
 
@@ -105,27 +83,21 @@ def doppler(velocity: Gridded, width: Gridded | None) -> Features:
 def correlation(rhohv: Gridded) -> Features:
     return {
         "decorrelation": np.log(1.01 - rhohv.own),
-        "small_decorrelation": np.log(1.01 - rhohv.mean),
-        "medium_decorrelation": np.log(1.01 - rhohv.medium_mean),
+        "block_decorrelation": np.log(1.01 - rhohv.mean),
+        "medium_decorrelation": np.log(1.01 - rhohv.medium[0]),
         "rhohv_step": np.log(rhohv.step + 0.005),
     }
 
 
 def polarimetry(zdr: Gridded, phidp: Gridded) -> Features:
-    return {
-        "zdr": zdr.mean,
-        "medium_zdr": zdr.medium_mean,
-        "zdr_step": np.log(zdr.step + 0.1),
-        "phidp_step": np.log(phidp.step + 1),
-        "medium_phidp_step": np.log(phidp.medium_step + 1),
-    }
+    return {"zdr": zdr.mean, "zdr_step": np.log(zdr.step + 0.1), "phidp_step": np.log(phidp.step + 1)}
 
 
 def _fault(values: Floats, habits: Habits) -> str | None:
-    sample = values.ravel()[::37]
+    sample = values.ravel()[:: values.size // 2000 | 1]
     sample = np.sort(sample[~np.isnan(sample)])
-    if len(sample) < 20:
+    if len(sample) < 10:
         return None
     if not habits.plausible[0] <= sample[len(sample) // 2] <= habits.plausible[1]:
         return f"lies outside {habits.plausible[0]:g} to {habits.plausible[1]:g}"
-    return "is constant" if sample[0] == sample[-1] else None
+    return "is constant" if sample[0] == sample[-1] and len(sample) > 100 else None

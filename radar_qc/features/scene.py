@@ -59,6 +59,11 @@ class Scene:
         return np.sqrt(window_mean(strongest, *WIDE))
 
     @cached_property
+    def regional_columns(self) -> Floats:
+        """The last two of those over 100 km x 123 degrees, which reaches past the blind cone above the radar."""
+        return window_mean(self.wide_columns[2:], 25, 41)
+
+    @cached_property
     def ceiling_km(self) -> Floats:
         """For each range, the height of the highest beam, up to TOP_KM."""
         range_km = cell_range_km(self.rows)

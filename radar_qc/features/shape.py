@@ -2,14 +2,15 @@
 
 import numpy as np
 
-from radar_qc.features.grid import BLOCK_KM
+from radar_qc.features.grid import AZIMUTHS, BLOCK_KM
 from radar_qc.features.layer import Features, Layer
 from radar_qc.features.scene import TOP_KM
 from radar_qc.features.sums import Z
-from radar_qc.features.windows import window_mean
+from radar_qc.features.windows import mean_of, window_mean
 
 _SLOPE_WINDOW = 7, 9  # blocks
 _SPOKE_BLOCKS = 21  # 84 km
+_CLEAR_OF_CLUTTER_KM = 20
 
 
 def position(layer: Layer) -> Features:
@@ -43,9 +44,19 @@ def disc(layer: Layer) -> Features:
 
 
 def spoke(layer: Layer) -> Features:
-    """Cover along 84 km of the ray, less that on its fuller side, 2 or 5 degrees away."""
-    cover = layer.sums[Z.COVER].reshape(-1, BLOCK_KM, layer.sums.shape[2]).mean(axis=1)
+    """A spoke fills its ray but not those beside it, and has one power all along: its dBZ grow as 20 log r."""
+    cover, total = (layer.sums[plane].reshape(-1, BLOCK_KM, AZIMUTHS).mean(axis=1) for plane in (Z.COVER, Z.SUM))
     ray = window_mean(cover, _SPOKE_BLOCKS, 1)
     gaps = np.minimum(ray, np.roll(ray, 3, axis=1))
-    beside = np.maximum(np.roll(gaps, 2, axis=1), np.roll(gaps, -5, axis=1))
-    return {"spoke": np.maximum(ray - beside, 0).repeat(BLOCK_KM, axis=0)}
+    beside = np.maximum(np.roll(gaps, 2, axis=1), np.roll(gaps, -5, axis=1))  # the fuller side, 2 or 5 degrees away
+    range_km = layer.range_km[BLOCK_KM // 2 :: BLOCK_KM]
+    power, far = mean_of(total, cover) - 20 * np.log10(range_km / 100), cover * (range_km > _CLEAR_OF_CLUTTER_KM)
+    length = far.sum(axis=0, keepdims=True) + 0.25
+    deviation = np.abs(power - (far * power).sum(axis=0) / length)
+    spread, filled = ((far * deviation).sum(axis=0) + 2.5) / length, length * (BLOCK_KM / layer.grid.reach)
+    return {
+        "spoke": np.maximum(ray - beside, 0),
+        "ray_cover": filled,
+        "ray_spread": np.log(spread + 1),
+        "even_power": np.minimum(2 * filled, 1) * np.exp(-spread / 4 - deviation / 6),
+    }

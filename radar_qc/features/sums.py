@@ -1,10 +1,11 @@
 """From bins to cells. Each sum is divided by the number of bins in its cell, so that sums add up over windows."""
 
 from enum import IntEnum
+from typing import NamedTuple
 
 import numpy as np
 
-from radar_qc.features.grid import AZIMUTHS, BLOCK_KM, Grid, Indices, whole_blocks
+from radar_qc.features.grid import AZIMUTHS, BLOCK_DEGREES, BLOCK_KM, Grid, Indices, whole_blocks
 from radar_qc.volume import Floats
 from radar_qc_models.jit import kernel
 
@@ -42,14 +43,31 @@ def reflectivity_sums(values: Floats, floor: Floats, grid: Grid) -> Floats:
     return sums
 
 
-def moment_sums(
-    values: Floats, grid: Grid, cells: Indices, rows: int, limits: tuple[float, float], max_step: float, period: float
-) -> Floats:
-    """The planes of M at the cells listed. Values are clipped to `limits`; steps are taken modulo `period`."""
-    sums = np.zeros((len(M), rows * AZIMUTHS), np.float32)
-    bounds = np.array([*limits, max_step, period], np.float32)
-    _sum_moment(values, cells, bounds, *grid.rays, grid.gates.start, grid.gates.stop, sums)
-    return sums.reshape(len(M), rows, AZIMUTHS)
+class Reading(NamedTuple):
+    """How moment_sums takes a field's values."""
+
+    low: float
+    high: float  # values are clipped to these
+    max_step: float = 0.0
+    period: float = 1e9  # steps are taken modulo this
+    signed: bool = True
+
+
+def moment_sums(values: Floats, reading: Reading, grid: Grid, rows: int) -> Floats:
+    """The planes of M, for the blocks of `rows` cells."""
+    sums = np.zeros((len(M), rows // BLOCK_KM, AZIMUTHS // BLOCK_DEGREES), np.float32)
+    first, end = grid.gates.start[:rows:BLOCK_KM].copy(), grid.gates.stop[BLOCK_KM - 1 : rows : BLOCK_KM].copy()
+    _sum_moment(values, np.array(reading, np.float32), *grid.rays, first, end, sums)
+    return sums
+
+
+def cell_sums(values: Floats, low: float, high: float, grid: Grid, rows: int) -> Floats:
+    """M.COVER and M.SUM for each cell, of the values clipped to `low` and `high`."""
+    sums = np.zeros((2, rows, AZIMUTHS), np.float32)
+    _sum_cells(
+        values, np.float32(low), np.float32(high), *grid.rays, grid.gates.start[:rows], grid.gates.stop[:rows], sums
+    )
+    return sums
 
 
 @kernel
@@ -114,8 +132,7 @@ def _sum_reflectivity(
 @kernel
 def _sum_moment(
     values: Floats,
-    cells: Indices,
-    bounds: Floats,
+    reading: Floats,
     rays: Indices,
     first_ray: Indices,
     end_ray: Indices,
@@ -123,22 +140,58 @@ def _sum_moment(
     end_gate: Indices,
     sums: Floats,
 ) -> None:
-    low, high, max_step, period = bounds[0], bounds[1], bounds[2], bounds[3]
-    zero, one, last = np.float32(0), np.float32(1), np.uint32(values.shape[1] - 1)
-    for cell in cells:
-        row, azimuth = cell // np.uint32(AZIMUTHS), cell % np.uint32(AZIMUTHS)
-        if row >= len(first_gate):
-            break
-        cover = total = inner = steps = zero
-        for member in range(first_ray[azimuth], end_ray[azimuth]):
-            ray = rays[member]
+    low, high, max_step, period, signed = reading[0], reading[1], reading[2], reading[3], reading[4] > 0
+    zero, one, gates = np.float32(0), np.float32(1), np.int64(end_gate[-1])
+    along = np.empty((len(sums), gates), np.float32)
+    for column in range(sums.shape[2]):
+        along[:], count = 0, 0
+        for azimuth in range(BLOCK_DEGREES * column, BLOCK_DEGREES * (column + 1)):
+            for ray in rays[first_ray[azimuth] : end_ray[azimuth]]:
+                count += 1
+                for gate in range(gates):
+                    value = values[ray, gate] if signed else abs(values[ray, gate])
+                    along[0, gate] += one if value == value else zero
+                    along[1, gate] += min(max(value, low), high) if value == value else zero
+                for gate in range(min(gates, values.shape[1] - 1)):
+                    value, following = values[ray, gate], values[ray, gate + 1]
+                    step = abs(following - value) if signed else abs(abs(following) - abs(value))
+                    along[2, gate] += one if step == step else zero
+                    along[3, gate] += min(step, abs(period - step), max_step) if step == step else zero
+        for row in range(len(first_gate)):
+            cover = total = inner = steps = zero
             for gate in range(first_gate[row], end_gate[row]):
+                cover, total = cover + along[0, gate], total + along[1, gate]
+                inner, steps = inner + along[2, gate], steps + along[3, gate]
+            weight = one / np.float32((end_gate[row] - first_gate[row]) * count)
+            for plane, value in enumerate((cover, total, inner, steps)):
+                sums[plane, row, column] = weight * value
+
+
+@kernel
+def _sum_cells(
+    values: Floats,
+    low: float,
+    high: float,
+    rays: Indices,
+    first_ray: Indices,
+    end_ray: Indices,
+    first_gate: Indices,
+    end_gate: Indices,
+    sums: Floats,
+) -> None:
+    zero, one, gates = np.float32(0), np.float32(1), np.int64(end_gate[-1])
+    along = np.empty((2, gates), np.float32)
+    for azimuth in range(AZIMUTHS):
+        along[:] = 0
+        for ray in rays[first_ray[azimuth] : end_ray[azimuth]]:
+            for gate in range(gates):
                 value = values[ray, gate]
-                step = abs(values[ray, np.uint32(min(gate + np.uint32(1), last))] - value)
-                cover += one if value == value else zero
-                total += min(max(value, low), high) if value == value else zero
-                inner += one if step == step else zero
-                steps += min(step, abs(period - step), max_step) if step == step else zero
-        weight = one / np.float32((end_gate[row] - first_gate[row]) * (end_ray[azimuth] - first_ray[azimuth]))
-        for plane, value in enumerate((cover, total, inner, steps)):
-            sums[plane, cell] = weight * value
+                along[0, gate] += one if value == value else zero
+                along[1, gate] += min(max(value, low), high) if value == value else zero
+        for row in range(len(first_gate)):
+            cover = total = zero
+            for gate in range(first_gate[row], end_gate[row]):
+                cover, total = cover + along[0, gate], total + along[1, gate]
+            if cover:
+                weight = one / np.float32((end_gate[row] - first_gate[row]) * (end_ray[azimuth] - first_ray[azimuth]))
+                sums[0, row, azimuth], sums[1, row, azimuth] = weight * cover, weight * total

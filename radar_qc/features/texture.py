@@ -5,17 +5,14 @@ import numpy as np
 from radar_qc.features.grid import AZIMUTHS
 from radar_qc.features.layer import Features, Layer
 from radar_qc.features.sums import MAX_STEP_DB, Z
-from radar_qc.features.windows import MEDIUM, SMALL, WIDE, block_mean, mean_of, window_mean
+from radar_qc.features.windows import MEDIUM, WIDE, block_mean, mean_of, small_means, window_mean
 from radar_qc.volume import Floats
 from radar_qc_models.jit import kernel
 
 
 def small_texture(layer: Layer) -> Features:
     """Over the bins of 3 km x 3 degrees. The spreads enter as logarithms."""
-    cover, total, squares, inner, steps, spins = (
-        layer.at(window_mean(layer.sums[plane], *SMALL))
-        for plane in (Z.COVER, Z.SUM, Z.SQUARES, Z.INNER, Z.STEPS, Z.SPINS)
-    )
+    cover, total, squares, inner, steps, _, spins = small_means(layer.sums, layer.cells)
     return {
         "cover": cover,
         "SDZ": np.log(np.maximum(squares / cover - (total / cover) ** 2, 0) + 1),

@@ -13,12 +13,15 @@ _CLEAR_GAP = 1.3  # degrees: a beam this much higher no longer overlaps
 
 def column(layer: Layer, scene: Scene) -> Features:
     any_height, above_low, above_middle, above_high = scene.wide_columns[:, : layer.rows // BLOCK_KM]
+    region_middle, region_high = scene.regional_columns[:, : layer.rows // BLOCK_KM]
     return {
         "aloft": np.sqrt(layer.at(scene.aloft[: layer.rows])),
         "wide_column": any_height,
         "wide_above_1.5km": above_low,
         "wide_above_2.5km": above_middle,
         "wide_above_3.5km": above_high,
+        "region_above_2.5km": region_middle,
+        "region_above_3.5km": region_high,
         "ceiling": scene.ceiling_km[: layer.rows],
         "height_variation": scene.variation_at(layer.height_km),
     }

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from radar_qc.features.grid import BLOCK_DEGREES, BLOCK_KM
+from radar_qc.features.grid import AZIMUTHS, BLOCK_DEGREES, BLOCK_KM, Indices
 from radar_qc.volume import Floats
 from radar_qc_models.jit import kernel
 
@@ -19,6 +19,13 @@ def window_mean(planes: np.ndarray, rows: int, columns: int) -> Floats:
     return means.reshape(planes.shape)
 
 
+def small_means(stack: Floats, cells: Indices) -> Floats:
+    """Each plane's mean over the SMALL window, at only these cells, which are in order: planes x cells."""
+    means = np.empty((len(stack), len(cells)), np.float32)
+    _small_means(stack, cells, np.searchsorted(cells, np.arange(stack.shape[1] + 1, dtype=np.uint32) * AZIMUTHS), means)
+    return means
+
+
 def block_mean(planes: np.ndarray) -> Floats:
     stack = _as_stack(planes)
     means = np.empty((len(stack), stack.shape[1] // BLOCK_KM, stack.shape[2] // BLOCK_DEGREES), np.float32)
@@ -31,11 +38,11 @@ def on_cells(blocks: np.ndarray) -> np.ndarray:
     return blocks.repeat(BLOCK_DEGREES, axis=1).repeat(BLOCK_KM, axis=0)
 
 
-def to_length(plane: np.ndarray, rows: int) -> np.ndarray:
-    """The plane cut, or continued with zeros, to a number of rows."""
+def to_length(plane: np.ndarray, rows: int, beyond: float = 0) -> np.ndarray:
+    """The plane cut, or continued, to a number of rows."""
     if len(plane) >= rows:
         return plane[:rows]
-    longer = np.zeros((rows, *plane.shape[1:]), plane.dtype)
+    longer = np.full((rows, *plane.shape[1:]), beyond, plane.dtype)
     longer[: len(plane)] = plane
     return longer
 
@@ -51,26 +58,57 @@ def _as_stack(planes: np.ndarray) -> Floats:
 
 @kernel
 def _window_mean(stack: Floats, half_rows: int, half_columns: int, means: Floats) -> None:
+    """Each pass adds whole shifted planes, so that the loops are long enough to vectorise."""
     planes, rows, columns = stack.shape
+    width, size = columns + 2 * half_columns, rows * (columns + 2 * half_columns)
     weight = np.float32(1 / ((2 * half_rows + 1) * (2 * half_columns + 1)))
-    wrapped = np.empty(columns + 2 * half_columns, np.float32)
-    inner = wrapped[half_columns:]
+    padded = np.empty((rows + 2 * half_rows, width), np.float32)
+    down, across = np.empty(size, np.float32), np.empty(size, np.float32)
     for plane in range(planes):
-        for row in range(rows):
+        for row in range(len(padded)):
+            source, inner = stack[plane, min(max(row - half_rows, 0), rows - 1)], padded[row, half_columns:]
             for column in range(columns):
-                inner[column] = 0
-            for near in range(row - half_rows, row + half_rows + 1):
-                source = min(max(near, 0), rows - 1)
-                for column in range(columns):
-                    inner[column] += weight * stack[plane, source, column]
+                inner[column] = weight * source[column]
             for column in range(half_columns):
-                wrapped[column] = wrapped[columns + column]
-                inner[columns + column] = inner[column]
+                padded[row, column], inner[columns + column] = inner[columns - half_columns + column], inner[column]
+        _add_shifted(padded.ravel(), width, half_rows, down)
+        _add_shifted(down, 1, half_columns, across[: size - 2 * half_columns])
+        for row in range(rows):
+            source = across[row * width :]
             for column in range(columns):
-                means[plane, row, column] = wrapped[column]
-            for shift in range(1, 2 * half_columns + 1):
-                for column in range(columns):
-                    means[plane, row, column] += wrapped[np.uint32(column + shift)]
+                means[plane, row, column] = source[column]
+
+
+@kernel
+def _add_shifted(values: Floats, step: int, pairs: int, sums: Floats) -> None:
+    """sums[i] = values[i] + values[i + step] + ... + values[i + 2 * pairs * step]"""
+    for i in range(len(sums)):
+        sums[i] = values[i]
+    for pair in range(pairs):
+        first, second = values[(2 * pair + 1) * step :], values[(2 * pair + 2) * step :]
+        for i in range(len(sums)):
+            sums[i] += first[i] + second[i]
+
+
+@kernel
+def _small_means(stack: Floats, cells: Indices, row_starts: np.ndarray, means: Floats) -> None:
+    planes, rows, _ = stack.shape
+    down, across = np.empty((planes, AZIMUTHS + 2), np.float32), np.empty((planes, AZIMUTHS), np.float32)
+    for row in range(rows):
+        here, before, after = cells[row_starts[row] : row_starts[row + 1]], max(row - 1, 0), min(row + 1, rows - 1)
+        if not len(here):
+            continue
+        for plane in range(planes):
+            for a in range(AZIMUTHS):
+                down[plane, a + 1] = stack[plane, before, a] + stack[plane, row, a] + stack[plane, after, a]
+            down[plane, 0], down[plane, AZIMUTHS + 1] = down[plane, AZIMUTHS], down[plane, 1]
+        for plane in range(planes):
+            for a in range(AZIMUTHS):
+                across[plane, a] = (down[plane, a] + down[plane, a + 1] + down[plane, a + 2]) * np.float32(1 / 9)
+        for plane in range(planes):
+            out, first = means[plane, row_starts[row] :], np.uint32(row * AZIMUTHS)
+            for i in range(len(here)):
+                out[i] = across[plane, np.uint32(here[i] - first)]
 
 
 @kernel

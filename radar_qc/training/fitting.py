@@ -31,8 +31,8 @@ PRIMARY = Design(("dBZ", "TDBZ", "height", "aloft"), 8, 6e-5)
 PAPER = Design(PAPER_FEATURES, 10, 1e-4, 2.0)
 CORRECTORS = {  # in the order in which they are consulted
     "doppler": Design(("odds", "speed", "dBZ"), 4, 1e-3),
-    "polarimetry": Design(("odds", "small_decorrelation", "dBZ"), 4, 2e-4),
-    "correlation": Design(("odds", "small_decorrelation", "dBZ"), 4, 4e-4),
+    "polarimetry": Design(("odds", "block_decorrelation", "dBZ"), 4, 2e-4),
+    "correlation": Design(("odds", "block_decorrelation", "dBZ"), 4, 4e-4),
     "filter": Design(("odds", "cut", "blanked"), 4, 2e-4),
 }
 

@@ -8,25 +8,24 @@ import numpy as np
 from numpy.random import Generator
 
 from radar_qc import formats
-from radar_qc.cleaning import primary_features
+from radar_qc.cleaning import UNKNOWN_FR
 from radar_qc.features.evidence import Evidence
 from radar_qc.features.grid import AZIMUTHS
 from radar_qc.features.layer import Layer
 from radar_qc.features.scene import Scene
 from radar_qc.scores import CASE_BINS, require_labels
 from radar_qc.settings import Config
-from radar_qc.training import variants
-from radar_qc.training.scans import Scan, scans_of, volume_of, with_spread_labels
+from radar_qc.training import recipes
+from radar_qc.training.scans import Scan, scans_of, volume_of
 from radar_qc.volume import Floats, Moment
 
 MAX_CELLS = 600_000  # in all, which bounds the memory that training takes
-MAX_CELLS_A_DRAW = 1200
+MAX_CELLS_A_DRAW = 1000
 ORIGINAL_WEIGHT = 3  # a volume as it was scanned counts as this many variants
-VARIANTS = 10
 
 # Losing rain costs more the heavier it is, and echo under 0 dBZ matters less either way.
 _DBZ_STEPS = [0, 35, 55]
-_COSTS = {1: np.array([0.5, 1, 4, 14]), 0: np.array([0.15, 1, 1, 1])}
+_COSTS = {1: np.array([0.4, 1, 6, 16]), 0: np.array([0.15, 1, 1, 1])}
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,26 +44,21 @@ def draws(
     paths: Sequence[Path], config: Config, seed: int, progress: Callable = lambda items, _: items
 ) -> Iterator[Draw]:
     """Each volume is read twice: as it is, and then to make variants, some with another's clutter laid over."""
-    cells = max(min(MAX_CELLS_A_DRAW, MAX_CELLS // (len(paths) * (VARIANTS + ORIGINAL_WEIGHT + 1))), 1)
+    cells = max(min(MAX_CELLS_A_DRAW, MAX_CELLS // (len(paths) * (recipes.VARIANTS + ORIGINAL_WEIGHT))), 1)
     random, other_echo = np.random.default_rng(seed), []
     for path in progress(paths, "Reading"):
         radar, scans = _read(path, config)
         other_echo.append(sum(int(((scan.labels == 0) & (scan.dbz > 10)).sum()) for scan in scans))
         yield from _draw(scans, {radar}, ORIGINAL_WEIGHT * cells, ORIGINAL_WEIGHT, random)
     chances = np.minimum(other_echo, CASE_BINS) + 1.0
+
+    def partner() -> tuple[str, list[Scan]]:
+        return _read(paths[random.choice(len(paths), p=chances / chances.sum())], config)
+
     for path in progress(paths, "Varying"):
         radar, scans = _read(path, config)
-        scans = with_spread_labels(scans)
-        yield from _draw(scans, {radar}, cells, 1, random)
-        wet = any((scan.labels == 1).any() for scan in scans)
-        for number in range(VARIANTS):
-            moved = variants.rain_moved_in(scans, random) if wet and number % 3 == 0 else scans
-            variant, radars = variants.rescanned(moved, random, random.uniform(*((-8, 4) if wet else (-6, 7)))), {radar}
-            if number % 4 == 1:
-                partner, other = _read(paths[random.choice(len(paths), p=chances / chances.sum())], config)
-                other = variants.rescanned(variants.other_echo(other), random, random.uniform(-8, 6))
-                variant, radars = variants.overlaid(variant, with_spread_labels(other)), {radar, partner}
-            yield from _draw(variants.degraded(variant, random), radars, cells, 1, random)
+        for others, variant in recipes.variants_of(scans, partner, random):
+            yield from _draw(variant, {radar, *others}, cells, 1, random)
 
 
 def _read(path: Path, config: Config) -> tuple[str, list[Scan]]:
@@ -88,9 +82,11 @@ def _draw(scans: list[Scan], radars: set[str], count: int, weight: float, random
         evidence = Evidence(layer, scene)
         others = evidence.others()
         groups = {"reflectivity": evidence.reflectivity} | {name: features for name, (features, _) in others.items()}
-        features = primary_features(evidence, None) | {
-            name: value for group in groups.values() for name, value in group.items()
-        }
+        features = (
+            evidence.reflectivity
+            | {"FR": UNKNOWN_FR}
+            | {name: value for group in groups.values() for name, value in group.items()}
+        )
         scale = weight * np.sqrt(min(total / CASE_BINS, 1)) / total
         yield Draw(
             frozenset(radars),

@@ -1,0 +1,58 @@
+"""Where clutter lies under rain: how strong that rain is, so that removing the clutter leaves no hole."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from radar_qc.cleaned import Reason
+from radar_qc.features.evidence import Evidence
+from radar_qc.features.grid import AZIMUTHS, Indices
+from radar_qc.features.windows import MEDIUM, to_length, window_mean
+from radar_qc.volume import Floats, Mask
+from radar_qc_models.jit import kernel
+
+STANDS_OUT_DB = 6.0  # above the rain around it, an echo is clutter
+WET_SHARE = 0.12  # of a window: there is rain about
+HOLE_SHARE = 0.5  # of a 5 km x 5 degree window: the cell is a hole in the rain
+_HALF_WINDOW = 2
+_TRUST_IN_CUT = 0.02  # a kept cell that the processor's filter cut says little of the rain's level
+
+
+def fill(reason: NDArray[np.uint8], kept: Mask, evidence: Evidence, rain_above: Floats | None) -> Floats:
+    """The dBZ of the rain at each cell with echo, infinite where there is none or it is not needed.
+
+    Removed cells that lie under rain are marked so in `reason`. `rain_above` is a plane with the dBZ of the rain on
+    the next higher sweep, infinite where there is none.
+    """
+    layer, level = evidence.layer, np.full(len(kept), np.inf, np.float32)
+    cut = evidence.cut_by_filter
+    rain_near = layer.at(window_mean(layer.blocks(kept), *MEDIUM))
+    doubtful = np.flatnonzero((~kept | cut) & (rain_near > 0))
+    trust = layer.plane(kept * np.where(cut, np.float32(_TRUST_IN_CUT), np.float32(1)))
+    cells, removed = layer.cells[doubtful], ~kept[doubtful]
+    share, around = _rain_around(cells, trust, layer.dbz)
+    dbz, marks = layer.dbz.ravel()[cells], reason[doubtful]
+    marks[removed & (share > WET_SHARE) & (dbz > around)] = Reason.OBSCURED
+    if rain_above is not None:
+        above = to_length(rain_above, layer.rows, np.inf).ravel()[cells]
+        hidden = removed & (rain_near[doubtful] > WET_SHARE) & (share < HOLE_SHARE) & (dbz > above + STANDS_OUT_DB)
+        marks[hidden], around[hidden] = Reason.FILLED_FROM_ABOVE, above[hidden]
+    marks[removed & (share >= HOLE_SHARE)] = Reason.FILLED_FROM_NEIGHBOURS
+    reason[doubtful], level[doubtful] = marks, around
+    return level
+
+
+@kernel
+def _rain_around(cells: Indices, trust: Floats, dbz: Floats) -> tuple[Floats, Floats]:
+    """For each cell, the share of its window that is rain, and that rain's mean dBZ."""
+    share, level = np.empty(len(cells), np.float32), np.empty(len(cells), np.float32)
+    for i in range(len(cells)):
+        row, azimuth = divmod(np.int64(cells[i]), AZIMUTHS)
+        rain = weight = total = np.float32(0)
+        for down in range(-_HALF_WINDOW, _HALF_WINDOW + 1):
+            near_row = np.uint32(min(max(row + down, 0), len(trust) - 1))
+            for across in range(azimuth - _HALF_WINDOW, azimuth + _HALF_WINDOW + 1):
+                near = near_row, across - AZIMUTHS if across >= AZIMUTHS else across
+                rain += np.float32(trust[near] > 0)
+                weight, total = weight + trust[near], total + trust[near] * dbz[near]
+        share[i], level[i] = rain / (2 * _HALF_WINDOW + 1) ** 2, total / weight if weight else np.inf
+    return share, level

@@ -1,0 +1,39 @@
+"""Which variants are made of each labelled volume."""
+
+from collections.abc import Callable, Iterator
+
+from numpy.random import Generator
+
+from radar_qc.training import synthetic
+from radar_qc.training.scans import Scan, with_spread_labels
+from radar_qc.training.variants import degraded, other_echo, overlaid, rain_moved_in, rescanned
+
+_REAL = 10
+VARIANTS = _REAL + 6
+
+
+def variants_of(
+    scans: list[Scan], partner: Callable[[], tuple[str, list[Scan]]], random: Generator
+) -> Iterator[tuple[set[str], list[Scan]]]:
+    """Each variant, with the other radars whose echo is in it. `partner` gives another volume and its radar."""
+    scans = with_spread_labels(scans)
+    wet = any((scan.labels == 1).any() for scan in scans)
+
+    def again(source: list[Scan] = scans) -> list[Scan]:
+        return rescanned(source, random, random.uniform(-8, 4) if wet else random.uniform(-6, 7))
+
+    def finished(variant: list[Scan], cluttered: bool = False) -> tuple[set[str], list[Scan]]:
+        if not cluttered:
+            return set(), degraded(variant, random)
+        radar, other = partner()
+        clutter = with_spread_labels(rescanned(other_echo(other), random, random.uniform(-8, 6)))
+        return {radar}, degraded(overlaid(variant, clutter), random)
+
+    yield set(), scans
+    for number in range(_REAL):
+        yield finished(again(rain_moved_in(scans, random) if wet and number % 3 == 0 else scans), number % 4 == 1)
+    for make in (synthetic.stratiform, synthetic.showers, synthetic.bloom):
+        yield finished(make(again(), random), random.random() < 0.4)
+    for make in (synthetic.interference, synthetic.specks):
+        variant = again()
+        yield finished(overlaid(variant, make(variant, random)))
