@@ -87,6 +87,7 @@ services:
     image: prom/prometheus:v3.5.0
     restart: unless-stopped
     volumes: [./prometheus:/etc/prometheus:ro, prometheus:/prometheus]
+    secrets: [radar_qc_token]
     ports: ["127.0.0.1:9090:9090"]
 
   grafana:
@@ -96,6 +97,9 @@ services:
       GF_SECURITY_ADMIN_PASSWORD: ${GRAFANA_PASSWORD:?choose a password for Grafana}
     volumes: [./grafana:/etc/grafana/provisioning:ro, grafana:/var/lib/grafana]
     ports: ["127.0.0.1:3000:3000"]
+
+secrets:
+  radar_qc_token: {environment: RADAR_QC_TOKEN}
 
 volumes:
   cache:

@@ -41,6 +41,7 @@ def _row(radar: Radar, moment: datetime, found: list[Trouble], backlog: int, fai
         "latest": radar.latest and radar.latest.id,
         "age": round(max((moment - radar.arrived).total_seconds(), 0)),
         "interval": radar.interval,
+        "assumed": len(radar.results) < 2,
         "removed": [None if figures.removed is None else round(figures.removed, 3) for figures in radar.recent],
         "latency": radar.recent[-1].latency if radar.recent else None,
         "backlog": backlog,

@@ -1,4 +1,4 @@
-"""What is wrong with a radar, and what to do about it. deploy/prometheus/alerts.yml draws the same lines."""
+"""What is wrong with a radar, and what to do about it. deploy/prometheus/alerts.yml has the same thresholds."""
 
 from collections.abc import Iterator
 from datetime import datetime
@@ -7,7 +7,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from radar_qc_streaming.monitoring.figures import Figures
+from radar_qc_streaming.monitoring.figures import Figures, Skill
 from radar_qc_streaming.monitoring.history import Radar
 
 Level = Literal["critical", "warning", "notice"]
@@ -56,19 +56,24 @@ def _of_cleaning(radar: Radar) -> Iterator[Trouble]:
         return
     if _rise([figures.removed for figures in radar.judged]) > REMOVED_JUMP:
         yield Trouble("warning", "Jump in echo removed", "See what was removed. If it is rain, label it or roll back.")
-    kept = [skill.rain_kept for skill in radar.judged[-1].skill.values() if skill.rain_kept is not None]
+    kept = [skill.rain_kept for skill in _automatic_skill(radar).values() if skill.rain_kept is not None]
     if kept and min(kept) < LEAST_RAIN_KEPT:
         what = f"{1 - min(kept):.0%} of labelled rain removed"
         yield Trouble("warning", what, "See what was removed. Label the rain, or lower the threshold.")
 
 
 def _of_learning(radar: Radar) -> Iterator[Trouble]:
-    if any(_rise(_heidke(radar.judged, teacher)) < -SKILL_FALL for one in radar.judged[-1:] for teacher in one.skill):
+    if any(_rise(_heidke(radar.judged, teacher)) < -SKILL_FALL for teacher in _automatic_skill(radar)):
         yield Trouble("warning", "Skill is falling", "Freeze learning, and roll back to a version before the fall.")
     if radar.frozen:
         yield Trouble("notice", "Learning frozen", "Cleaning goes on with the model as it is.")
     elif [figures.update for figures in radar.judged[-REFUSALS:]] == ["refused"] * REFUSALS:
         yield Trouble("notice", "Updates refused", "They would harm the model. Check the radar's calibration.")
+
+
+def _automatic_skill(radar: Radar) -> dict[str, Skill]:
+    """Operators label what went wrong, so the skill against them is always poor."""
+    return {name: skill for last in radar.judged[-1:] for name, skill in last.skill.items() if name != "operator"}
 
 
 def _heidke(volumes: list[Figures], teacher: str) -> list[float | None]:

@@ -4,12 +4,14 @@ from datetime import datetime
 from typing import Self
 
 from msgspec import Struct
+from msgspec.structs import astuple
 
 from radar_qc.report import Tally, Update
 from radar_qc_streaming.logs import share_removed
 from radar_qc_streaming.messages import Result
 
 ENOUGH_BINS = 1000  # a share of fewer says nothing
+ENOUGH_SHARE = 0.01  # of a teacher's labels; fewer of one kind are mostly its own mistakes
 
 
 class Skill(Struct, frozen=True):
@@ -25,7 +27,8 @@ class Skill(Struct, frozen=True):
         >>> Skill.of(Tally(rain_kept=5, other_kept=500, other_cut=1500))
         Skill(heidke=None, rain_kept=None, other_removed=0.75)
         """
-        rain, other = _share(tally.rain_kept, tally.rain_cut), _share(tally.other_cut, tally.other_kept)
+        enough = max(ENOUGH_BINS, ENOUGH_SHARE * sum(astuple(tally)))
+        rain, other = _share(tally.rain_kept, tally.rain_cut, enough), _share(tally.other_cut, tally.other_kept, enough)
         return cls(None if None in (rain, other) else tally.heidke, rain, other)
 
 
@@ -70,5 +73,5 @@ class Figures(Struct, frozen=True):
         )
 
 
-def _share(part: float, rest: float) -> float | None:
-    return part / (part + rest) if part + rest >= ENOUGH_BINS else None
+def _share(part: float, rest: float, enough: float) -> float | None:
+    return part / (part + rest) if part + rest >= enough else None

@@ -28,8 +28,15 @@ function reasoning({ values, rules, stages, features }) {
     part("Measured", listed(values, number)),
     rules.length && part("Rules that fired", h("ul.rules", rules.map(rule))),
     Object.keys(stages).length && part("Chance of rain after each network", listed(stages, percent)),
-    Object.keys(features).length && part("Features", listed(features, number)),
+    Object.keys(features).length && part("Features, as the networks take them", listed(features, number)),
   ];
+}
+
+function breakdown(kinds) {
+  const row = ({ label, colour, share }) =>
+    h("li", h("span", label), h("span.meter", h("i", { style: { width: percent(share, 1), background: colour } })), h("b", percent(share, 1)));
+  const part = (title, some) => some.length && [h("h3", title), h("ul.kinds", some.map(row))];
+  return [part("Kept in this sweep", kinds.filter((kind) => !kind.removed)), part("Removed", kinds.filter((kind) => kind.removed))];
 }
 
 export class Inspector {
@@ -37,9 +44,9 @@ export class Inspector {
   #pinned = false;
   #verdict = h("div", h("p.muted", HINT));
   #reasons = h("div");
-  element = card("This bin", h("div.scroll", this.#verdict, this.#reasons));
+  element = card("Why", h("div.scroll", this.#verdict, this.#reasons));
 
-  /** `source` is {palette, sweep, path(place)}, or null while there is no picture. */
+  /** `source` is {palette, sweep, kinds, path(place)}, or null while there is no picture. */
   use(source) {
     const isNew = source?.sweep !== this.source?.sweep;
     this.source = source;
@@ -64,18 +71,17 @@ export class Inspector {
     fill(this.#reasons);
     const bin = this.source && this.place ? locator(this.source.sweep)(this.place.east, this.place.north) : -1;
     if (bin < 0) {
-      this.#pinned = false;
-      return fill(this.#verdict, h("p.muted", HINT));
+      this.#pinned &&= !this.source;
+      return fill(this.#verdict, h("p.muted", HINT), breakdown(this.source?.kinds ?? []));
     }
     const { sweep, path } = this.source;
     const azimuth = 360 * bearing(this.place.east, this.place.north);
     const middle = (Math.floor((azimuth / 360) * sweep.ray_at.length) + 0.5) * (360 / sweep.ray_at.length);
     const range_km = Math.max(sweep.first_km + (bin % sweep.gates) * sweep.spacing_km, 0);
     fill(this.#verdict, this.#stored(bin, `${number(azimuth, 1)}° · ${number(range_km, 1)} km`));
-    if (sweep.reason[bin]) {
-      this.wanted = path({ azimuth: middle, range_km });
-      this.timer = setTimeout(() => this.#explain(this.wanted), REST_MS);
-    }
+    if (!sweep.reason[bin]) return fill(this.#reasons, breakdown(this.source.kinds));
+    this.wanted = path({ azimuth: middle, range_km });
+    this.timer = setTimeout(() => this.#explain(this.wanted), REST_MS);
   }
 
   #stored(bin, where) {

@@ -1,6 +1,6 @@
 // How a radar's model is learning.
 
-import { lines, stacks } from "./charts.js";
+import { emptyShare, lines, stacks } from "./charts.js";
 import { button, card, h } from "./dom.js";
 import { swatch } from "./palette.js";
 import { count, dated, number, percent, spaced } from "./words.js";
@@ -29,7 +29,7 @@ function updates(volumes) {
   const key = [...new Set(volumes.map(({ update }) => update))].map((update) =>
     swatch(colour(update), `${spaced(update)} `, h("b", String(times(update)))),
   );
-  return h("div.updates", h("div.strip", volumes.map(cell)), h("div.swatches", key));
+  return h("div.updates", h("div.strip", { style: { paddingLeft: emptyShare(volumes) } }, volumes.map(cell)), h("div.swatches", key));
 }
 
 export function learningCards(all) {

@@ -10,15 +10,15 @@ import { duration, nameAndPlace, percent } from "./words.js";
 const DENSITIES = [[3, "few"], [36, "some"], [Infinity, "many"]];
 
 /** The age of the last volume, on a meter whose middle is the usual interval. */
-export function arrival({ age, interval }) {
+export function arrival({ age, interval, assumed }) {
   const bar = h(age > 1.5 * interval ? "i.overdue" : "i", { style: { width: percent(Math.min(age / (2 * interval), 1)) } });
-  return [h("span", h("b", duration(age)), " ago"), h("span.meter.halved", bar), h("span.usual", `every ${duration(interval)}`)];
+  return [h("span", h("b", duration(age)), " ago"), h("span.meter.halved", bar), h("span.usual", assumed ? "pace unknown" : `every ${duration(interval)}`)];
 }
 
 export function figures({ removed, latency, backlog, failures }) {
   const figure = (name, value, tone = "plain") => h(`div.${tone}`, h("dt", name), h("dd", value));
   return [
-    figure("removed", [percent(removed.at(-1)), sparkline(removed)]),
+    figure("removed", [percent(removed.at(-1)), removed.length > 1 && sparkline(removed)]),
     figure("latency", duration(latency)),
     figure("backlog", String(backlog), backlog ? "plain" : "zero"),
     figure("failures", String(failures), failures ? "warning" : "zero"),
@@ -30,13 +30,13 @@ class Tile {
     const [name, place] = nameAndPlace(radar);
     Object.assign(this, { canvas, arrival: h("div.arrival"), figures: h("dl.figures"), troubles: h("div.troubles") });
     const heading = h("header", h("h3", name), h("small", place));
-    this.element = h("a", { href: link(radar), title: radar }, canvas, h("div.facts", heading, this.arrival, this.figures), this.troubles);
+    this.element = h("a", { href: link(radar), title: radar }, h("div.body", canvas, h("div.facts", heading, this.arrival, this.figures), this.troubles));
   }
 
   update(radar) {
-    const { age, interval, removed, latency, backlog, failures } = radar;
+    const { age, interval, assumed, removed, latency, backlog, failures } = radar;
     this.element.className = `tile ${levelOf(radar)}`;
-    refill(this.arrival, { age: age < 90 ? age : 10 * Math.round(age / 10), interval }, arrival);
+    refill(this.arrival, { age: age < 90 ? age : 10 * Math.round(age / 10), interval, assumed }, arrival);
     refill(this.figures, { removed, latency, backlog, failures }, figures);
     refill(this.troubles, radar.troubles, troubleList);
   }

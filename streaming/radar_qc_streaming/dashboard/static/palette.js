@@ -5,7 +5,7 @@ import { h } from "./dom.js";
 
 export const GROUND = "#0a0e13";
 export const REMOVED = "#4a525d";
-const KEPT = "#27435c";
+const KEPT = "#35597a";
 const REASONS = {
   non_precipitation: "#e69f00",
   ground: "#d55e00",
@@ -58,28 +58,25 @@ class Palette {
     return code ? this.dbz.zero + this.dbz.step * code : null;
   }
 
-  /** The bins of each reason, and the share of the echo that was removed. */
-  tally(sweep) {
+  /** The kinds of echo in a sweep, each with its share of the bins, largest first. */
+  kinds(sweep) {
     const bins = new Uint32Array(256);
     for (let bin = 0; bin < sweep.reason.length; bin++) bins[sweep.reason[bin]]++;
-    const sum = (from) => bins.subarray(from).reduce((a, b) => a + b);
-    return { bins, echo: sum(1), removed: sum(1) ? sum(this.first_removed) / sum(1) : null };
+    const kinds = new Map();
+    for (const [code, reason] of Object.entries(this.reasons).filter(([code]) => bins[code])) {
+      const share = (kinds.get(reason.label)?.share ?? 0) + bins[code] / (sweep.reason.length - bins[0]);
+      kinds.set(reason.label, { label: reason.label, colour: reasonColour(reason), removed: code >= this.first_removed, share });
+    }
+    return [...kinds.values()].sort((a, b) => b.share - a.share);
   }
 
   /** The key to a plane's colours. */
-  key(plane, sweep) {
+  key(plane, kinds) {
     if (plane === "probability") return ramp(PROBABILITY, [0, 25, 50, 75, 100], "% rain");
-    if (plane === "reason") return this.#reasonKey(sweep);
+    if (plane === "reason") return h("div.swatches", kinds.map(({ colour, label }) => swatch(colour, label)));
     const [low, high] = this.dbz.shown;
     const colours = this.dbz.colours.filter((_, code) => this.toDbz(code) >= low && this.toDbz(code) <= high && code);
     return ramp(colours, Array.from({ length: (high - low) / 5 + 1 }, (_, i) => (i % 2 ? "" : low + 5 * i)), "dBZ");
-  }
-
-  #reasonKey(sweep) {
-    const { bins } = this.tally(sweep);
-    const present = Object.entries(this.reasons).filter(([code]) => bins[code]);
-    const colours = new Map(present.map(([, reason]) => [reason.label, reasonColour(reason)]));
-    return h("div.swatches", [...colours].map(([label, colour]) => swatch(colour, label)));
   }
 }
 

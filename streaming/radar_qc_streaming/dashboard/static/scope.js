@@ -48,7 +48,7 @@ export class Scope {
   #rings(at, perKm) {
     const [cx, cy] = at({ east: 0, north: 0 });
     const reach = reachKm(this.picture.sweep);
-    const step = RING_KM.find((km) => km >= this.view.km / 9) ?? RING_KM.at(-1);
+    const step = RING_KM.find((km) => km >= this.view.km / 12.5) ?? RING_KM.at(-1);
     const radii = Array.from({ length: Math.floor(reach / step + 0.01) }, (_, ring) => (ring + 1) * step);
     const isCentred = Math.hypot(this.view.east, this.view.north) < this.view.km / 4;
     const towards = isCentred ? 0.75 * Math.PI : Math.atan2(this.view.east, this.view.north);

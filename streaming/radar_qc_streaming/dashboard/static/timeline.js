@@ -1,5 +1,6 @@
 // The time slider, over a bar for each volume's share of echo removed. At its end it follows new volumes.
 
+import { emptyShare } from "./charts.js";
 import { button, fill, h } from "./dom.js";
 import { clock, dated, percent } from "./words.js";
 
@@ -20,7 +21,7 @@ export class Timeline {
     this.label = h("div.when");
     this.play = button("Play", () => this.#setPlaying(!this.#playing));
     this.latest = button("Live", () => (this.#setPlaying(false), this.#go(this.volumes.length - 1)));
-    this.track = h("div.track", h("div.rail", this.bars, this.slider), this.ends);
+    this.track = h("div.track", (this.used = h("div", h("div.rail", this.bars, this.slider), this.ends)));
     this.element = h("div.timeline", this.play, this.label, this.track, this.latest);
   }
 
@@ -32,7 +33,9 @@ export class Timeline {
     this.slider.max = volumes.length - 1;
     this.track.style.setProperty("--volumes", volumes.length);
     if (!volumes.length) return;
-    fill(this.ends, [clock(volumes[0].time), "share of echo removed", clock(volumes.at(-1).time)].map((text) => h("span", text)));
+    this.used.style.marginLeft = emptyShare(volumes);
+    const ends = [clock(volumes[0].time), "share of echo removed", clock(volumes.at(-1).time)];
+    fill(this.ends, ends.slice(volumes.length < 5 ? 2 : 0).map((text) => h("span", text)));
     const follows = this.#live && !this.#playing && !(held && this.current);
     const index = volumes.findIndex(({ id }) => id === (follows ? latest : this.current?.id));
     return this.#go(Math.max(index, 0), this.#live);

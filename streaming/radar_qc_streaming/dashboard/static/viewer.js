@@ -97,17 +97,20 @@ export class Viewer {
     this.view ??= this.#whole();
     this.#pictures = [picture(sweep, "before"), picture(right, wanted.layer)];
     const [before, after] = this.scopes;
+    const kinds = palette.kinds(sweep);
+    const removed = kinds.reduce((sum, kind) => sum + kind.removed * kind.share, 0);
     fill(before.title, "Before");
     fill(before.caption, `${sweep.site} · ${sweep.elevation.toFixed(1)}°`);
     fill(before.key, palette.key("before"));
     fill(after.title, wanted.layer === "after" ? "After" : LAYERS[wanted.layer]);
     fill(after.caption, wanted.today && h("b.warning", "preview with today's model · "));
-    after.caption.append(`${percent(palette.tally(sweep).removed ?? 0)} of this sweep's echo removed`);
-    fill(after.key, palette.key(wanted.layer, sweep));
+    after.caption.append(`${percent(removed)} of this sweep's echo removed`);
+    fill(after.key, palette.key(wanted.layer, kinds));
     const option = ([index, angle]) => h("option", { value: index }, `${angle.toFixed(1)}°`);
     refill(this.sweeps, sweep.choices, (choices) => choices.map(option));
     this.sweeps.value = sweep.index;
-    this.inspector.use({ palette, sweep, path: (place) => this.#path("bin", { index: sweep.index, ...place }, wanted) });
+    const path = (place) => this.#path("bin", { index: sweep.index, ...place }, wanted);
+    this.inspector.use({ palette, sweep, kinds, path });
   }
 
   #chooseSweep() {

@@ -1,0 +1,147 @@
+# promtool test rules deploy/prometheus/alerts_test.yml
+rule_files: [alerts.yml]
+evaluation_interval: 1m
+
+tests:
+  - name: a radar is silent after two of its own intervals, whichever process heard it last
+    interval: 1m
+    input_series:
+      - {series: 'radar_qc_last_arrival_timestamp_seconds{radar="quick"}', values: 0x20}
+      - {series: 'radar_qc_interval_seconds{radar="quick"}', values: 300x20}
+      - {series: 'radar_qc_last_arrival_timestamp_seconds{radar="slow"}', values: 0x20}
+      - {series: 'radar_qc_interval_seconds{radar="slow"}', values: 900x20}
+      - {series: 'radar_qc_last_arrival_timestamp_seconds{radar="moved", instance="a"}', values: 0x20}
+      - {series: 'radar_qc_last_arrival_timestamp_seconds{radar="moved", instance="b"}', values: 0+60x20}
+      - {series: 'radar_qc_interval_seconds{radar="moved"}', values: 60x20}
+    alert_rule_test:
+      - {eval_time: 11m, alertname: RadarSilent}
+      - eval_time: 15m
+        alertname: RadarSilent
+        exp_alerts:
+          - exp_labels: {radar: quick, severity: critical}
+            exp_annotations: {summary: quick has sent no volume for 15m 0s.}
+
+  - name: a restart is no alert, and an outage is
+    interval: 1m
+    input_series:
+      - {series: 'up{job="radar-qc", instance="restarted"}', values: 1 0 0 1x10}
+      - {series: 'up{job="radar-qc", instance="down"}', values: 1 1 1 1 0x10}
+      - {series: 'up{job="other", instance="other"}', values: 0x14}
+      - {series: 'radar_qc_ready{job="radar-qc", instance="waiting"}', values: 1 1 1 1 0x10}
+    alert_rule_test:
+      - {eval_time: 7m, alertname: ServiceNotReady}
+      - eval_time: 10m
+        alertname: ServiceNotReady
+        exp_alerts:
+          - exp_labels: {job: radar-qc, instance: down, severity: critical}
+            exp_annotations: {summary: radar-qc at down is down or not ready.}
+          - exp_labels: {job: radar-qc, instance: waiting, severity: critical}
+            exp_annotations: {summary: radar-qc at waiting is down or not ready.}
+
+  - name: no target at all is an outage
+    alert_rule_test:
+      - eval_time: 6m
+        alertname: ServiceNotReady
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations: {summary: radar-qc at any address is down or not ready.}
+
+  - name: lag that grows is counted once, though two processes report it
+    interval: 1m
+    input_series:
+      - {series: 'radar_qc_lag_inputs{partition="0", instance="worker"}', values: 0x3 10x3 20x3 30x3 40x3 50x3 60x3 70x3}
+      - {series: 'radar_qc_lag_inputs{partition="0", instance="dashboard"}', values: 0x3 10x3 20x3 30x3 40x3 50x3 60x3 70x3}
+      - {series: 'radar_qc_lag_inputs{partition="1", instance="dashboard"}', values: 0x40}
+    alert_rule_test:
+      - {eval_time: 12m, alertname: LagGrowing}
+      - eval_time: 31m
+        alertname: LagGrowing
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: "At least 50 inputs have been waiting for ten minutes, and more come than are cleaned."
+
+  - name: bursts that are worked off are no alert
+    interval: 1m
+    input_series:
+      - {series: radar_qc_lag_inputs, values: 200-50x4 200-50x4 200-50x4 200-50x4 300-75x4 400-100x4}
+    alert_rule_test:
+      - {eval_time: 26m, alertname: LagGrowing}
+
+  - name: a backlog that shrinks is no alert
+    interval: 1m
+    input_series:
+      - {series: radar_qc_lag_inputs, values: 1000-20x40}
+    alert_rule_test:
+      - {eval_time: 30m, alertname: LagGrowing}
+
+  - name: a dead letter alerts until it is settled, or for an hour
+    interval: 1m
+    input_series:
+      - {series: radar_qc_last_dead_letter_timestamp_seconds, values: _ 60x70}
+      - {series: 'radar_qc_last_dead_letter_timestamp_seconds{radar="settled"}', values: _ 60 60 stale}
+    alert_rule_test:
+      - {eval_time: 0m, alertname: DeadLetters}
+      - eval_time: 4m
+        alertname: DeadLetters
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: A file of an unknown radar has been set aside in the last hour.}
+      - {eval_time: 65m, alertname: DeadLetters}
+
+  - name: unjudged volumes alert unless they are bypassed, or RHIs among cleaned volumes
+    interval: 1m
+    input_series:
+      - {series: 'radar_qc_volumes_total{radar="failing", outcome="unjudged"}', values: 0+1x40}
+      - {series: 'radar_qc_volumes_total{radar="failing", outcome="cleaned"}', values: 7x40}
+      - {series: 'radar_qc_volumes_total{radar="mixed", outcome="unjudged"}', values: 0+1x40}
+      - {series: 'radar_qc_volumes_total{radar="mixed", outcome="cleaned"}', values: 0+1x40}
+      - {series: 'radar_qc_volumes_total{radar="bypassed", outcome="unjudged"}', values: 0+1x40}
+      - {series: 'radar_qc_bypassed{radar="bypassed"}', values: 1x40}
+    alert_rule_test:
+      - eval_time: 35m
+        alertname: VolumesUnjudged
+        exp_alerts:
+          - exp_labels: {radar: failing, severity: critical}
+            exp_annotations: {summary: "The volumes of failing go out uncleaned, and nobody has asked for that."}
+
+  - name: a jump in echo removed alerts, and rain that slowly clears does not
+    interval: 1m
+    input_series:
+      - {series: 'radar_qc_removed_ratio{radar="jump"}', values: 0.25x59 0.75x60}
+      - {series: 'radar_qc_removed_ratio{radar="clearing"}', values: 0.1+0.007x120}
+      - {series: 'radar_qc_removed_ratio{radar="dry"}', values: 1x120}
+    alert_rule_test:
+      - {eval_time: 59m, alertname: RemovedEchoJumped}
+      - eval_time: 65m
+        alertname: RemovedEchoJumped
+        exp_alerts:
+          - exp_labels: {radar: jump, severity: warning}
+            exp_annotations: {summary: "jump loses a further 50% of its echo, against the last hour."}
+      - {eval_time: 110m, alertname: RemovedEchoJumped}
+
+  - name: skill that falls alerts, and skill that has always been modest does not
+    interval: 1m
+    input_series:
+      - {series: 'radar_qc_heidke_score{radar="falling", teacher="dualpol"}', values: 0.9x119 0.9-0.02x19 0.5x30}
+      - {series: 'radar_qc_heidke_score{radar="modest", teacher="dualpol"}', values: 0.5x170}
+    alert_rule_test:
+      - {eval_time: 130m, alertname: SkillFalling}
+      - eval_time: 150m
+        alertname: SkillFalling
+        exp_alerts:
+          - exp_labels: {radar: falling, teacher: dualpol, severity: warning}
+            exp_annotations: {summary: The skill of falling against dualpol has fallen by 0.40.}
+
+  - name: removed rain alerts, but not that which an operator has labelled to correct it
+    interval: 1m
+    input_series:
+      - {series: 'radar_qc_rain_kept_ratio{radar="cutting", teacher="dualpol"}', values: 0.75x20}
+      - {series: 'radar_qc_rain_kept_ratio{radar="keeping", teacher="dualpol"}', values: 0.99x20}
+      - {series: 'radar_qc_rain_kept_ratio{radar="keeping", teacher="operator"}', values: 0.2x20}
+    alert_rule_test:
+      - eval_time: 15m
+        alertname: RainRemoved
+        exp_alerts:
+          - exp_labels: {radar: cutting, teacher: dualpol, severity: warning}
+            exp_annotations: {summary: cutting loses 25% of what dualpol calls rain.}

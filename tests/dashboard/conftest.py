@@ -1,0 +1,37 @@
+import shutil
+from contextlib import closing
+
+import pytest
+
+from support.folder_site import FolderSite
+from support.pages import chromium
+from support.processes import Commands
+
+
+@pytest.fixture
+def site(tmp_path):
+    with closing(Commands(tmp_path / "logs")) as commands:
+        yield FolderSite(tmp_path / "site", commands)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not shutil.which("chromium"):
+        pytest.skip("chromium is not on the PATH")
+    from playwright.sync_api import expect
+
+    expect.set_options(timeout=90_000)
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture
+def page(browser):
+    """No script may fail, and no request may leave loopback."""
+    problems = []
+    with closing(browser.new_page(viewport={"width": 1280, "height": 800}, timezone_id="Asia/Bangkok")) as page:
+        page.set_default_timeout(90_000)
+        page.on("pageerror", problems.append)
+        page.on("request", lambda request: request.url.startswith("http://127.0.0.1:") or problems.append(request.url))
+        yield page
+    assert not problems
