@@ -22,6 +22,7 @@ State = Annotated[
     Option(metavar="DIR", exists=True, file_okay=False, help="Use what has been learned here; it is only read."),
 ]
 _MOST_JOBS = 4  # unless asked for more, since each holds a volume in memory
+_FILES_A_JOB = 8  # fewer do not repay the fresh memory that a further job takes
 
 
 def clean(
@@ -35,7 +36,7 @@ def clean(
     reflectivity: options.Reflectivity = None,
     replace: options.Replace = None,
     format: options.Format = None,
-    jobs: Annotated[int | None, Option(min=1, help="Volumes to clean at once; by default one a core, up to 4.")] = None,
+    jobs: Annotated[int | None, Option(min=1, help="Volumes to clean at once; by default up to one a core.")] = None,
 ) -> None:
     """Clean each volume on its own, with no memory of the others."""
     process.reuse_memory()
@@ -57,7 +58,7 @@ def clean(
     except InputError as error:
         raise UsageError(f"the model {error}") from error
     paths = expand(files)
-    jobs = min(jobs or min(_cores(), _MOST_JOBS), len(paths))
+    jobs = jobs or max(min(len(paths) // _FILES_A_JOB, _cores(), _MOST_JOBS), 1)
     results = clean_files(paths, out, settings, states(state), jobs)
     failed = False
     by_file = ((result, path) for result in results for path in result.inputs)
