@@ -1,6 +1,7 @@
 """CPU time to read and write each format, beside Py-ART and xradar: python benchmarks/formats.py
 
 Reading decodes every field. Writing starts from what each library read, plus three added fields, and ends in a file.
+xradar writes CfRadial uncompressed; the other writers compress.
 Each figure is the best of three runs after a first one, so imports are left out. A dash is a library that fails.
 """
 

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from radar_qc.cleaned import NO_PROBABILITY, CleanedSweep, Reason
+from radar_qc.formats import limits
 from radar_qc.formats.checks import require
 from radar_qc.formats.packing import Packing
 from radar_qc.formats.quantities import ADDED, odim_names
@@ -27,6 +28,13 @@ def converted_fields(sweep: Sweep) -> dict[str, Field]:
     """The sweep's fields, under the names that they take in another format."""
     fields = {new: sweep.fields[name] for name, new in odim_names(sweep).items()}
     return {new: fields[name] for name, new in input_names(fields).items()}
+
+
+def all_names(sweeps: list[dict[str, Field]], bins: int) -> list[str]:
+    """The fields of all the sweeps, each of which is to be stored on every one of `bins`."""
+    names = list(dict.fromkeys(name for fields in sweeps for name in fields))
+    limits.check(len(names) * bins, limits.MAX_VALUES, "values once its sweeps share one range axis")
+    return names
 
 
 def replaced_names(wanted: str | None, volume: Volume, *, converted: bool) -> list[str]:

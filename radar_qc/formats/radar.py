@@ -1,23 +1,25 @@
 """Py-ART's Radar to and from a Volume."""
 
 import copy
+import math
 from dataclasses import replace
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from radar_qc.cleaned import Cleaned
 from radar_qc.formats import libraries
 from radar_qc.formats.cfradial import reader as cfradial
 from radar_qc.formats.cfradial.added import ATTRIBUTES, added_values
 from radar_qc.formats.cfradial.build import FILL, MODE_NAMES, field_attributes, single_table
+from radar_qc.formats.cfradial.layout import Table
 from radar_qc.formats.cfradial.model import Group, Variable
 from radar_qc.formats.cfradial.tables import find_tables
 from radar_qc.formats.checks import refusing
+from radar_qc.formats.output import all_names
 from radar_qc.formats.quantities import pyart_names
-from radar_qc.volume import Mode, Volume
+from radar_qc.volume import Floats, Mask, Mode, Volume
 
 if TYPE_CHECKING:
     from pyart.core import Radar
@@ -36,16 +38,9 @@ def to_radar(volume: Volume) -> "Radar":
         name: {**each.attributes(), "data": np.atleast_1d(each.load())} for name, each in table.group.variables.items()
     }
     parts["sweep_mode"]["data"] = np.array([MODE_NAMES[sweep.mode] for sweep in volume.sweeps], "S")
-    named = [{new: sweep.fields[name] for name, new in pyart_names(sweep).items()} for sweep in volume.sweeps]
-    fields = {}
-    for name in dict.fromkeys(name for each in named for name in each):
-        sweeps = ((each[name].decode(), each[name].gates) if name in each else None for each in named)
-        fields[name] = _masked_field(
-            table.gather(sweeps, np.nan, np.float32), ATTRIBUTES.get(name) or field_attributes(name)
-        )
     return libraries.pyart("core").Radar(
         _range=parts["range"],
-        fields=fields,
+        fields=_fields(volume, table),
         metadata=dict(table.group.attributes),
         scan_type=_SCAN_TYPES[volume.sweeps[0].mode],
         instrument_parameters={name: parts[name] for name in {"nyquist_velocity"} & set(parts)},
@@ -62,13 +57,23 @@ def with_cleaned(radar: "Radar", cleaned: Cleaned) -> "Radar":
     """A copy of the Radar from which the cleaned volume came, with ZE, QP and QR."""
     arrays = added_values(find_tables(_group(radar))[0], cleaned.sweeps)
     result = copy.deepcopy(radar)
-    result.fields.update({name: _masked_field(arrays[name], ATTRIBUTES[name]) for name in ("ZE", "QP")})
+    result.fields.update({name: _field(name, arrays[name], np.isnan(arrays[name])) for name in ("ZE", "QP")})
     result.fields["QR"] = ATTRIBUTES["QR"] | {"data": arrays["QR"]}
     return result
 
 
-def _masked_field(values: NDArray[np.float32], attributes: dict[str, Any]) -> dict[str, Any]:
-    data = np.ma.MaskedArray(values, np.isnan(values), fill_value=FILL)
+def _fields(volume: Volume, table: Table) -> dict[str, Any]:
+    named = [{new: sweep.fields[name] for name, new in pyart_names(sweep).items()} for sweep in volume.sweeps]
+    names = all_names(named, math.prod(table.shape))
+    block = np.empty((len(names), *table.shape), np.float32)  # one large array gets huge pages, which fill faster
+    for name, values in zip(names, block, strict=True):
+        sweeps = ((each[name].decode(), each[name].gates) if name in each else None for each in named)
+        table.gather_into(values, sweeps, np.nan)
+    return {name: _field(name, values, mask) for name, values, mask in zip(names, block, np.isnan(block), strict=True)}
+
+
+def _field(name: str, values: Floats, mask: Mask) -> dict[str, Any]:
+    attributes, data = ATTRIBUTES.get(name) or field_attributes(name), np.ma.MaskedArray(values, mask, fill_value=FILL)
     return attributes | {"coordinates": "elevation azimuth range", "_FillValue": FILL, "data": data}
 
 

@@ -60,12 +60,25 @@ class Table:
     def dimensions(self) -> tuple[str, ...]:
         return self.group.variables[self.fields[0]].dimensions()
 
+    @cached_property
+    def is_tiled(self) -> bool:
+        """Whether its sweeps cover every element of a field."""
+        starts, stops = ([getattr(place.rays, end) for place in self.places] for end in ("start", "stop"))
+        is_full = all((place.gates.count,) == self.shape[1:] for place in self.places)
+        return is_full and [*starts, self.shape[0]] == [0, *stops]
+
     def gather(self, sweeps: Iterable[tuple[NDArray, Gates] | None], fill: float, dtype: type) -> NDArray:
         """A field of this table, from each sweep's values on their own gates."""
-        array: NDArray = np.full(self.shape, fill, dtype)
+        return self.gather_into(np.empty(self.shape, dtype), sweeps, fill)
+
+    def gather_into(self, array: NDArray, sweeps: Iterable[tuple[NDArray, Gates] | None], fill: float) -> NDArray:
+        if not self.is_tiled:
+            array.fill(fill)
         for place, sweep in zip(self.places, sweeps, strict=True):
             if sweep:
                 place.put(array, regrid(*sweep, place.gates, fill))
+            elif self.is_tiled:
+                array[place.rays] = fill
         return array
 
 

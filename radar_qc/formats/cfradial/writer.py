@@ -1,5 +1,6 @@
 """Cleaned volumes as CfRadial: a copy of the input where that is CfRadial too, and CfRadial 1.4 otherwise."""
 
+import math
 from dataclasses import replace
 from typing import Any
 
@@ -14,7 +15,7 @@ from radar_qc.formats.cfradial.model import Group, Variable
 from radar_qc.formats.cfradial.reader import NOT_SCANNED
 from radar_qc.formats.checks import refusing
 from radar_qc.formats.grids import ABSENT, native_attribute
-from radar_qc.formats.output import compact, converted_fields, input_names, replaced_names
+from radar_qc.formats.output import all_names, compact, converted_fields, input_names, replaced_names
 from radar_qc.formats.quantities import ORIGINAL
 from radar_qc.settings import Settings
 from radar_qc.volume import Field, Floats, Gates, Volume
@@ -68,7 +69,7 @@ def _amended(table: Table, results: list[CleanedSweep | None], replaced: list[st
 def _converted(volume: Volume) -> Table:
     table = single_table(volume)
     named = [converted_fields(sweep) for sweep in volume.sweeps]
-    for name in dict.fromkeys(name for fields in named for name in fields):
+    for name in all_names(named, math.prod(table.shape)):
         table.group.variables.update(_field_variables(table, name, [fields.get(name) for fields in named]))
     return table
 

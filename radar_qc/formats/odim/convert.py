@@ -17,7 +17,7 @@ from radar_qc.formats.grids import ABSENT, common_gates, covering, native_attrib
 from radar_qc.formats.hdf5.draft import Draft
 from radar_qc.formats.odim import groups
 from radar_qc.formats.odim.tree import TASKS
-from radar_qc.formats.output import HUNDREDTHS, compact, converted_fields, unknown_rain
+from radar_qc.formats.output import HUNDREDTHS, all_names, compact, converted_fields, unknown_rain
 from radar_qc.formats.quantities import ORIGINAL
 from radar_qc.volume import Field, Gates, Mode, Sweep, Volume
 
@@ -30,10 +30,11 @@ def convert(cleaned: Cleaned, replaced: list[str]) -> bytes:
     _describe(file, volume)
     named = [converted_fields(sweep) for sweep in volume.sweeps]
     targets = list(dict.fromkeys(["DBZH", *replaced]))
-    quantities = list(dict.fromkeys(name for fields in named for name in fields))
     axis = common_gates(field.gates for fields in named for field in fields.values())
-    for number, (sweep, fields, result) in enumerate(zip(volume.sweeps, named, cleaned.sweeps, strict=True), 1):
-        gates = covering(axis, [field.gates for field in fields.values()] or [axis])
+    reaches = [covering(axis, [field.gates for field in fields.values()] or [axis]) for fields in named]
+    sweeps = list(zip(volume.sweeps, reaches, named, cleaned.sweeps, strict=True))
+    quantities = all_names(named, sum(len(sweep.azimuth) * gates.count for sweep, gates, _, _ in sweeps))
+    for number, (sweep, gates, fields, result) in enumerate(sweeps, 1):
         rays = np.arange(len(sweep.azimuth)) if sweep.mode is Mode.RHI else np.argsort(sweep.azimuth, kind="stable")
         dataset = _Dataset(file.group(f"dataset{number}"), sweep, rays, gates)
         dataset.describe()
