@@ -27,6 +27,11 @@ def pooled(odds: Floats, layer: Layer) -> Floats:
     return 0.55 * odds + layer.at(0.25 * near + 0.2 * far)
 
 
+def heeded(corrector: str, change: Floats) -> Floats:
+    """Velocity may only speak against rain, and softly: most processors measure it after filtering the clutter out."""
+    return np.minimum(change, 0) * np.float32(0.4) if corrector == "doppler" else change
+
+
 def corrections(
     odds: Floats, evidence: Evidence, correctors: Mapping[str, Judge]
 ) -> Iterator[tuple[str, Features, Floats]]:
@@ -36,5 +41,5 @@ def corrections(
         if name in correctors and present.any():
             features = features | context | {"odds": np.clip(odds, -SURE, SURE)}
             change = correctors[name].network.predict(evidence.layer.matrix(features, correctors[name].features))
-            odds = odds + change * present
+            odds = odds + heeded(name, change) * present
             yield name, features, odds

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from radar_qc.classify import CONTEXT, SURE
+from radar_qc.classify import CONTEXT, SURE, heeded
 from radar_qc.errors import InputError
 from radar_qc.features.evidence import FEATURES_VERSION
 from radar_qc.learning import paper_targets, working_targets
@@ -80,7 +80,7 @@ def _correctors(odds: dict[Draw, Floats], seed: int) -> dict[str, Judge]:
         correctors[name] = Judge(features, network)
         for draw in cells:
             change = network.predict(_matrix(draw, features, corrected[draw]))
-            corrected[draw] = corrected[draw] + change * draw.usable[name]
+            corrected[draw] = corrected[draw] + heeded(name, change) * draw.usable[name]
     return correctors
 
 

@@ -9,7 +9,7 @@ from radar_qc.training.scans import Scan, with_spread_labels
 from radar_qc.training.variants import degraded, other_echo, overlaid, rain_moved_in, rescanned
 
 _REAL = 10
-VARIANTS = _REAL + 6
+VARIANTS = _REAL + 7
 
 
 def variants_of(
@@ -32,8 +32,8 @@ def variants_of(
     yield set(), scans
     for number in range(_REAL):
         yield finished(again(rain_moved_in(scans, random) if wet and number % 3 == 0 else scans), number % 4 == 1)
-    for make in (synthetic.stratiform, synthetic.showers, synthetic.bloom):
-        yield finished(make(again(), random), random.random() < 0.4)
+    for make in (synthetic.stratiform, synthetic.showers, synthetic.storms, synthetic.bloom):
+        yield finished(make(again(), random), random.random() < 0.5)
     for make in (synthetic.interference, synthetic.specks):
         variant = again()
         yield finished(overlaid(variant, make(variant, random)))

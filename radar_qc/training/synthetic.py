@@ -37,14 +37,22 @@ def stratiform(scans: list[Scan], random: Generator) -> list[Scan]:
 
 def showers(scans: list[Scan], random: Generator) -> list[Scan]:
     """Small, shallow cells, as in cold air over the sea. Like clutter they have little above them."""
-    top_km, peak_dbz, onset = random.uniform(2, 4.5), random.uniform(18, 45), random.uniform(0.3, 1.6)
-    cells, clusters = _Pattern(random, 1, random.uniform(4, 8), 40), _Pattern(random, random.uniform(0.3, 0.9), 60, 400)
+    return _convection(scans, random, random.uniform(2, 4.5), random.uniform(18, 45), random.uniform(4, 8))
+
+
+def storms(scans: list[Scan], random: Generator) -> list[Scan]:
+    """Deep cells, some with hail. Like clutter they are strong and steep, and near the radar no beam sees their top."""
+    return _convection(scans, random, random.uniform(6, 14), random.uniform(45, 72), random.uniform(5, 14))
+
+
+def _convection(scans: list[Scan], random: Generator, top_km: float, peak_dbz: float, size_km: float) -> list[Scan]:
+    onset, softness = random.uniform(0.3, 1.6), 1.2 if peak_dbz < 45 else random.uniform(1.2, 2.2)
+    cells, clusters = _Pattern(random, 1, size_km, 7 * size_km), _Pattern(random, random.uniform(0.3, 0.9), 60, 400)
 
     def cloud(east: Floats, north: Floats, heights: Floats) -> Floats:
-        vigour = np.tanh(np.maximum(cells.at(east, north) + clusters.at(east, north) - onset, 0) / 1.2)
-        return (peak_dbz + 22) * np.sqrt(vigour) * (
-            1 - (np.maximum(heights, 0) / top_km / (0.8 + 0.4 * vigour)) ** 3 * 0.7
-        ) - 22
+        vigour = np.tanh(np.maximum(cells.at(east, north) + clusters.at(east, north) - onset, 0) / softness)
+        level = np.maximum(heights, 0) / (top_km * (0.8 + 0.4 * vigour))
+        return (peak_dbz + 22) * np.sqrt(vigour) * (1 - 0.7 * level**3) - 22
 
     return _scanned(cloud, scans, random, random.uniform(*_RAIN_JITTER_DB), label=1)
 
