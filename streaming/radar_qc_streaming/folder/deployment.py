@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, suppress
-from datetime import UTC, datetime
+from datetime import datetime
 from pathlib import Path
 
 from radar_qc import state_folder
@@ -56,7 +56,8 @@ class FolderDeployment(Deployment):
             return [applied for applied in journal.actions() if not applied.refused]
 
     def dead_letters(self) -> list[DeadLetter]:
-        return unsettled(self.events(datetime.fromtimestamp(0, UTC)))
+        with self._journal() as journal:
+            return unsettled(iter(journal.letters()))
 
     def read(self, blob: Blob) -> bytes:
         return read_local(blob)

@@ -104,6 +104,11 @@ class Journal:
     def actions(self) -> list[Applied]:
         return [decode(row[0]) for row in self._run("SELECT event FROM events WHERE type = 'Applied' ORDER BY number")]
 
+    def letters(self) -> list[Event]:
+        """The dead letters, and the events that settle one."""
+        query = "SELECT event FROM events WHERE type = 'DeadLetter' OR instr(event, ?) ORDER BY number"
+        return [decode(row[0]) for row in self._run(query, b'"resends":["')]
+
     def forget_events(self, before: float) -> None:
         self._run("DELETE FROM events WHERE published < ? AND type != 'Applied'", before)
 
