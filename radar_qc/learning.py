@@ -12,16 +12,18 @@ from radar_qc.model import Primary, Samples
 from radar_qc.report import Tally
 from radar_qc.settings import Preset
 from radar_qc.teachers import OTHER, RAIN, Labels
-from radar_qc.volume import Floats
+from radar_qc.volume import Floats, Mask
 from radar_qc_models.fuzzy import Learner, Network
 
-PRIOR_VOLUMES = 1.0  # the starting model counts as much as this many fully labelled volumes
-FORGETTING = 0.9
-TRUST = 1.0, 0.2, 0.04  # a harmful update is tried again with less weight before it is refused
-SAMPLES = 1500  # of a volume
+FORGETTING = 0.9  # a volume
+SAMPLES = 1500  # of a volume. So many weigh 1, as does all that the starting model was trained on
 MAX_STEP = 6.0  # in log-odds, that one sample may ask for
+MARGIN = 2.0  # a sample that is right by these log-odds asks for no more, so dry weeks do not push the model dry
+LABEL_ERROR = 0.02  # a label that the starting model finds this unlikely counts half
 PAPER_TARGET = 3.0  # the paper fits the class itself; this puts its output on the scale of log-odds
-MAX_SKILL_LOSS, MAX_RAIN_LOSS = 0.01, 0.005  # on the reference samples, against the starting model
+MAX_DENIED = 0.12  # of a large lesson: the share that may call other echo what the starting model is sure is rain
+MAX_RAIN_LOST, MAX_OTHER_ADMITTED = 0.007, 0.02  # of the reference samples, against the starting model
+TRUST = 1.0, 0.3, 0.1, 0.03  # a harmful update is tried again with less weight before it is refused
 
 
 @dataclass
@@ -48,7 +50,7 @@ class Lesson:
                 self._draw(judged.features, cells, label)
 
     def samples(self) -> Samples | None:
-        """About SAMPLES cells, half of them rain where there is enough of both. A full volume weighs 1."""
+        """About SAMPLES cells, half of them rain where there is enough of both."""
         if not self._parts:
             return None
         features = np.concatenate([part.features for part in self._parts], axis=1)
@@ -72,7 +74,7 @@ def _spread(weights: Floats, count: int) -> np.ndarray:
 
 
 def starting_learner(primary: Primary) -> Learner:
-    return Learner.from_prior(primary.judge.network, PRIOR_VOLUMES * primary.information)
+    return Learner.from_prior(primary.judge.network, primary.information)
 
 
 def working_targets(odds: np.ndarray, samples: Samples) -> tuple[np.ndarray, np.ndarray]:
@@ -88,12 +90,25 @@ def paper_targets(samples: Samples) -> tuple[np.ndarray, np.ndarray]:
 
 
 def learn(learner: Learner, samples: Samples, primary: Primary, preset: Preset) -> Learner | None:
-    """The learner after these samples, or None if that would harm the reference samples."""
-    odds = learner.network.predict(samples.features)
-    targets, weights = paper_targets(samples) if preset == "paper" else working_targets(odds, samples)
+    """The learner after these samples, or None if they are not believed or would harm the reference samples."""
+    start, reference = primary.judge.network, primary.reference
+    side = 2 * samples.rain - 1
+    likelihood = probability(side * start.predict(samples.features))
+    if len(side) >= SAMPLES // 2 and np.mean((side < 0) & (likelihood < 0.1)) > MAX_DENIED:
+        return None
+    if preset == "paper":
+        targets, weights = paper_targets(samples)
+    else:
+        odds = learner.network.predict(samples.features)
+        targets, weights = working_targets(odds, samples)
+        targets, weights = (
+            np.where(side * odds > MARGIN, odds, targets),
+            weights * likelihood / (likelihood + LABEL_ERROR),
+        )
+    kept_before = start.predict(reference.features) > 0
     for trust in TRUST:
         updated = learner.update(samples.features, targets, trust * weights, FORGETTING)
-        if _harmless(updated.network, primary):
+        if _harmless(kept_before, updated.network.predict(reference.features) > 0, reference):
             return updated
     return None
 
@@ -103,13 +118,8 @@ def drift(network: Network, primary: Primary) -> float:
     return float(np.linalg.norm(network.coefficients - start) / np.linalg.norm(start))
 
 
-def _harmless(network: Network, primary: Primary) -> bool:
-    before, after = (_tally(each, primary.reference) for each in (primary.judge.network, network))
-    rain_loss = (before.rain_kept - after.rain_kept) / (before.rain_kept + before.rain_cut)
-    return rain_loss <= MAX_RAIN_LOSS and (before.heidke or 0) - (after.heidke or 0) <= MAX_SKILL_LOSS
-
-
-def _tally(network: Network, samples: Samples) -> Tally:
-    kept = network.predict(samples.features) > 0
-    rain, other = samples.weight * samples.rain, samples.weight * (1 - samples.rain)
-    return Tally(*(float(weight[cells].sum()) for weight in (rain, other) for cells in (kept, ~kept)))
+def _harmless(kept_before: Mask, kept: Mask, reference: Samples) -> bool:
+    """A gain on some samples does not make up for a loss on others."""
+    lost = np.average(kept_before & ~kept, weights=reference.weight * reference.rain)
+    admitted = np.average(kept & ~kept_before, weights=reference.weight * (1 - reference.rain))
+    return bool(lost <= MAX_RAIN_LOST and admitted <= MAX_OTHER_ADMITTED)

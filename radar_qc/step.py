@@ -70,14 +70,16 @@ def pass_through(volume: Volume, state: SiteState, note: str) -> Outcome:
 
 
 def teach(label: Label, volume: Volume, state: SiteState, settings: Settings) -> Taught:
-    """Learn an operator's label from a volume that has already been stepped."""
+    """Learn an operator's label from a volume that has already been stepped. A version is kept of the state before."""
     lesson = learning.Lesson()
     for judged in cleaner_for(state, settings).layers(Scene(volume)):
         lesson.add(judged, teachers.lessons(judged.evidence, [label], automatic=False))
     after, update = _learned(state, lesson, settings)
     checkpoints: dict[str, bytes] = {}
-    if update == "learned":
-        after, checkpoints = after.with_version(state.latest or volume.time, "after an operator's label")
+    time, note = state.latest or volume.time, f"before the label for {label.start:%Y-%m-%d %H:%M}"
+    if update == "learned" and not any((version.time, version.note) == (time, note) for version in state.versions):
+        before, checkpoints = state.with_version(time, note)
+        after = replace(before, knowledge=after.knowledge)
     return Taught(after, checkpoints, _progress(after, update, lesson, settings))
 
 

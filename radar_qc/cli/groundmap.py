@@ -24,7 +24,7 @@ def groundmap(
     config: options.ConfigFile = None,
     reflectivity: options.Reflectivity = None,
 ) -> None:
-    """Build each radar's ground-echo map from dry volumes. It replaces the radar's map, as a new version."""
+    """Build each radar's ground-echo map from dry volumes. It replaces the map that the radar had."""
     maps, volumes, failed = _build(expand(files), Config.load(config, reflectivity=reflectivity))
     for radar, ground in maps.items():
         if volumes[radar] < FEWEST:

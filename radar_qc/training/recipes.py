@@ -6,7 +6,7 @@ from numpy.random import Generator
 
 from radar_qc.training import synthetic
 from radar_qc.training.scans import Scan, with_spread_labels
-from radar_qc.training.variants import degraded, other_echo, overlaid, rain_moved_in, rescanned
+from radar_qc.training.variants import degraded, overlaid, rain_moved_in, rescanned, without
 
 _REAL = 10
 VARIANTS = _REAL + 7
@@ -26,7 +26,7 @@ def variants_of(
         if not cluttered:
             return set(), degraded(variant, random)
         radar, other = partner()
-        clutter = with_spread_labels(rescanned(other_echo(other), random, random.uniform(-8, 6)))
+        clutter = with_spread_labels(rescanned(without(other, label=1), random, random.uniform(-8, 6)))
         return {radar}, degraded(overlaid(variant, clutter), random)
 
     yield set(), scans

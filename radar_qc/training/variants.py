@@ -31,18 +31,23 @@ def rescanned(scans: list[Scan], random: Generator, offset_db: float) -> list[Sc
 def rain_moved_in(scans: list[Scan], random: Generator) -> list[Scan]:
     """The rain alone, brought over the radar, where few labelled volumes have any."""
     shift_m, tilt, moved = random.uniform(15e3, 70e3), random.uniform(1, 1.6), []
-    for scan in scans:
+    for scan in without(scans, label=0):
         spacing = scan.gates.spacing_m
         first = min(int(shift_m / spacing), scan.gates.count // 2)
-        moments = {name: values[:, first:] for name, values in _without(scan, label=0).moments.items()}
+        moments = {name: values[:, first:] for name, values in scan.moments.items()}
         moved.append(
             Scan(scan.elevation * tilt, scan.azimuth, Gates(spacing / 2, spacing, scan.gates.count - first), moments)
         )
     return moved
 
 
-def other_echo(scans: list[Scan]) -> list[Scan]:
-    return [_without(scan, label=1) for scan in scans]
+def without(scans: list[Scan], label: int) -> list[Scan]:
+    """With no echo where there was this label."""
+    hidden = [np.where(scan.labels == label, np.float32(np.nan), np.float32(0)) for scan in scans]
+    return [
+        scan.changed({name: values + gap for name, values in scan.moments.items()})
+        for scan, gap in zip(scans, hidden, strict=True)
+    ]
 
 
 def overlaid(scans: list[Scan], others: list[Scan]) -> list[Scan]:
@@ -91,11 +96,6 @@ def _faulty_filter(moments: dict[Moment, Floats], noise: Floats, faults: np.ndar
 
 def _reflectivities(scan: Scan) -> list[Moment]:
     return [name for name in (Z, FILTERED) if name in scan.moments]
-
-
-def _without(scan: Scan, label: int) -> Scan:
-    hidden = np.where(scan.labels == label, np.float32(np.nan), np.float32(0))
-    return scan.changed({name: values + hidden for name, values in scan.moments.items()})
 
 
 def _power(dbz: Floats) -> Floats:
