@@ -4,6 +4,8 @@ import os
 import threading
 from pathlib import Path
 
+from radar_qc import direct_io
+
 Bytes = bytes | bytearray | memoryview
 
 
@@ -13,7 +15,7 @@ def write_atomically(path: Path, data: Bytes, *, durable: bool = False) -> None:
     draft = path.with_name(f".radar-qc-{os.getpid()}-{threading.get_native_id()}.part")
     try:
         with draft.open("wb") as file:
-            file.write(data)
+            direct_io.write(file, data)
             if durable:
                 file.flush()
                 os.fsync(file.fileno())

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from radar_qc import learning, teachers
+from radar_qc import learning
 from radar_qc.actions import Action, Bypass, Freeze, Label, ResetMap, Rollback
 from radar_qc.bins import count_reasons, unjudged_bins
 from radar_qc.cleaned import Cleaned, CleanedSweep
@@ -13,6 +13,7 @@ from radar_qc.cleaning import Cleaner
 from radar_qc.errors import InputError
 from radar_qc.features.scene import Scene
 from radar_qc.groundmap import GroundMap
+from radar_qc.lesson import Lesson
 from radar_qc.model import Judge, Primary, load_model
 from radar_qc.report import Learning, Report, Tally, Update
 from radar_qc.settings import Settings
@@ -44,14 +45,14 @@ def step(volume: Volume, state: SiteState, settings: Settings, *, learn: bool = 
     """Clean the volume, then learn from it, unless it is late or has been seen before."""
     if state.bypassed:
         return pass_through(volume, state, "cleaning is bypassed")
-    scene, lesson, wet, sweeps = Scene(volume), learning.Lesson(), {}, {}
+    scene, wet, sweeps = Scene(volume), {}, {}
     skipped = _why_not_learn(volume, state) if learn else "off"
-    labels = [label for label in state.labels if label.start <= volume.time <= label.end]
+    lesson = Lesson([label for label in state.labels if label.start <= volume.time <= label.end])
     for judged in cleaner_for(state, settings).layers(scene):
         layer = judged.evidence.layer
         sweeps[layer.sweep], wet[layer] = judged.cleaned, judged.verdict.wet
         if not skipped:
-            lesson.add(judged, teachers.lessons(judged.evidence, labels))
+            lesson.add(judged)
     after, checkpoints, update = state, {}, skipped
     if update is None:
         after, update = _learned(_remembering(state, volume, lesson), lesson, settings)
@@ -71,9 +72,9 @@ def pass_through(volume: Volume, state: SiteState, note: str) -> Outcome:
 
 def teach(label: Label, volume: Volume, state: SiteState, settings: Settings) -> Taught:
     """Learn an operator's label from a volume that has already been stepped. A version is kept of the state before."""
-    lesson = learning.Lesson()
+    lesson = Lesson([label], automatic=False)
     for judged in cleaner_for(state, settings).layers(Scene(volume)):
-        lesson.add(judged, teachers.lessons(judged.evidence, [label], automatic=False))
+        lesson.add(judged)
     after, update = _learned(state, lesson, settings)
     checkpoints: dict[str, bytes] = {}
     time, note = state.latest or volume.time, f"before the label for {label.start:%Y-%m-%d %H:%M}"
@@ -135,7 +136,7 @@ def _why_not_learn(volume: Volume, state: SiteState) -> Update | None:
     return "late" if state.latest and volume.time < state.latest else None
 
 
-def _remembering(state: SiteState, volume: Volume, lesson: learning.Lesson) -> SiteState:
+def _remembering(state: SiteState, volume: Volume, lesson: Lesson) -> SiteState:
     skill = {name: state.skill.get(name, Tally()).plus(tally, SKILL_FADE) for name, tally in lesson.skill.items()}
     return replace(
         state,
@@ -146,19 +147,20 @@ def _remembering(state: SiteState, volume: Volume, lesson: learning.Lesson) -> S
     )
 
 
-def _learned(state: SiteState, lesson: learning.Lesson, settings: Settings) -> tuple[SiteState, Update]:
+def _learned(state: SiteState, lesson: Lesson, settings: Settings) -> tuple[SiteState, Update]:
     if state.frozen:
         return state, "frozen"
-    if (samples := lesson.samples()) is None:
+    if not lesson.labelled:
         return state, "no_labels"
     primary, learner, origin = _lineage(state, settings)
-    updated = learning.learn(learner or learning.starting_learner(primary), samples, primary, settings.preset)
+    learner, samples = learner or learning.starting_learner(primary), lesson.samples()
+    updated = samples and learning.learn(learner, samples, primary, settings.preset)
     if updated is None:
         return replace(state, refused=state.refused + 1), "refused"
     return replace(state, knowledge=replace(state.knowledge, learner=updated, origin=origin)), "learned"
 
 
-def _progress(state: SiteState, update: Update, lesson: learning.Lesson, settings: Settings) -> Learning:
+def _progress(state: SiteState, update: Update, lesson: Lesson, settings: Settings) -> Learning:
     primary, learner, _ = _lineage(state, settings)
     drift = learning.drift(learner.network, primary) if learner else 0.0
     return Learning(update, dict(lesson.labelled), state.skill, drift, state.refused, state.knowledge.ground.maturity)

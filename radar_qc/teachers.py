@@ -15,6 +15,7 @@ from radar_qc.features.windows import small_means
 from radar_qc.volume import Mask, Moment
 
 RAIN, OTHER, UNSURE = 1, 0, -1
+MAX_SPECKLED = 0.08  # the share of labels that those around them may contradict
 Labels = NDArray[np.int8]  # one for each of a layer's cells with echo
 
 
@@ -57,7 +58,7 @@ def _inside(layer: Layer, corners: Sequence[tuple[float, float]]) -> Mask:
 
 
 def _labelled(layer: Layer) -> Labels | None:
-    """A field of labels. True labels come in patches, so one that those around it contradict is left out."""
+    """A field of labels. True labels come in patches, so a field that is speckled all over is not used."""
     field = layer.sweep.field(Moment.LABEL)
     if field is None or not field.gates.count:
         return None
@@ -65,6 +66,8 @@ def _labelled(layer: Layer) -> Labels | None:
     cover, rain = (layer.at(plane) for plane in sums)
     cover_around, rain_around = small_means(sums, layer.cells)
     mostly_rain = rain_around > 0.5 * cover_around
+    if np.where(mostly_rain, cover - rain, rain).sum() > MAX_SPECKLED * cover.sum():
+        return None
     return _labels((rain > 0.6 * cover) & mostly_rain, (rain < 0.4 * cover) & ~mostly_rain)
 
 

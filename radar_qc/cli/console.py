@@ -1,7 +1,7 @@
 """What every command shows on standard error: problems, progress, and word of a slow first run."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
 from numba.core import event
@@ -13,14 +13,16 @@ def complain(problem: object) -> None:
     print(f"radar-qc: {problem}", file=sys.stderr)
 
 
-def progress(items: Iterable[Item], description: str, total: int | None = None) -> Iterable[Item]:
+def progress(items: Iterable[Item], description: str, total: int | None = None) -> Iterator[Item]:
     """The items, with a progress bar if standard error is a terminal."""
     if not sys.stderr.isatty():
-        return items
+        yield from items
+        return
     from rich.console import Console
-    from rich.progress import track
+    from rich.progress import Progress
 
-    return track(items, description, total=total, console=Console(stderr=True), transient=True)
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
+        yield from bar.track(items, total, description=description)
 
 
 class _CompileNotice(event.Listener):
