@@ -70,7 +70,7 @@ class Deployment(ABC):
 
     def state_used(self, result: Result) -> SiteState:
         """The state that a volume was cleaned with. Raises InputError once that is no longer kept."""
-        return read_state(self.store, result.state and result.state[result.state.rindex("/radars/") + 1 :])
+        return read_state(self.store, result.state and "/".join(result.state.split("/")[-4:]))
 
     def volume(self, result: Result) -> Volume:
         return stored_volume(result, self.read)

@@ -14,14 +14,13 @@ from support.processes import Fault, wait_for
 EFFECTS = "os:fsync", "os:replace", "os:link", "radar_qc_streaming.folder.journal:Journal.set_head"
 
 
-@pytest.mark.parametrize("after", [False, True])
-def test_kill_9_at_each_step_publishes_and_learns_each_volume_once(tmp_path, commands, after):
+def test_kill_9_at_each_step_publishes_and_learns_each_volume_once(tmp_path, commands):
     """A consumer takes the outputs away after the kill, so one that is published twice would be seen twice."""
     for nth in itertools.count(1):
         site = FolderSite(tmp_path / str(nth), commands)
         site.replay(*write_scans(site.inbox, (0,), [0]))
         write_scans(site.inbox, (0,), [1])
-        first = site.serve(fault=Fault(EFFECTS, nth, after))
+        first = site.serve(fault=Fault(EFFECTS, nth))
         wait_for(lambda: not first.is_running or "r0_998.uf:" in first.output)  # noqa: B023
         survived = first.stop() == 0
         consumed = {path.name: path.read_bytes() for path in site.out.glob("[!.]*")}

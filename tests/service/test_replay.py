@@ -51,6 +51,14 @@ def test_a_bad_file_is_named_each_time_and_the_rest_are_done(site):
     assert len(site.deployment.dead_letters()) == 1
 
 
+def test_linked_folders_are_followed_once(tmp_path, site):
+    write_scans(tmp_path / "elsewhere", (0,), range(2))
+    (site.inbox / "linked").symlink_to(tmp_path / "elsewhere")
+    (tmp_path / "elsewhere" / "loop").symlink_to(site.inbox)
+    site.replay(site.inbox)
+    assert site.outcome() == undisturbed((0,), 2)
+
+
 def test_outputs_never_go_among_the_inputs(site):
     site.out = site.inbox
     (path,) = write_scans(site.inbox, (0,), [0])

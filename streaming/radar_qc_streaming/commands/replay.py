@@ -62,6 +62,8 @@ def replay(
         if not (isinstance(event, Result) and event.report.judged and not event.report.partial):
             complain(describe(event))
     print(f"{counts[Result]} volumes cleaned into {run.out}, {counts[DeadLetter]} files set aside")
+    if not counts:
+        complain(f"found no file that {run.state} has not taken already; a new --state starts afresh")
     if counts[DeadLetter]:
         raise Exit(1)
 

@@ -33,8 +33,13 @@ def is_input_name(name: str) -> bool:
 
 def files_in(folder: Path, leave_out: Collection[Path] = ()) -> Iterator[Path]:
     """Those at any depth that are neither hidden nor named as unfinished."""
-    for parent, folders, names in os.walk(folder):
-        folders[:] = [name for name in folders if is_input_name(name) and Path(parent, name) not in leave_out]
+    visited = set(leave_out)
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        if (real := Path(parent).resolve()) in visited and parent != str(folder):
+            folders.clear()
+            continue
+        visited.add(real)
+        folders[:] = sorted(filter(is_input_name, folders))
         yield from (Path(parent, name) for name in names if is_input_name(name))
 
 
