@@ -19,6 +19,7 @@ class Block:
     first: tuple = (2, 125)  # km, m
     spacing: int = 250
     extra: tuple = ()
+    threshold: tuple = ("  ", MISSING)
 
 
 @dataclass
@@ -89,7 +90,7 @@ def _record(ray, number, part, blocks, order):
         if each in blocks:
             size = 19 + len(each.extra)
             body += pack(at + size, each.scale, *each.first, each.spacing, len(each.values), 300, 64, 64, 1, 0, 685)
-            body += pack(35, "SQ", 30, 100, "ED", 1600, 16, *each.extra)
+            body += pack(35, *each.threshold, 100, "ED", 1600, 16, *each.extra)
             body += pack(*(ray.missing if value is None else round(value * each.scale) for value in each.values))
             at += size + len(each.values)
     angles = round(ray.azimuth * 64), round(ray.elevation * 64)

@@ -72,6 +72,7 @@ VARIANTS = {
     "no optional header": _changed(len, optional=False),
     "one optional header": _changed(_one_optional_header),
     "local-use header": _changed(len, local=("AZ", 640)),
+    "thresholds": _changed(lambda volume: [setattr(ray.blocks[0], "threshold", ("SQ", 30)) for ray in volume]),
     "no scan rate": _changed(len, rate=-32768),
     "full-circle mode": _changed(len, mode=8),
     "power field": _changed(

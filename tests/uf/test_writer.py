@@ -49,8 +49,23 @@ def test_pyart_and_xradar_read_every_variant_rightly_once_cleaned(variant, tmp_p
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_cleaning_again_replaces_the_results_and_changes_nothing(variant):
     once = rewrite(VARIANTS[variant][1])
-    assert rewrite(once) == once or "longer" in variant  # there, QR becomes 0 on the first ray's padding
+    assert rewrite(once) == once
     assert {tuple(blocks_of(record))[-3:] for record in records(once)} == {("QP", "QR", "ZE")}
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_our_reader_sees_through_the_padding(variant):
+    before, after = (formats.read(data).sweeps for data in (VARIANTS[variant][1], rewrite(VARIANTS[variant][1])))
+    for old, new in zip(before, after, strict=True):
+        assert new.fields.keys() - old.fields.keys() == {"QP", "QR", "ZE"}
+        for name, field in old.fields.items():
+            assert_array_equal(new.fields[name].decode(), field.decode())
+
+
+def test_padding_leaves_a_producers_threshold_alone():
+    (record,) = records(rewrite(build([Ray([block("DZ"), block("VR", gates=3, threshold=("SQ", 30))])])))
+    header, gates = blocks_of(record)["VR"]
+    assert (header[13:14].tobytes(), header[14], len(gates)) == (b"SQ", 30, 6)
 
 
 @pytest.mark.parametrize("variant", ["bare", "2-byte markers", "little-endian", "split rays", "one optional header"])
@@ -68,7 +83,7 @@ def assert_nothing_lost(before, after):
             assert written[name][0][1:].tobytes() + written[name][1].tobytes() == header[1:].tobytes() + gates.tobytes()
 
 
-@pytest.mark.parametrize("variant", ["plain", "local-use header", "power field", "full-circle mode"])
+@pytest.mark.parametrize("variant", ["plain", "local-use header", "power field", "thresholds", "full-circle mode"])
 def test_every_header_value_is_kept(variant):
     assert_nothing_lost(VARIANTS[variant][1], rewrite(VARIANTS[variant][1]))
 
@@ -139,7 +154,7 @@ def test_results_lie_on_the_sweeps_gates_where_rays_differ():
     source = [Ray([block("DZ", 10)]), Ray([block("DZ", 10, spacing=500)]), Ray([block("DZ", 10)])]
     cleaned = cut_below(formats.read(build(source)))
     back = formats.read_cleaned(formats.write(cleaned)).sweeps[0]
-    assert_array_equal(back.reflectivity[:, :11], cleaned.sweeps[0].reflectivity)
+    assert_array_equal(back.reflectivity, cleaned.sweeps[0].reflectivity)
 
 
 def test_a_volume_from_elsewhere_is_encoded(tmp_path):

@@ -10,9 +10,10 @@ from radar_qc.files import Bytes
 from radar_qc.formats import limits
 from radar_qc.formats.uf import kernels
 from radar_qc.formats.uf.layout import (
-    FILLER,
+    BLANK,
     MAX_RECORD,
     MISSING,
+    PADDED,
     WORD,
     DataHeader,
     FieldHeader,
@@ -129,7 +130,7 @@ def _put_fields(out: Words, start: Indices, draft: Draft, tracks: dict[str, Trac
         table[:, DataHeader.SIZE + 2 * index + 1] = offset + 1
         header = _with_fillers(track, draft)
         header[:, FieldHeader.GATES_AT] = offset + header.shape[1] + 1
-        header[:, FieldHeader.COUNT] = gates
+        _pad(header, gates)
         _put(out, start + offset, header)
         track.store(out, start + offset + header.shape[1], gates)
         offset = offset + header.shape[1] + gates
@@ -141,8 +142,18 @@ def _with_fillers(track: Track, draft: Draft) -> Words:
     header, absent = track.header.copy(), track.count == 0
     if absent.any():
         header[absent] = header[absent.argmin()]
-        header[absent, FieldHeader.EDIT_CODE] = to_word(FILLER)
+        header[absent, FieldHeader.COUNT] = 0
+        header[absent, FieldHeader.THRESHOLD] = BLANK, MISSING
         for other in reversed(draft.tracks.values()):
             known = absent & (other.count > 0)
             header[known, FieldHeader.GEOMETRY] = other.header[known, FieldHeader.GEOMETRY]
     return header
+
+
+def _pad(header: Words, gates: Indices) -> None:
+    """Lengthen the field, and note its true length where the threshold words are free."""
+    mark, value = header[:, FieldHeader.THRESHOLD].T
+    count = header[:, FieldHeader.COUNT]
+    noted = (count < gates) & (mark == BLANK) & (value == MISSING)
+    mark[noted], value[noted] = to_word(PADDED), count[noted]
+    count[:] = gates

@@ -14,9 +14,11 @@ MISSING = -32768
 MAX_RECORD = 32767  # words
 ANGLE_SCALE = 64
 BLANK = 0x2020
-# Edit codes of our own, in the field header.
-FILLER = "NS"  # the ray has no such field; it is there because other readers need the same fields in every ray
-PARTIAL = "PT"  # cleaned from a volume that was incomplete
+# Marks of our own, in the field header.
+PADDED = (
+    "NG"  # as the threshold field: the threshold is the number of gates scanned, and the rest are for other readers
+)
+PARTIAL = "PT"  # as QR's edit code: the volume was incomplete
 
 
 class Mandatory:
@@ -43,7 +45,7 @@ class DataHeader:
 class FieldHeader:
     SIZE, VELOCITY_SIZE, MAX_SIZE = 19, 21, 32
     GATES_AT, SCALE, FIRST_KM, FIRST_M, SPACING, COUNT = range(6)
-    GEOMETRY = slice(2, 5)
+    GEOMETRY, THRESHOLD = slice(2, 5), slice(13, 15)
     POLARISATION, EDIT_CODE, BITS, NYQUIST, FLAGGED = 10, 16, 18, 19, 20
     TEXT = (13, 16)
 

@@ -10,8 +10,9 @@ from radar_qc.formats import limits
 from radar_qc.formats.uf import clock
 from radar_qc.formats.uf.layout import (
     ANGLE_SCALE,
-    FILLER,
+    BLANK,
     MISSING,
+    PADDED,
     WORD,
     DataHeader,
     FieldHeader,
@@ -194,7 +195,11 @@ def _field_headers(records: Records, record: Indices, at: Indices, name: str) ->
 
 
 def _column(header: Words, gates_at: Indices, ray: Indices, rays: int) -> Column:
-    real = (header[:, FieldHeader.COUNT] > 0) & (header[:, FieldHeader.EDIT_CODE] != to_word(FILLER))
+    mark, scanned = header[:, FieldHeader.THRESHOLD].T
+    if (padded := mark == to_word(PADDED)).any():
+        header[padded, FieldHeader.COUNT] = scanned[padded].clip(0, header[padded, FieldHeader.COUNT])
+        header[padded, FieldHeader.THRESHOLD] = BLANK, MISSING
+    real = header[:, FieldHeader.COUNT] > 0
     if len(ray) == rays and real.all():
         return Column(header, gates_at)
     column = Column(np.zeros((rays, header.shape[1]), np.int16), np.zeros(rays, np.int64))
