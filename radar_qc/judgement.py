@@ -9,7 +9,7 @@ from radar_qc.classify import probability
 from radar_qc.cleaned import Reason
 from radar_qc.features.evidence import Evidence
 from radar_qc.features.layer import Layer
-from radar_qc.features.windows import MEDIUM, window_mean
+from radar_qc.features.windows import MEDIUM, WIDE, window_mean
 from radar_qc.filling import STANDS_OUT_DB, WET_SHARE, fill
 from radar_qc.groundmap import ON_MAP, GroundMap
 from radar_qc.volume import Floats, Mask
@@ -17,7 +17,7 @@ from radar_qc.volume import Floats, Mask
 HAIL_DBZ, HAIL_STRENGTH_ABOVE = 50.0, 35.0  # a cell's mean, and 30 dBZ above it
 HIGHEST_CLOUD_KM = 22.0
 MAP_ODDS = 6.0  # what matching the map takes from a cell's log-odds
-FLASH_ODDS = 3.0  # what a small echo loses by appearing where there has been neither echo nor rain
+FLASH_ODDS = 2.0  # what a small echo loses by appearing where there has been neither echo nor rain
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,9 +60,9 @@ def judge_as_paper(odds: Floats, layer: Layer, ground: GroundMap, threshold: flo
 
 
 def _rain_about(odds: Floats, layer: Layer) -> Mask:
-    """The blocks where the network sees an area of rain, or is sure of a shower however small."""
-    rain = (odds > -1) + np.float32(3) * (odds > 4)
-    return window_mean(layer.blocks(rain), *MEDIUM) > WET_SHARE
+    """The blocks where the network is fairly sure of a shower, or suspects a wide area of rain."""
+    showers = window_mean(layer.blocks(np.clip(odds - 0.5, 0, 5)), *MEDIUM) > 2 * WET_SHARE
+    return showers | (window_mean(layer.blocks(odds > -0.5), *WIDE) > 2 * WET_SHARE)
 
 
 def _kind_of_other_echo(evidence: Evidence) -> NDArray[np.uint8]:

@@ -5,6 +5,7 @@ import re
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
 
@@ -54,7 +55,7 @@ class Config:
     def radar_id(self, site: Site) -> str:
         """The name of the [radar.NAME] section that lists the site among its aliases, or else the site's key."""
         key = site_key(site)
-        return next((name for name in self._radars if key in self._aliases(name)), key)
+        return self._aliases.get(key.lower(), key)
 
     def settings(self, radar: str | None = None) -> Settings:
         common = {key: value for key, value in self.file.items() if key not in ("radar", "service")}
@@ -69,16 +70,21 @@ class Config:
     def _radars(self) -> dict[str, dict[str, Any]]:
         return self.file.get("radar", {})
 
-    def _aliases(self, radar: str) -> list[str]:
-        return self._convert(self._radars[radar].get("aliases", []), list[str])
+    @cached_property
+    def _aliases(self) -> dict[str, str]:
+        radar_of: dict[str, str] = {}
+        for radar, section in self._radars.items():
+            for alias in self._convert(section.get("aliases", []), list[str]):
+                if (first := radar_of.setdefault(alias.strip().lower(), radar)) != radar:
+                    raise UsageError(f"{self.origin}: {alias} is an alias of both {first} and {radar}")
+        return radar_of
 
     def _check(self) -> None:
         self.settings()
-        for radar in self._radars:
+        for radar in (*self._radars, *self._aliases.values()):
             if not RADAR_ID.fullmatch(radar):
                 raise UsageError(f"{self.origin}: radar {radar!r}: use up to 80 letters, digits, '.', '_' and '-'")
             self.settings(radar)
-            self._aliases(radar)
 
     def _merge(self, kind: type[Section], from_file: dict[str, Any]) -> Section:
         names = kind.__struct_fields__

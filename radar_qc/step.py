@@ -126,12 +126,13 @@ def _lineage(state: SiteState, settings: Settings) -> tuple[Primary, Learner | N
     return model.primary[settings.preset], state.knowledge.learner if state.knowledge.origin == origin else None, origin
 
 
-def _identity(volume: Volume) -> str:
+def identity(volume: Volume) -> str:
+    """The same for one scan in any file or format, and different for the sweep files of one time."""
     return f"{volume.time:%Y%m%dT%H%M%S} {min(sweep.fixed_angle for sweep in volume.sweeps):.1f}"
 
 
 def _why_not_learn(volume: Volume, state: SiteState) -> Update | None:
-    if _identity(volume) in state.seen:
+    if identity(volume) in state.seen:
         return "duplicate"
     return "late" if state.latest and volume.time < state.latest else None
 
@@ -141,7 +142,7 @@ def _remembering(state: SiteState, volume: Volume, lesson: Lesson) -> SiteState:
     return replace(
         state,
         latest=volume.time,
-        seen=(*state.seen, _identity(volume))[-REMEMBERED_VOLUMES:],
+        seen=(*state.seen, identity(volume))[-REMEMBERED_VOLUMES:],
         labels=tuple(label for label in state.labels if label.end >= volume.time),
         skill=state.skill | skill,
     )

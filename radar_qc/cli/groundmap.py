@@ -16,6 +16,7 @@ from radar_qc.errors import InputError
 from radar_qc.features.scene import Scene
 from radar_qc.groundmap import FEWEST, GroundMap
 from radar_qc.settings import Config
+from radar_qc.step import identity
 
 
 def groundmap(
@@ -42,7 +43,7 @@ def groundmap(
 
 def _build(files: list[Path], config: Config) -> tuple[dict[str, GroundMap], Counter[str], bool]:
     maps: dict[str, GroundMap] = {}
-    volumes: Counter[str] = Counter()
+    seen: set[tuple[str, str]] = set()
     failed = False
     for file in progress(files, "Mapping"):
         try:
@@ -53,13 +54,13 @@ def _build(files: list[Path], config: Config) -> tuple[dict[str, GroundMap], Cou
             failed = True
             complain(error)
             continue
-        if layers:
-            dry = [(layer, np.zeros(layer.block_cover.shape, bool)) for layer in layers]
-            maps[radar] = maps.get(radar, GroundMap()).after(dry, volume.time)
-            volumes[radar] += 1
-        else:
-            complain(f"{file}: no PPI with reflectivity; left out")
-    return maps, volumes, failed
+        if not layers or (radar, identity(volume)) in seen:
+            complain(f"{file}: {'a copy of another volume' if layers else 'no PPI with reflectivity'}; left out")
+            continue
+        dry = [(layer, np.zeros(layer.block_cover.shape, bool)) for layer in layers]
+        maps[radar] = maps.get(radar, GroundMap()).after(dry, volume.time)
+        seen.add((radar, identity(volume)))
+    return maps, Counter(radar for radar, _ in seen), failed
 
 
 def _store(ground: GroundMap, folder: Path, radar: str) -> None:

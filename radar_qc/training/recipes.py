@@ -6,10 +6,10 @@ from numpy.random import Generator
 
 from radar_qc.training import synthetic
 from radar_qc.training.scans import Scan, with_spread_labels
-from radar_qc.training.variants import degraded, overlaid, rain_moved_in, rescanned, without
+from radar_qc.training.variants import degraded, ducted, overlaid, rain_moved_in, rescanned, without
 
 _REAL = 10
-VARIANTS = _REAL + 7
+VARIANTS = _REAL + 8
 
 
 def variants_of(
@@ -32,8 +32,15 @@ def variants_of(
     yield set(), scans
     for number in range(_REAL):
         yield finished(again(rain_moved_in(scans, random) if wet and number % 3 == 0 else scans), number % 4 == 1)
+    if _has_ground_clutter(scans):
+        yield finished(again(ducted(without(scans, label=1), random)))
     for make in (synthetic.stratiform, synthetic.showers, synthetic.storms, synthetic.bloom):
         yield finished(make(again(), random), random.random() < 0.5)
     for make in (synthetic.interference, synthetic.specks):
         variant = again()
         yield finished(overlaid(variant, make(variant, random)))
+
+
+def _has_ground_clutter(scans: list[Scan]) -> bool:
+    """Blooms seldom reach 40 dBZ."""
+    return bool(((scans[0].labels == 0) & (scans[0].dbz > 40)).sum() > 100)

@@ -96,7 +96,7 @@ def interference(scans: list[Scan], random: Generator) -> list[Scan]:
     sources = [
         (
             random.uniform(0, 360),
-            random.choice([0.5, 0.7, 1, 2, 4]),
+            random.choice([0.5, 0.7, 1, 2, 4, 8]),
             random.uniform(3, 32),
             random.choice([1, 1, 0.7, 0.4]),
         )

@@ -41,6 +41,26 @@ def rain_moved_in(scans: list[Scan], random: Generator) -> list[Scan]:
     return moved
 
 
+def ducted(scans: list[Scan], random: Generator) -> list[Scan]:
+    """Anomalous propagation: the lowest sweep's echo, met farther out by a beam bent down, and less by those above."""
+    lowest, fading = scans[0], random.uniform(12, 40)
+    shifted = replace(lowest.gates, first_m=lowest.gates.first_m + random.uniform(10e3, 110e3))
+    moments = {name: shifted.resample(values, lowest.gates) for name, values in lowest.moments.items()}
+    return [
+        Scan(
+            scan.elevation,
+            lowest.azimuth,
+            lowest.gates,
+            moments
+            | {
+                name: moments[name] - np.float32(fading * (scan.elevation - lowest.elevation))
+                for name in _reflectivities(lowest)
+            },
+        )
+        for scan in scans
+    ]
+
+
 def without(scans: list[Scan], label: int) -> list[Scan]:
     """With no echo where there was this label."""
     hidden = [np.where(scan.labels == label, np.float32(np.nan), np.float32(0)) for scan in scans]
