@@ -52,7 +52,7 @@ def unpack(data: Bytes, vet: Callable[[Bytes], object] = len) -> tuple[Bytes, bo
                 size += len(chunk)
     except EOFError:
         whole = False
-    except (OSError, isal_zlib.IsalError) as error:
+    except (OSError, isal_zlib.error) as error:  # type: ignore[misc]
         raise InputError(f"damaged {codec.name} data: {error}") from error
     content.resize(size, refcheck=False)  # the pages that were never written took no memory
     return content.data, whole
