@@ -20,6 +20,7 @@ from radar_qc_models.spatial.base import Array
 MOST_BYTES = 200_000_000
 _SEPARATORS = ",;\t| "
 _SUMMARY = re.compile(r"((grand )?totals?|sum|summe|gesamt|mean|average|合計|合计|平均|합계):?", re.IGNORECASE)
+_OTHER_UNIT = re.compile(r"[(\[] *(ft|feet|km|cm|in|inch(es)?|inhg|mmhg|k?pa|(°|deg ?)?f|0[.,]1 ?mm) *[)\]]", re.I)
 _HEADER_WITHIN = 100  # lines
 
 Name = str | tuple[str, ...]  # a column's name, or its possible names
@@ -47,12 +48,20 @@ class Table:
     def __contains__(self, name: Name) -> bool:
         return bool(_positions(self.header, name))
 
-    def text(self, name: Name) -> list[str]:
+    def heading(self, name: Name) -> str:
+        """As the file has it. A column that was found by a customary name must not state an unexpected unit."""
         positions = _positions(self.header, name)
         if len(positions) != 1:
             problem = "more than one column" if positions else "no column"
             raise InputError(f"{self.path}: {problem} {_spell(name)} among {_listed(self.header)}")
-        return [row[positions[0]] for row in self.rows]
+        heading = self.header[positions[0]]
+        if not isinstance(name, str) and _OTHER_UNIT.search(heading):
+            raise InputError(f"{self.path}: convert column {heading!r} to m, mm, hPa, K or degrees C")
+        return heading
+
+    def text(self, name: Name) -> list[str]:
+        position = self.header.index(self.heading(name))
+        return [row[position] for row in self.rows]
 
     def numbers(self, name: Name, *, coordinate: bool = False) -> Array:
         """A column, with NaN where a value is missing."""
@@ -64,14 +73,17 @@ class Table:
             if cell.casefold() not in absent:
                 if (value := parse_number(cell, decimal)) is None or abs(value) > 1e100:
                     raise InputError(
-                        f"{self.path}, line {self.lines[row]}: {cell[:40]!r} in column {_spell(name)} is not a number "
+                        f"{self.path}, line {self.lines[row]}: {cell[:40]!r} in column {self.heading(name)!r} "
+                        f"is not a number "
                         f"with decimal mark {decimal!r}; if it means no value, name it with --missing"
                     )
                 values[row] = value
         stated = [code for word in self.reading.missing if (code := parse_number(word, ".")) is not None]
         for code in stated + missing_codes(np.where(np.isin(values, stated), np.nan, values), coordinate=coordinate):
             if count := np.sum(values == code):
-                self.reading.tell(f"{self.path}: {code:g} in column {_spell(name)} is taken as missing ({count} rows)")
+                self.reading.tell(
+                    f"{self.path}: {code:g} in column {self.heading(name)!r} is taken as missing ({count} rows)"
+                )
                 values[values == code] = np.nan
         return values
 
@@ -151,7 +163,7 @@ def _split(text: str, separator: str, skip: int = 0) -> Iterator[tuple[int, list
         row = [cell.strip() for cell in cells]
         while row and not row[-1]:
             row.pop()
-        if row and not (row[0].startswith("#") and (len(row) == 1 or separator == " ")):
+        if row and not (row[0].startswith(("#", "```")) and (len(row) == 1 or separator == " ")):
             yield skip + reader.line_num, row
 
 
@@ -178,16 +190,21 @@ def _is_remark(row: list[str], first_row: list[str]) -> bool:
 
 def _positions(header: list[str], name: Name) -> list[int]:
     """An exact match, or else one that ignores case, spaces and underscores, or else a unit in brackets too."""
-    forms: list[Callable[[str], str]] = [str, _fold, lambda text: _fold(re.sub(r"[(\[].*", "", text))]
-    for form in forms:
+    forms: list[tuple[Callable[[str], str], Callable[[str], str]]] = [(str, str), (fold, fold), (_without_unit, fold)]
+    for as_found, as_wanted in forms:
         for spelling in [name] if isinstance(name, str) else name:
-            if found := [i for i, heading in enumerate(header) if heading and form(heading) == form(spelling)]:
+            if found := [i for i, heading in enumerate(header) if heading and as_found(heading) == as_wanted(spelling)]:
                 return found
     return []
 
 
-def _fold(text: str) -> str:
-    return re.sub(r"[\s_\ufeff-]+", "", text).casefold()
+def fold(text: str) -> str:
+    """A name without the differences that typing makes."""
+    return re.sub(r"[\s_.\ufeff-]+", "", normalize("NFKC", text)).casefold()
+
+
+def _without_unit(heading: str) -> str:
+    return re.sub(r"[(\[].*", "", fold(heading))
 
 
 def _spell(name: Name) -> str:

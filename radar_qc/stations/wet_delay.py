@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from radar_qc.errors import InputError
-from radar_qc.stations.tables import Name, Reading, Table, read_table
+from radar_qc.stations.tables import Name, Reading, Table, fold, read_table
 from radar_qc_models.spatial import BackPropagation, Estimator, Places, Regression, k_folds
 from radar_qc_models.spatial.base import Array, Indices
 
@@ -93,7 +93,7 @@ def read_examples(path: Path, reading: Reading) -> tuple[Air, Array, Indices]:
         raise InputError(f"{path}: only {usable.sum()} rows have every surface value and zwd_mm; 10 are needed")
     if not usable.all():
         reading.tell(f"{path}: {np.sum(~usable)} incomplete rows left out")
-    names = table.text("station") if "station" in table else [""] * len(usable)
+    names = [*map(fold, table.text("station"))] if "station" in table else [""] * len(usable)
     stations = np.unique(np.array(names)[usable], return_inverse=True)[1]
     return air[usable], delays[usable], stations % 10 if stations.any() else k_folds(len(stations))
 

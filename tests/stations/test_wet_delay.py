@@ -30,6 +30,7 @@ def test_integration_matches_the_closed_form(command, step):
         (ISOTHERMAL[:60], "humidity ends at"),
         (ISOTHERMAL.eval("height = height / 1000"), "height in m"),
         (ISOTHERMAL.eval("pressure = pressure * 100"), "pressure in hPa"),
+        (ISOTHERMAL.rename(columns={"temperature": "Temp (°F)"}), "convert column 'Temp (°F)'"),
         (pd.concat([ISOTHERMAL] * 2), "one ascent"),
     ],
 )
