@@ -74,8 +74,7 @@ class Table:
                 if (value := parse_number(cell, decimal)) is None or abs(value) > 1e100:
                     raise InputError(
                         f"{self.path}, line {self.lines[row]}: {cell[:40]!r} in column {self.heading(name)!r} "
-                        f"is not a number "
-                        f"with decimal mark {decimal!r}; if it means no value, name it with --missing"
+                        f"is not a number with decimal mark {decimal!r}; if it means no value, name it with --missing"
                     )
                 values[row] = value
         stated = [code for word in self.reading.missing if (code := parse_number(word, ".")) is not None]
