@@ -1,5 +1,9 @@
 """Importing this loads the service's modules and kernels, for the processes that are then forked."""
 
+from pkgutil import resolve_name
+
+import pytest  # noqa: F401 (each process imports the script that started the tests)
+
 import radar_qc_streaming.commands.serve
 import radar_qc_streaming.dashboard.routes
 import radar_qc_streaming.folder.deployment
@@ -12,8 +16,11 @@ from radar_qc import formats
 from radar_qc.settings import Settings
 from radar_qc.state import SiteState
 from radar_qc.step import step
+from radar_qc_streaming.cli import COMMANDS
 from support.feeds import scan
 
+for _command in COMMANDS.values():
+    resolve_name(_command)
 _state = SiteState()
 for _index in range(2):
     _outcome = step(formats.read(scan(0, _index)), _state, Settings())
