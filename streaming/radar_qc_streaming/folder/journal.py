@@ -2,8 +2,9 @@
 
 import os
 import sqlite3
+import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -49,11 +50,11 @@ class Journal:
     def __init__(self, folder: Path) -> None:
         self._path = folder / FILE_NAME
         with self._reaching():
+            if not self._path.exists():
+                _create(self._path)
             self._db = sqlite3.connect(self._path, timeout=60, isolation_level=None)
             version = self._db.execute("PRAGMA user_version").fetchone()[0]
-            if not version:
-                self._db.executescript(SCHEMA)
-            elif version != VERSION:
+            if version != VERSION:
                 raise UsageError(f"{self._path} is of version {version}, and this release reads version {VERSION}")
             self._db.execute("PRAGMA synchronous = FULL")
 
@@ -178,3 +179,12 @@ class Journal:
             yield
         except sqlite3.DatabaseError as error:
             raise Unavailable(f"{self._path}: {error}") from error
+
+
+def _create(path: Path) -> None:
+    """Whole, under another name: SQLite does not wait for a reader when it turns to WAL, but fails."""
+    with tempfile.TemporaryDirectory(prefix=".", dir=path.parent) as scratch:
+        with closing(sqlite3.connect(draft := Path(scratch, FILE_NAME), isolation_level=None)) as db:
+            db.executescript(SCHEMA)
+        with suppress(FileExistsError):
+            path.hardlink_to(draft)
