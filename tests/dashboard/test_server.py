@@ -17,7 +17,7 @@ from radar_qc_streaming.messages import Applied, DeadLetter
 from radar_qc_streaming.monitoring.server import DEFAULT_PORT
 from support import feeds
 from support.folder_site import FolderSite
-from support.pages import Web
+from support.pages import Web, painters
 from support.processes import Commands, wait_for
 
 RADAR = feeds.radar_id(0)
@@ -88,12 +88,6 @@ def test_bad_requests_get_a_reason_and_change_nothing(web):
     assert web.status("/api/orders", FREEZE, content_type="text/plain") == 415
     assert not web.site.events(Applied)
     assert "Traceback" not in web.command.output
-
-
-def painters(command):
-    tasks = Path(f"/proc/{command.pid}/task").glob("*/children")
-    children = [int(pid) for task in tasks for pid in task.read_text().split()]
-    return [pid for pid in children if b"spawn_main" in Path(f"/proc/{pid}/cmdline").read_bytes()]
 
 
 def has_ended(pid):

@@ -64,6 +64,7 @@ CASES = {
     "steady": lambda: ([*steady()], []),
     "one volume missed": lambda: (steady(10), []),
     "two missed": lambda: (steady(12), ["Silent"]),
+    "stuck on one scan": lambda: ([*steady(12), result(0, delay=12, update="duplicate")], ["Silent"]),
     "a slow radar": lambda: (steady(25, every=15), []),
     "a jump": lambda: ([*steady(), result(0, removed=0.6)], ["Jump in echo removed"]),
     "a dry day": lambda: (steady(removed=1), []),

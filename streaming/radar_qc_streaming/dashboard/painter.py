@@ -5,6 +5,8 @@ import multiprocessing
 import os
 import signal
 import threading
+import time
+from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
@@ -14,20 +16,27 @@ from radar_qc_streaming.settings import ServiceSettings
 from radar_qc_streaming.store import Unavailable
 
 NICENESS = 15  # which Linux gives 3.4% of a core that cleaning also wants
+REST_SECONDS = 0.2  # between calls while volumes wait to be cleaned, since even passing pictures on costs the service
 PATIENCE_SECONDS = 600
 
 
 class Painter:
     """Calls the methods of `Pictures`, one at a time. The process starts on demand, and again if it has died."""
 
-    def __init__(self, service: ServiceSettings) -> None:
-        self._service = service
+    def __init__(self, service: ServiceSettings, is_cleaning: Callable[[], bool]) -> None:
+        self._service, self._is_cleaning = service, is_cleaning
+        self._rested = 0.0
         self._process: BaseProcess | None = None
         self._turn, self._starting = asyncio.Lock(), threading.Lock()
 
     async def ask(self, method: str, *arguments: object) -> bytes:
         async with self._turn:
-            return await asyncio.to_thread(self._call, method, arguments)
+            if self._is_cleaning():
+                await asyncio.sleep(self._rested - time.monotonic())
+            try:
+                return await asyncio.to_thread(self._call, method, arguments)
+            finally:
+                self._rested = time.monotonic() + REST_SECONDS
 
     def start(self) -> None:
         with self._starting:

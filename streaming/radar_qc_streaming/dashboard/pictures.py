@@ -22,7 +22,7 @@ from radar_qc_streaming.head import Head
 from radar_qc_streaming.messages import Result
 from radar_qc_streaming.settings import ServiceSettings
 
-THUMBNAIL_CELLS = 150
+THUMBNAIL_CELLS = 180
 
 
 class _Opened:

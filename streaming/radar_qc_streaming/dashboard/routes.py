@@ -49,7 +49,10 @@ class BinQuery(Struct):
 class Dashboard:
     def __init__(self, service: ServiceSettings, status: Status) -> None:
         self._status, self._deployment = status, open_deployment(service)
-        self._follower, self._painter = Follower(self._deployment, service.keep_hours), Painter(service)
+        self._follower = Follower(self._deployment, service.keep_hours)
+        self._painter = Painter(
+            service, lambda: not service.kafka and any(n for radar, n in status.backlog.items() if radar)
+        )
         self._closed = threading.Event()
         self._overview = -FRESH_SECONDS, b""
         self._heads: dict[str, tuple[str, Head]] = {}  # by radar, with the revision that each is of

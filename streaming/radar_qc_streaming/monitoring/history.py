@@ -21,7 +21,7 @@ ASSUMED_INTERVAL = 600.0  # seconds, until a radar has sent two volumes
 @dataclass(frozen=True, eq=False)
 class Radar:
     name: str
-    arrived: datetime  # when it last sent a volume
+    arrived: datetime  # when it last sent a scan that it had not sent before
     results: tuple[Result, ...] = ()  # in order of publication
     frozen: bool = False
     bypassed: bool = False
@@ -53,7 +53,7 @@ class Radar:
         report, update = result.report, result.report.learning.update
         return replace(
             self,
-            arrived=result.published,
+            arrived=self.arrived if update == "duplicate" else result.published,
             results=(*self.results, result)[-keep:],
             frozen=update == "frozen" if update in ("frozen", "learned", "refused", "no_labels") else self.frozen,
             bypassed=self.bypassed and not report.judged,

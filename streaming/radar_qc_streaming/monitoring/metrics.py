@@ -18,7 +18,7 @@ STAGE_BUCKETS = 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30
 LATENCY_BUCKETS = 1, 2, 5, 10, 20, 30, 60, 120, 300, 600, 1200, 1800, 3600
 
 RADAR_GAUGES: dict[str, tuple[str, Callable[[Radar], float | None]]] = {
-    "last_arrival_timestamp_seconds": ("When the last volume was published.", lambda r: r.arrived.timestamp()),
+    "last_arrival_timestamp_seconds": ("When the last new scan was published.", lambda r: r.arrived.timestamp()),
     "last_volume_timestamp_seconds": (
         "The newest scan's time.",
         lambda r: r.latest.report.time.timestamp() if r.latest else None,

@@ -32,12 +32,21 @@ function choice(name, legend, options) {
 }
 
 function select(name, label, options) {
-  return h("label", label, h("select", { name }, Object.entries(options).map(([value, text]) => h("option", { value }, text))));
+  return h(
+    "label",
+    label,
+    h(
+      "select",
+      { name },
+      Object.entries(options).map(([value, text]) => h("option", { value }, text)),
+    ),
+  );
 }
 
+/** It cannot lie in the future, where a slip of the hand would teach rain as dry. */
 function moment(name, label, time) {
-  const value = new Date(time).toISOString().slice(0, 19);
-  return h("label", label, h("input", { name, type: "datetime-local", step: 1, required: true, value }));
+  const [value, max] = [time, Math.max(time, Date.now())].map((one) => new Date(one).toISOString().slice(0, 19));
+  return h("label", label, h("input", { name, type: "datetime-local", step: 1, required: true, value, max }));
 }
 
 export class Actions {
@@ -60,7 +69,13 @@ export class Actions {
       region,
       elevation: sweeps === "one" ? elevation : null,
     });
-    return this.#order("Label this region", `The model learns it from the volume of ${dated(time)} UTC.`, "Teach", label, fields);
+    return this.#order(
+      "Label this region",
+      `The model learns it from the volume of ${dated(time)} UTC.`,
+      "Teach",
+      label,
+      fields,
+    );
   }
 
   dryPeriod({ time, end }) {
@@ -70,18 +85,29 @@ export class Actions {
       if (end < start) throw new Error("The period ends before it starts.");
       return { action: "label", start, end, rain: false };
     };
-    const fields = [moment("start", "From (UTC)", time), moment("end", "To (UTC)", Math.max(Date.parse(time), Date.parse(end)))];
+    const fields = [
+      moment("start", "From (UTC)", Date.parse(time)),
+      moment("end", "To (UTC)", Math.max(Date.parse(time), Date.parse(end))),
+    ];
     return this.#order("Declare a period dry", text, "Teach", label, fields);
   }
 
   freeze(on) {
-    const text = on ? "The model and the ground map stop learning. Cleaning goes on." : "The model and the ground map learn again.";
-    return this.#order(on ? "Freeze learning" : "Resume learning", text, on ? "Freeze" : "Resume", () => ({ action: "freeze", on }));
+    const text = on
+      ? "The model and the ground map stop learning. Cleaning goes on."
+      : "The model and the ground map learn again.";
+    return this.#order(on ? "Freeze learning" : "Resume learning", text, on ? "Freeze" : "Resume", () => ({
+      action: "freeze",
+      on,
+    }));
   }
 
   bypass(on) {
     const text = on ? "Volumes go out unjudged, with all their echo." : "Volumes are cleaned again.";
-    return this.#order(on ? "Bypass cleaning" : "Resume cleaning", text, on ? "Bypass" : "Resume", () => ({ action: "bypass", on }));
+    return this.#order(on ? "Bypass cleaning" : "Resume cleaning", text, on ? "Bypass" : "Resume", () => ({
+      action: "bypass",
+      on,
+    }));
   }
 
   rollback(version) {
@@ -95,7 +121,11 @@ export class Actions {
   }
 
   #order(title, text, verb, actionOf, fields = []) {
-    const note = h("label", "Note", h("input", { name: "note", maxLength: 2000, placeholder: "Who, and why", autocomplete: "off" }));
+    const note = h(
+      "label",
+      "Note",
+      h("input", { name: "note", maxLength: 2000, placeholder: "Who, and why", autocomplete: "off" }),
+    );
     const submit = async (values) => {
       const action = actionOf(values);
       const { id } = await post("orders", { radar: this.radar, action, note: values.note });

@@ -38,7 +38,9 @@ export async function getSweep(path) {
   const start = bytes.indexOf(10) + 1;
   const sweep = JSON.parse(new TextDecoder().decode(bytes.subarray(0, start)));
   const size = sweep.rays * sweep.gates;
-  sweep.planes.forEach((name, index) => (sweep[name] = bytes.subarray(start + index * size, start + (index + 1) * size)));
+  sweep.planes.forEach(
+    (name, index) => (sweep[name] = bytes.subarray(start + index * size, start + (index + 1) * size)),
+  );
   return { ...sweep, bytes: bytes.length };
 }
 

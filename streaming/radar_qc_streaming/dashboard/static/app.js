@@ -18,7 +18,11 @@ let network = null;
 function verdict({ radars, problem, fresh_letters }) {
   const troubled = radars.filter(needsAttention);
   if (problem) return ["critical", "The service is not ready"];
-  if (troubled.length) return [levelOf(troubled[0]), `${troubled.length} of ${plural(radars.length, "radar")} need${troubled.length > 1 ? "" : "s"} attention`];
+  if (troubled.length)
+    return [
+      levelOf(troubled[0]),
+      `${troubled.length} of ${plural(radars.length, "radar")} need${troubled.length > 1 ? "" : "s"} attention`,
+    ];
   if (fresh_letters) return ["warning", `${plural(fresh_letters, "file")} set aside in the last hour`];
   if (!radars.length) return ["notice", "Waiting for the first volume"];
   return ["good", radars.length > 1 ? `All ${radars.length} radars are in order` : "The radar is in order"];
@@ -55,7 +59,10 @@ async function poll() {
     document.body.classList.toggle("stale", !fresh);
     if (!fresh) {
       const since = network ? ` What you see is as of ${clock(network.now, true)} UTC.` : "";
-      return announce(["critical", "No contact with the service"], `The service does not answer. Check that it is running.${since}`);
+      return announce(
+        ["critical", "No contact with the service"],
+        `The service does not answer. Check that it is running.${since}`,
+      );
     }
     network = fresh;
     show();

@@ -19,7 +19,9 @@ function slot(index, values) {
 
 function frame(series, shapes, [low, high], write, summary) {
   const scale = h("div.scale", h("span", write(high)), h("span", write(low)));
-  const key = series.map(({ name, colour, values }) => swatch(colour, `${name} `, h("b", write(summary(known(values))))));
+  const key = series.map(({ name, colour, values }) =>
+    swatch(colour, `${name} `, h("b", write(summary(known(values))))),
+  );
   return h("div.chart", h("div.plot", scale, plot(shapes)), h("div.swatches", key));
 }
 
@@ -30,7 +32,10 @@ function line({ colour, values }, [low, high]) {
     return values[index - 1] == null ? `M${point}h0` : `L${point}`;
   });
   const end = points.findLast(Boolean)?.replace("L", "M");
-  return [svg("path", { d: points.join(""), stroke: colour }), end && svg("path", { class: "end", d: `${end}h0`, stroke: colour })];
+  return [
+    svg("path", { d: points.join(""), stroke: colour }),
+    end && svg("path", { class: "end", d: `${end}h0`, stroke: colour }),
+  ];
 }
 
 /** The axis spans at least `least`, and the key gives each series' last value. */
@@ -39,7 +44,13 @@ export function lines(series, least, write, empty) {
   if (!present.length) return h("p.muted", empty);
   const all = [...least, ...present.flatMap(({ values }) => known(values))];
   const range = [Math.min(...all), Math.max(...all)];
-  return frame(present, present.map((one) => line(one, range)), range, write, (values) => values.at(-1));
+  return frame(
+    present,
+    present.map((one) => line(one, range)),
+    range,
+    write,
+    (values) => values.at(-1),
+  );
 }
 
 /** The key gives each series' total. */

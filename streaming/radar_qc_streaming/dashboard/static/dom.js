@@ -70,7 +70,11 @@ export function ask({ title, text, fields = [], verb, submit }) {
       confirm.disabled = false;
     }
   };
-  const footer = h("footer", button("Cancel", () => dialog.close()), confirm);
+  const footer = h(
+    "footer",
+    button("Cancel", () => dialog.close()),
+    confirm,
+  );
   const dialog = h("dialog", h("form", { onsubmit }, h("h2", title), h("p", text), fields, problem, footer));
   document.body.append(dialog);
   dialog.showModal();

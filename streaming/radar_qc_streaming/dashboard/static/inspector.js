@@ -8,7 +8,11 @@ import { NONE, number, percent, sentence, spaced } from "./words.js";
 const REST_MS = 150;
 const HINT = "Point at a bin to see why it was kept or removed. Click to hold it. Scroll to zoom, and drag to move.";
 
-const pairs = (entries) => h("dl.pairs", entries.map(([name, value]) => h("div", h("dt", name), h("dd", value))));
+const pairs = (entries) =>
+  h(
+    "dl.pairs",
+    entries.map(([name, value]) => h("div", h("dt", name), h("dd", value))),
+  );
 const signed = (value) => `${value < 0 ? "−" : "+"}${number(Math.abs(value), 1)}`;
 
 function rule({ number: index, membership, probability, pulls }) {
@@ -22,7 +26,8 @@ function rule({ number: index, membership, probability, pulls }) {
 }
 
 function reasoning({ values, rules, stages, features }) {
-  const listed = (entries, write) => pairs(Object.entries(entries).map(([name, value]) => [spaced(name), write(value)]));
+  const listed = (entries, write) =>
+    pairs(Object.entries(entries).map(([name, value]) => [spaced(name), write(value)]));
   const part = (title, body) => [h("h3", title), body];
   return [
     part("Measured", listed(values, number)),
@@ -34,9 +39,23 @@ function reasoning({ values, rules, stages, features }) {
 
 function breakdown(kinds) {
   const row = ({ label, colour, share }) =>
-    h("li", h("span", label), h("span.meter", h("i", { style: { width: percent(share, 1), background: colour } })), h("b", percent(share, 1)));
+    h(
+      "li",
+      h("span", label),
+      h("span.meter", h("i", { style: { width: percent(share, 1), background: colour } })),
+      h("b", percent(share, 1)),
+    );
   const part = (title, some) => some.length && [h("h3", title), h("ul.kinds", some.map(row))];
-  return [part("Kept in this sweep", kinds.filter((kind) => !kind.removed)), part("Removed", kinds.filter((kind) => kind.removed))];
+  return [
+    part(
+      "Kept in this sweep",
+      kinds.filter((kind) => !kind.removed),
+    ),
+    part(
+      "Removed",
+      kinds.filter((kind) => kind.removed),
+    ),
+  ];
 }
 
 export class Inspector {
@@ -93,9 +112,14 @@ export class Inspector {
     return [
       h("p.where", where, this.#pinned && button("Let go", () => this.pin(null, false), "small")),
       h(`p.why.${tone}`, palette.reasons[code]?.words ?? "No echo."),
-      h("dl.figures", [["dBZ before", dbz(sweep.before)], ["dBZ after", dbz(sweep.after)], ["rain", rain]].map(
-        ([name, value]) => h("div", h("dt", name), h("dd", value)),
-      )),
+      h(
+        "dl.figures",
+        [
+          ["dBZ before", dbz(sweep.before)],
+          ["dBZ after", dbz(sweep.after)],
+          ["rain", rain],
+        ].map(([name, value]) => h("div", h("dt", name), h("dd", value))),
+      ),
     ];
   }
 

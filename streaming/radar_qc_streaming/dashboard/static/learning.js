@@ -24,12 +24,17 @@ function byTeacher(volumes, field, read = (value) => value) {
 
 function updates(volumes) {
   const colour = (update) => UPDATES[update] ?? OTHER;
-  const cell = ({ update, time }) => h("i", { title: `${dated(time)}: ${spaced(update)}`, style: { background: colour(update) } });
+  const cell = ({ update, time }) =>
+    h("i", { title: `${dated(time)}: ${spaced(update)}`, style: { background: colour(update) } });
   const times = (update) => volumes.filter((volume) => volume.update === update).length;
   const key = [...new Set(volumes.map(({ update }) => update))].map((update) =>
     swatch(colour(update), `${spaced(update)} `, h("b", String(times(update)))),
   );
-  return h("div.updates", h("div.strip", { style: { paddingLeft: emptyShare(volumes) } }, volumes.map(cell)), h("div.swatches", key));
+  return h(
+    "div.updates",
+    h("div.strip", { style: { paddingLeft: emptyShare(volumes) } }, volumes.map(cell)),
+    h("div.swatches", key),
+  );
 }
 
 export function learningCards(all) {
@@ -38,11 +43,21 @@ export function learningCards(all) {
   const one = (name, field, colour) => [{ name, colour, values: volumes.map((volume) => volume[field]) }];
   const fine = (share) => percent(share, 1);
   return [
-    card("Skill against the teachers (Heidke)", lines(skill("heidke"), [0, 1], number, "It needs a teacher that has labelled both rain and other echo.")),
-    card("Their rain, kept", lines(skill("rain_kept"), [0.9, 1], fine, "No teacher has labelled enough rain.")),
-    card("Their other echo, removed", lines(skill("other_removed"), [0.5, 1], fine, "No teacher has labelled enough other echo.")),
+    card(
+      "Skill against the teachers (Heidke)",
+      lines(skill("heidke"), [0, 1], number, "It needs a teacher that has labelled both rain and other echo."),
+    ),
+    card("The teachers' rain, kept", lines(skill("rain_kept"), [0.9, 1], fine, "No teacher has labelled enough rain.")),
+    card(
+      "The teachers' other echo, removed",
+      lines(skill("other_removed"), [0.5, 1], fine, "No teacher has labelled enough other echo."),
+    ),
     card("Bins labelled, by source", stacks(byTeacher(volumes, "labels"), count, UNTAUGHT)),
-    card("Coefficient drift, and updates", lines(one("from the starting model", "drift", "#c9d3df"), [0, 0.01], fine, "Nothing has been judged."), updates(volumes)),
+    card(
+      "Coefficient drift, and updates",
+      lines(one("from the starting model", "drift", "#c9d3df"), [0, 0.01], fine, "Nothing has been judged."),
+      updates(volumes),
+    ),
   ];
 }
 
@@ -54,7 +69,10 @@ export function versionList({ current, versions }, onrollback) {
       "li",
       h("b", `v${version}`),
       h("span.grow", note, version === current && h("span.pill.good", "in use"), time && h("small", dated(time))),
-      Object.assign(button("Roll back", () => onrollback(version), "small"), { ariaLabel: `Roll back to version ${version}` }),
+      Object.assign(
+        button("Roll back", () => onrollback(version), "small"),
+        { ariaLabel: `Roll back to version ${version}` },
+      ),
     );
   return h("ul.rows", rows.map(row));
 }

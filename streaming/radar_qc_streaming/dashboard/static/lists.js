@@ -19,7 +19,12 @@ export function letterList(letters, total = letters.length) {
   const row = (letter) =>
     h(
       "li",
-      h("span.grow", h("b", letter.name), h("span", sentence(letter.cause)), h("small", origin(letter.published, letter.radar))),
+      h(
+        "span.grow",
+        h("b", letter.name),
+        h("span", sentence(letter.cause)),
+        h("small", origin(letter.published, letter.radar)),
+      ),
       letter.kept && button("Send again", () => resend(letter), "small"),
     );
   const more = total > letters.length && h("p.muted", `And ${total - letters.length} more: see radar-qc dead-letters.`);
@@ -29,6 +34,14 @@ export function letterList(letters, total = letters.length) {
 export function logList(entries) {
   if (!entries.length) return h("p.muted", "No operator has acted yet.");
   const row = ({ radar, time, effect, note, failed }) =>
-    h("li", h("span.grow", h(failed ? "span.warning" : "span", failed && "Failed: ", sentence(effect)), note && h("q", note), h("small", origin(time, radar))));
+    h(
+      "li",
+      h(
+        "span.grow",
+        h(failed ? "span.warning" : "span", failed && "Failed: ", sentence(effect)),
+        note && h("q", note),
+        h("small", origin(time, radar)),
+      ),
+    );
   return h("ul.rows", entries.map(row));
 }

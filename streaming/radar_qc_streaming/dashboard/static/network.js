@@ -7,12 +7,22 @@ import { REMOVED, swatch } from "./palette.js";
 import { Thumbnails } from "./thumbnails.js";
 import { duration, nameAndPlace, percent } from "./words.js";
 
-const DENSITIES = [[3, "few"], [36, "some"], [Infinity, "many"]];
+const DENSITIES = [
+  [3, "few"],
+  [36, "some"],
+  [Infinity, "many"],
+];
 
 /** The age of the last volume, on a meter whose middle is the usual interval. */
 export function arrival({ age, interval, assumed }) {
-  const bar = h(age > 1.5 * interval ? "i.overdue" : "i", { style: { width: percent(Math.min(age / (2 * interval), 1)) } });
-  return [h("span", h("b", duration(age)), " ago"), h("span.meter.halved", bar), h("span.usual", assumed ? "pace unknown" : `every ${duration(interval)}`)];
+  const bar = h(age > 1.5 * interval ? "i.overdue" : "i", {
+    style: { width: percent(Math.min(age / (2 * interval), 1)) },
+  });
+  return [
+    h("span", h("b", duration(age)), " ago"),
+    h("span.meter.halved", bar),
+    h("span.usual", assumed ? "pace unknown" : `every ${duration(interval)}`),
+  ];
 }
 
 export function figures({ removed, latency, backlog, failures }) {
@@ -30,7 +40,11 @@ class Tile {
     const [name, place] = nameAndPlace(radar);
     Object.assign(this, { canvas, arrival: h("div.arrival"), figures: h("dl.figures"), troubles: h("div.troubles") });
     const heading = h("header", h("h3", name), h("small", place));
-    this.element = h("a", { href: link(radar), title: radar }, h("div.body", canvas, h("div.facts", heading, this.arrival, this.figures), this.troubles));
+    this.element = h(
+      "a",
+      { href: link(radar), title: radar },
+      h("div.body", canvas, h("div.facts", heading, this.arrival, this.figures), this.troubles),
+    );
   }
 
   update(radar) {
@@ -54,7 +68,10 @@ class Group {
     this.heading.textContent = `${title} · ${elements.length}`;
     const wanted = new Set(elements);
     [...this.grid.children].filter((child) => !wanted.has(child)).forEach((child) => child.remove());
-    elements.forEach((element, at) => this.grid.children[at] === element || this.grid.insertBefore(element, this.grid.children[at] ?? null));
+    elements.forEach(
+      (element, at) =>
+        this.grid.children[at] === element || this.grid.insertBefore(element, this.grid.children[at] ?? null),
+    );
   }
 }
 
@@ -63,9 +80,22 @@ export class NetworkView {
   #thumbnails = new Thumbnails();
 
   constructor() {
-    this.filter = h("input", { type: "search", placeholder: "Find a radar", ariaLabel: "Find a radar", oninput: () => this.update(this.network) });
+    this.filter = h("input", {
+      type: "search",
+      placeholder: "Find a radar",
+      ariaLabel: "Find a radar",
+      oninput: () => this.update(this.network),
+    });
     this.troubled = new Group("troubled");
-    this.well = new Group("well", h("span.swatches", swatch("linear-gradient(90deg, #5775bb, #8bc795, #ed8e4d)", "kept"), swatch(REMOVED, "removed")), this.filter);
+    this.well = new Group(
+      "well",
+      h(
+        "span.swatches",
+        swatch("linear-gradient(90deg, #5775bb, #8bc795, #ed8e4d)", "kept"),
+        swatch(REMOVED, "removed"),
+      ),
+      this.filter,
+    );
     this.empty = h("p.empty", "No volume has come yet. Radars appear here as soon as they send one.");
     [this.letters, this.log] = [h("div.scroll"), h("div.scroll")];
     const aside = h("aside", card("Dead letters", this.letters), card("Operators' actions", this.log));

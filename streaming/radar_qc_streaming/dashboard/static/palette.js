@@ -36,7 +36,18 @@ function blend(stops, share) {
 
 function ramp(colours, ticks, unit) {
   const bar = h("i", { style: { background: `linear-gradient(90deg, ${colours.join()})` } });
-  return h("div.ramp", h("div", bar, h("div.ticks", ticks.map((tick) => h("span", h("span", String(tick)))))), unit);
+  return h(
+    "div.ramp",
+    h(
+      "div",
+      bar,
+      h(
+        "div.ticks",
+        ticks.map((tick) => h("span", h("span", String(tick)))),
+      ),
+    ),
+    unit,
+  );
 }
 
 export const swatch = (colour, ...label) => h("span.swatch", h("i", { style: { background: colour } }), label);
@@ -65,7 +76,12 @@ class Palette {
     const kinds = new Map();
     for (const [code, reason] of Object.entries(this.reasons).filter(([code]) => bins[code])) {
       const share = (kinds.get(reason.label)?.share ?? 0) + bins[code] / (sweep.reason.length - bins[0]);
-      kinds.set(reason.label, { label: reason.label, colour: reasonColour(reason), removed: code >= this.first_removed, share });
+      kinds.set(reason.label, {
+        label: reason.label,
+        colour: reasonColour(reason),
+        removed: code >= this.first_removed,
+        share,
+      });
     }
     return [...kinds.values()].sort((a, b) => b.share - a.share);
   }
@@ -73,10 +89,18 @@ class Palette {
   /** The key to a plane's colours. */
   key(plane, kinds) {
     if (plane === "probability") return ramp(PROBABILITY, [0, 25, 50, 75, 100], "% rain");
-    if (plane === "reason") return h("div.swatches", kinds.map(({ colour, label }) => swatch(colour, label)));
+    if (plane === "reason")
+      return h(
+        "div.swatches",
+        kinds.map(({ colour, label }) => swatch(colour, label)),
+      );
     const [low, high] = this.dbz.shown;
     const colours = this.dbz.colours.filter((_, code) => this.toDbz(code) >= low && this.toDbz(code) <= high && code);
-    return ramp(colours, Array.from({ length: (high - low) / 5 + 1 }, (_, i) => (i % 2 ? "" : low + 5 * i)), "dBZ");
+    return ramp(
+      colours,
+      Array.from({ length: (high - low) / 5 + 1 }, (_, i) => (i % 2 ? "" : low + 5 * i)),
+      "dBZ",
+    );
   }
 }
 

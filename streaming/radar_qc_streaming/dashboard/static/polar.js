@@ -39,7 +39,8 @@ export function binsOfPixels(sweep, view, size) {
   const locate = locator(sweep);
   const [step, corner] = [view.km / size, placeAt(view, 0.5 / size, 0.5 / size)];
   for (let row = 0, at = 0; row < size; row++) {
-    for (let column = 0; column < size; column++) bins[at++] = locate(corner.east + column * step, corner.north - row * step);
+    for (let column = 0; column < size; column++)
+      bins[at++] = locate(corner.east + column * step, corner.north - row * step);
   }
   last = { sweep, view, size, bins };
   return bins;

@@ -18,17 +18,46 @@ export class RadarView {
     this.actions = new Actions(name, () => this.viewer.set({ today: true }));
     this.viewer = new Viewer(name, (corners, sweep) => this.actions.region(corners, this.timeline.current, sweep));
     this.timeline = new Timeline((volume) => this.#show(volume));
-    const parts = { arrival: "div.arrival", figures: "dl.figures", buttons: "div.buttons", troubles: "div.troubles", notes: "div.notes", learning: "div.learning", versions: "div.scroll", log: "div.scroll", letters: "div.scroll", map: "p.muted" };
+    const parts = {
+      arrival: "div.arrival",
+      figures: "dl.figures",
+      buttons: "div.buttons",
+      troubles: "div.troubles",
+      notes: "div.notes",
+      learning: "div.learning",
+      versions: "div.scroll",
+      log: "div.scroll",
+      letters: "div.scroll",
+      map: "p.muted",
+    };
     for (const [part, selector] of Object.entries(parts)) this[part] = h(selector);
     const [title, place] = nameAndPlace(name);
-    const pictures = h("section.card.pictures", this.viewer.toolbar, this.viewer.element, this.timeline.element, this.notes);
+    const pictures = h(
+      "section.card.pictures",
+      this.viewer.toolbar,
+      this.viewer.element,
+      this.timeline.element,
+      this.notes,
+    );
     this.element = h(
       "div.radar",
-      h("header", h("a.back", { href: "#/", ariaLabel: "All radars" }, "‹"), h("div", h("h1", title), h("small", place)), this.arrival, this.figures, this.buttons),
+      h(
+        "header",
+        h("a.back", { href: "#/", ariaLabel: "All radars" }, "‹"),
+        h("div", h("h1", title), h("small", place)),
+        this.arrival,
+        this.figures,
+        this.buttons,
+      ),
       this.troubles,
       h("div.stage", pictures, h("div.inspector", this.viewer.inspector.element)),
       this.learning,
-      h("div.records", card("Model versions", this.map, this.versions), card("Operators' actions", this.log), card("Dead letters", this.letters)),
+      h(
+        "div.records",
+        card("Model versions", this.map, this.versions),
+        card("Operators' actions", this.log),
+        card("Dead letters", this.letters),
+      ),
     );
   }
 
@@ -42,7 +71,11 @@ export class RadarView {
     fill(this.figures, figures(radar));
     refill(this.troubles, radar.troubles, troubleList);
     refill(this.buttons, [radar.frozen, radar.bypassed], (modes) => this.#buttons(...modes));
-    refill(this.letters, network.letters.filter((letter) => letter.radar === this.name), letterList);
+    refill(
+      this.letters,
+      network.letters.filter((letter) => letter.radar === this.name),
+      letterList,
+    );
     if (radar.revision !== this.#revision) this.#refresh(radar);
   }
 
@@ -68,7 +101,9 @@ export class RadarView {
   #listVersions = latestOnly(async (path) => {
     const listed = await get(path).catch(({ message }) => ({ message }));
     refill(this.versions, listed, () =>
-      listed.message ? h("p.muted", sentence(listed.message)) : versionList(listed, (version) => this.actions.rollback(version)),
+      listed.message
+        ? h("p.muted", sentence(listed.message))
+        : versionList(listed, (version) => this.actions.rollback(version)),
     );
   });
 
@@ -80,8 +115,15 @@ export class RadarView {
   #buttons(frozen, bypassed) {
     const paused = (act) => () => this.timeline.current && (this.timeline.pause(), act());
     return [
-      button("Label a region", paused(() => this.viewer.trace(!this.viewer.outline)), "primary"),
-      button("Declare dry", paused(() => this.actions.dryPeriod(this.timeline.current))),
+      button(
+        "Label a region",
+        paused(() => this.viewer.trace(!this.viewer.outline)),
+        "primary",
+      ),
+      button(
+        "Declare dry",
+        paused(() => this.actions.dryPeriod(this.timeline.current)),
+      ),
       button(frozen ? "Resume learning" : "Freeze", () => this.actions.freeze(!frozen)),
       button(bypassed ? "Resume cleaning" : "Bypass", () => this.actions.bypass(!bypassed)),
       button("Reset map", () => this.actions.resetMap()),

@@ -8,7 +8,7 @@ const MOST_PIXELS = 1200;
 const CLICK_PIXELS = 4;
 
 export class Scope {
-  /** `on` has point(place), pick(place), pan(east, north), zoom(factor, place), trace(place) and traced(). */
+  /** `on` has point, pick and trace(place), traced(), pan(east, north), zoom(factor, place), isWhole and isTracing. */
   constructor(name, on) {
     this.canvas = h("canvas", { role: "img", ariaLabel: name });
     this.overlay = svg("svg", { class: "overlay" });
@@ -91,6 +91,7 @@ export class Scope {
     });
     listen("pointercancel", () => (press = null));
     listen("wheel", (event) => {
+      if (event.deltaY > 0 && on.isWhole()) return; // the page scrolls instead
       event.preventDefault();
       on.zoom(Math.exp(Math.max(-0.4, Math.min(event.deltaY / 300, 0.4))), place(event));
     });

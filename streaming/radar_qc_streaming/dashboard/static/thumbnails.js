@@ -29,7 +29,8 @@ export class Thumbnails {
   }
 
   #see(changes) {
-    for (const { target, isIntersecting } of changes) Object.assign(this.#items.get(target) ?? {}, { visible: isIntersecting });
+    for (const { target, isIntersecting } of changes)
+      Object.assign(this.#items.get(target) ?? {}, { visible: isIntersecting });
     this.refresh();
   }
 
@@ -37,7 +38,8 @@ export class Thumbnails {
     for (const [canvas, item] of this.#items) {
       const size = Math.round(canvas.clientWidth * devicePixelRatio);
       const key = `${item.wanted} ${size}`;
-      if (document.hidden || !(item.visible && item.wanted && size) || key === item.drawn || Date.now() < item.retry) continue;
+      if (document.hidden || !(item.visible && item.wanted && size) || key === item.drawn || Date.now() < item.retry)
+        continue;
       try {
         await this.#draw(canvas, item.radar, size);
         item.drawn = key;
@@ -51,8 +53,12 @@ export class Thumbnails {
   });
 
   async #draw(canvas, radar, size) {
-    const [palette, sweep] = await Promise.all([loadPalette(), getSweep(`radars/${encodeURIComponent(radar)}/thumbnail`)]);
-    const codeOf = (code, bin) => (sweep.reason[bin] >= palette.first_removed ? REMOVED_CODE : code && Math.max(code, 2));
+    const [palette, sweep] = await Promise.all([
+      loadPalette(),
+      getSweep(`radars/${encodeURIComponent(radar)}/thumbnail`),
+    ]);
+    const codeOf = (code, bin) =>
+      sweep.reason[bin] >= palette.first_removed ? REMOVED_CODE : code && Math.max(code, 2);
     const colours = palette.tables.after.with(REMOVED_CODE, pixel(REMOVED));
     canvas.width = canvas.height = size;
     paint(canvas, sweep, { east: 0, north: 0, km: 2 * reachKm(sweep) }, sweep.after.map(codeOf), colours);

@@ -28,14 +28,18 @@ export class Timeline {
   /** With `held`, a new volume does not take the place of the one shown. */
   update(volumes, latest, held) {
     this.volumes = volumes;
-    const bar = ({ removed, judged }) => h(judged ? "span" : "span.unjudged", h("i", { style: { height: percent(removed ?? 0) } }));
+    const bar = ({ removed, judged }) =>
+      h(judged ? "span" : "span.unjudged", h("i", { style: { height: percent(removed ?? 0) } }));
     fill(this.bars, volumes.map(bar));
     this.slider.max = volumes.length - 1;
     this.track.style.setProperty("--volumes", volumes.length);
     if (!volumes.length) return;
     this.used.style.marginLeft = emptyShare(volumes);
     const ends = [clock(volumes[0].time), "share of echo removed", clock(volumes.at(-1).time)];
-    fill(this.ends, ends.slice(volumes.length < 5 ? 2 : 0).map((text) => h("span", text)));
+    fill(
+      this.ends,
+      ends.slice(volumes.length < 5 ? 2 : 0).map((text) => h("span", text)),
+    );
     const follows = this.#live && !this.#playing && !(held && this.current);
     const index = volumes.findIndex(({ id }) => id === (follows ? latest : this.current?.id));
     return this.#go(Math.max(index, 0), this.#live);

@@ -38,7 +38,10 @@ export class Viewer {
       zoom("Fit", "Fit", () => this.#fit()),
     );
     this.toolbar = h("div.toolbar", h("label", "Sweep", this.sweeps), zooms, this.layers, this.models);
-    this.element = h("div.scopes", this.scopes.map((scope) => scope.element));
+    this.element = h(
+      "div.scopes",
+      this.scopes.map((scope) => scope.element),
+    );
     new ResizeObserver(() => this.#redraw()).observe(this.element);
   }
 
@@ -138,7 +141,9 @@ export class Viewer {
   }
 
   #gestures() {
-    const redrawing = (act) => (...values) => (act(...values), this.#redraw());
+    const redrawing =
+      (act) =>
+      (...values) => (act(...values), this.#redraw());
     return {
       point: redrawing((place) => this.inspector.point(place)),
       pick: redrawing((place) => this.inspector.pin(place)),
@@ -146,6 +151,7 @@ export class Viewer {
         this.view = { ...this.view, east: this.view.east + east, north: this.view.north + north };
       }),
       zoom: (factor, place) => this.#zoom(factor, place),
+      isWhole: () => !this.sweep || this.view.km >= this.#whole().km,
       isTracing: () => Boolean(this.outline && this.sweep),
       trace: redrawing((place) => this.outline.push(place)),
       traced: () => this.#finishRegion(),

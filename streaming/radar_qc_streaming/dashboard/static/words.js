@@ -12,7 +12,12 @@ export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
 export function duration(seconds) {
   if (seconds == null) return NONE;
-  const units = [[31557600, "yr"], [86400, "d"], [3600, "h"], [60, "min"]];
+  const units = [
+    [31557600, "yr"],
+    [86400, "d"],
+    [3600, "h"],
+    [60, "min"],
+  ];
   const [size, unit] = units.find(([size]) => seconds >= 1.5 * size) ?? [1, "s"];
   return `${Math.round(seconds / size)} ${unit}`;
 }
