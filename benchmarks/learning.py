@@ -83,9 +83,7 @@ def one_kind_then_the_other(test: dict[str, Scans], volumes: int) -> None:
         series = (variants.rescanned(kind[i % len(kind)], random, random.uniform(-3, 3)) for i in range(volumes))
         state = taught(series)
         fresh, after = (total(scored(test[name], each) for name in then).shares[1 - label] for each in (None, state))
-        print(
-            f"{volumes} volumes of {('other echo', 'rain')[label]} alone, then the rest: {what} {fresh:.4f} -> {after:.4f}"
-        )
+        print(f"{volumes} volumes of {('other echo', 'rain')[label]} alone: {what} {fresh:.4f} -> {after:.4f}")
 
 
 def wrong_labels(test: dict[str, Scans]) -> None:
@@ -132,7 +130,7 @@ def bornholm(model: Path) -> None:
             left += sum(outcome.report.bins.values()), *kept
         state = outcome.state
     print(
-        "Bornholm, with a model that never saw it: of {:,.0f} bins it leaves {:,.0f}, and with map and FR {:,.0f}".format(
+        "Bornholm, never seen by the model: of {:,.0f} bins it leaves {:,.0f}, and with map and FR {:,.0f}".format(
             *left
         )
     )

@@ -8,7 +8,7 @@ from radar_qc.features.grid import Indices
 from radar_qc.features.layer import Layer
 from radar_qc.filling import STANDS_OUT_DB
 from radar_qc.judgement import Verdict
-from radar_qc.volume import Field, Floats
+from radar_qc.volume import Floats, Moment, Sweep
 from radar_qc_models.jit import kernel
 
 CUT_DB = 2.95  # a filter that takes more has cut the bin; less is a correction, and is kept
@@ -38,7 +38,9 @@ def within_paper_limits(sweep: CleanedSweep, values: Floats) -> CleanedSweep:
     return sweep
 
 
-def unjudged_bins(field: Field) -> CleanedSweep:
+def unjudged_bins(sweep: Sweep) -> CleanedSweep | None:
+    if (field := sweep.field(Moment.REFLECTIVITY)) is None:
+        return None
     values = field.decode()
     reason = ~np.isnan(values) * np.uint8(Reason.UNJUDGED)
     return CleanedSweep(field.gates, values, np.full(values.shape, NO_PROBABILITY, np.uint8), reason)

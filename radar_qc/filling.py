@@ -13,7 +13,7 @@ from radar_qc_models.jit import kernel
 STANDS_OUT_DB = 6.0  # above the rain around it, an echo is clutter
 WET_SHARE = 0.12  # of a window: there is rain about
 HOLE_SHARE = 0.5  # of a 5 km x 5 degree window: the cell is a hole in the rain
-_HALF_WINDOW = 2
+_HALF = 2  # cells to each side
 _TRUST_IN_CUT = 0.02  # a kept cell that the processor's filter cut says little of the rain's level
 
 
@@ -45,14 +45,15 @@ def fill(reason: NDArray[np.uint8], kept: Mask, evidence: Evidence, rain_above: 
 def _rain_around(cells: Indices, trust: Floats, dbz: Floats) -> tuple[Floats, Floats]:
     """For each cell, the share of its window that is rain, and that rain's mean dBZ."""
     share, level = np.empty(len(cells), np.float32), np.empty(len(cells), np.float32)
+    rows = np.minimum(np.maximum(np.arange(-_HALF, len(trust) + _HALF), 0), len(trust) - 1).astype(np.uint32)
+    azimuths = (np.arange(-_HALF, AZIMUTHS + _HALF) % AZIMUTHS).astype(np.uint32)
     for i in range(len(cells)):
-        row, azimuth = divmod(np.int64(cells[i]), AZIMUTHS)
+        row, azimuth = np.uint32(cells[i] // np.uint32(AZIMUTHS)), np.uint32(cells[i] % np.uint32(AZIMUTHS))
         rain = weight = total = np.float32(0)
-        for down in range(-_HALF_WINDOW, _HALF_WINDOW + 1):
-            near_row = np.uint32(min(max(row + down, 0), len(trust) - 1))
-            for across in range(azimuth - _HALF_WINDOW, azimuth + _HALF_WINDOW + 1):
-                near = near_row, across - AZIMUTHS if across >= AZIMUTHS else across
+        for down in range(2 * _HALF + 1):
+            for across in range(2 * _HALF + 1):
+                near = rows[np.uint64(row + down)], azimuths[np.uint64(azimuth + across)]
                 rain += np.float32(trust[near] > 0)
                 weight, total = weight + trust[near], total + trust[near] * dbz[near]
-        share[i], level[i] = rain / (2 * _HALF_WINDOW + 1) ** 2, total / weight if weight else np.inf
+        share[i], level[i] = rain / (2 * _HALF + 1) ** 2, total / weight if weight else np.inf
     return share, level

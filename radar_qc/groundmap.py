@@ -71,7 +71,7 @@ class GroundLayer(Struct, frozen=True, eq=False):
         return _expect(cells, *(plane.ravel() for plane in self._planes))
 
     def after(self, layer: Layer, wet: Mask, time: datetime) -> "GroundLayer":
-        """With one more volume. The blocks that are `wet`, and cells that were not scanned, say nothing of the ground."""
+        """With one more volume. Blocks that are `wet`, and cells that were not scanned, say nothing of the ground."""
         rows = len(self.count)
         planes = [plane.copy() for plane in self._planes]
         echo, dbz, wet = (to_length(plane, rows) for plane in (layer.echo, layer.dbz, on_cells(wet)))

@@ -8,14 +8,17 @@ from numpy.typing import NDArray
 from radar_qc.classify import probability
 from radar_qc.cleaned import Reason
 from radar_qc.features.evidence import Evidence
-from radar_qc.features.layer import Layer
-from radar_qc.features.windows import MEDIUM, WIDE, window_mean
+from radar_qc.features.layer import FAINT_DBZ, Layer
+from radar_qc.features.windows import MEDIUM, WIDE, to_length, window_mean
 from radar_qc.filling import STANDS_OUT_DB, WET_SHARE, fill
 from radar_qc.groundmap import ON_MAP, GroundMap
 from radar_qc.volume import Floats, Mask
 
 HAIL_DBZ, HAIL_STRENGTH_ABOVE = 50.0, 35.0  # a cell's mean, and 30 dBZ above it
 HIGHEST_CLOUD_KM = 22.0
+HEAVY_ODDS = 2.0  # what heavy, smooth echo gains
+SPIKY_DB = 11.0  # root-mean-square step from gate to gate that no rain has
+SHARPENING = 1.5  # training on harsh variants, and pooling, leave the odds too timid
 MAP_ODDS = 6.0  # what matching the map takes from a cell's log-odds
 FLASH_ODDS = 2.0  # what a small echo loses by appearing where there has been neither echo nor rain
 
@@ -37,13 +40,17 @@ def judge(odds: Floats, evidence: Evidence, ground: GroundMap, rain_above: Float
     if layer.height_km[-1, 0] > HIGHEST_CLOUD_KM:
         too_high = layer.at(layer.height_km) > HIGHEST_CLOUD_KM
         odds, reason[too_high] = np.where(too_high, np.float32(-MAP_ODDS), odds), Reason.SPOKE
+    odds = odds + _benefit_of_doubt(evidence)
     wet = _rain_about(odds, layer)
     if ground.layers:
         matches, against = _against_rain(layer, ground, wet)
         odds, reason[matches] = odds - against, Reason.GROUND
-    chance = probability(odds)
+    chance = probability(odds * np.float32(SHARPENING))
     kept = chance >= threshold
     np.putmask(reason, kept, Reason.PRECIPITATION)
+    if rain_above is not None and evidence.filtered is None:  # a filter knows better
+        spikes = _spikes_under_rain(evidence, rain_above)
+        kept[spikes], reason[spikes], chance[spikes] = False, Reason.GROUND, np.minimum(chance[spikes], threshold / 2)
     hail = _hail(evidence)
     kept[hail], reason[hail], chance[hail] = True, Reason.HAIL, np.maximum(chance[hail], threshold)
     return Verdict(kept, chance, reason, fill(reason, kept, evidence, rain_above), wet)
@@ -71,6 +78,21 @@ def _kind_of_other_echo(evidence: Evidence) -> NDArray[np.uint8]:
     np.putmask(reason, layer.at(features["cover"]) < 0.3, Reason.SPECKLE)
     np.putmask(reason, layer.at(np.maximum(features["spoke"], features["even_power"])) > 0.25, Reason.SPOKE)
     return reason
+
+
+def _benefit_of_doubt(evidence: Evidence) -> Floats:
+    """Losing heavy rain is the costliest mistake, so from 28 dBZ up an echo that is not spiky gains odds."""
+    layer = evidence.layer
+    heavy = np.clip((layer.at(layer.smooth) + (FAINT_DBZ - 28)) / 5, 0, 1)
+    return np.float32(HEAVY_ODDS) * heavy * (layer.at(evidence.reflectivity["TDBZ"]) < np.log(SPIKY_DB**2 / 2))
+
+
+def _spikes_under_rain(evidence: Evidence, rain_above: Floats) -> NDArray[np.intp]:
+    """Clutter that the network lets pass for all the rain around it: spiky, and stronger than the rain above."""
+    layer = evidence.layer
+    spiky = np.flatnonzero(layer.at(evidence.reflectivity["TDBZ"]) > np.log(SPIKY_DB**2))
+    cells = layer.cells[spiky]
+    return spiky[layer.dbz.ravel()[cells] > to_length(rain_above, layer.rows, np.inf).ravel()[cells] + STANDS_OUT_DB]
 
 
 def _hail(evidence: Evidence) -> NDArray[np.intp]:

@@ -36,8 +36,8 @@ class Lesson:
             counts = []
             for label in (RAIN, OTHER):
                 cells = np.flatnonzero(labels == label)
-                counts += [hits := np.count_nonzero(kept[cells]), len(cells) - hits]
-                self._contradicted[teacher] += np.count_nonzero(judged.odds[cells] * (1 - 2 * label) > CONFIDENT_ODDS)
+                counts += [hits := int(kept[cells].sum()), len(cells) - hits]
+                self._contradicted[teacher] += int((judged.odds[cells] * (1 - 2 * label) > CONFIDENT_ODDS).sum())
                 if len(cells):
                     self._parts[teacher].append(_thinned(judged.features, cells, label))
             if sum(counts):

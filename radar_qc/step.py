@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from datetime import datetime
 
 from msgspec.structs import replace
 
@@ -11,6 +12,7 @@ from radar_qc.bins import count_reasons, unjudged_bins
 from radar_qc.cleaned import Cleaned, CleanedSweep
 from radar_qc.cleaning import Cleaner
 from radar_qc.errors import InputError
+from radar_qc.features.layer import Layer
 from radar_qc.features.scene import Scene
 from radar_qc.groundmap import GroundMap
 from radar_qc.lesson import Lesson
@@ -18,7 +20,7 @@ from radar_qc.model import Judge, Primary, load_model
 from radar_qc.report import Learning, Report, Tally, Update
 from radar_qc.settings import Settings
 from radar_qc.state import Knowledge, SiteState
-from radar_qc.volume import Moment, Sweep, Volume
+from radar_qc.volume import Mask, Moment, Sweep, Volume
 from radar_qc_models.fuzzy import Learner
 
 REMEMBERED_VOLUMES = 64
@@ -45,22 +47,17 @@ def step(volume: Volume, state: SiteState, settings: Settings, *, learn: bool = 
     """Clean the volume, then learn from it, unless it is late or has been seen before."""
     if state.bypassed:
         return pass_through(volume, state, "cleaning is bypassed")
-    scene, wet, sweeps = Scene(volume), {}, {}
+    scene, wet, sweeps = Scene(volume), [], {}
     skipped = _why_not_learn(volume, state) if learn else "off"
     lesson = Lesson([label for label in state.labels if label.start <= volume.time <= label.end])
     for judged in cleaner_for(state, settings).layers(scene):
         layer = judged.evidence.layer
-        sweeps[layer.sweep], wet[layer] = judged.cleaned, judged.verdict.wet
+        sweeps[layer.sweep] = judged.cleaned
+        wet.append((layer, judged.verdict.wet))
         if not skipped:
             lesson.add(judged)
-    after, checkpoints, update = state, {}, skipped
-    if update is None:
-        after, update = _learned(_remembering(state, volume, lesson), lesson, settings)
-        if not state.frozen and scene.layers:
-            ground = state.knowledge.ground.after([(layer, wet[layer]) for layer in scene.layers], volume.time)
-            after = replace(after, knowledge=replace(after.knowledge, ground=ground))
-            if after.version_due(volume.time):
-                after, checkpoints = after.with_version(volume.time, "hourly")
+    after, update = (state, skipped) if skipped else _learned(_remembering(state, volume, lesson), lesson, settings)
+    after, checkpoints = (after, {}) if skipped or state.frozen or not wet else _mapped(after, wet[::-1], volume.time)
     cleaned, report = _result(volume, sweeps, state, sorted(scene.implausible))
     return Outcome(cleaned, replace(report, learning=_progress(after, update, lesson, settings)), after, checkpoints)
 
@@ -161,6 +158,11 @@ def _learned(state: SiteState, lesson: Lesson, settings: Settings) -> tuple[Site
     return replace(state, knowledge=replace(state.knowledge, learner=updated, origin=origin)), "learned"
 
 
+def _mapped(state: SiteState, wet: list[tuple[Layer, Mask]], time: datetime) -> tuple[SiteState, dict[str, bytes]]:
+    state = replace(state, knowledge=replace(state.knowledge, ground=state.knowledge.ground.after(wet, time)))
+    return state.with_version(time, "hourly") if state.version_due(time) else (state, {})
+
+
 def _progress(state: SiteState, update: Update, lesson: Lesson, settings: Settings) -> Learning:
     primary, learner, _ = _lineage(state, settings)
     drift = learning.drift(learner.network, primary) if learner else 0.0
@@ -170,11 +172,7 @@ def _progress(state: SiteState, update: Update, lesson: Lesson, settings: Settin
 def _result(
     volume: Volume, judged: dict[Sweep, CleanedSweep], state: SiteState, notes: list[str]
 ) -> tuple[Cleaned, Report]:
-    fields = [sweep.field(Moment.REFLECTIVITY) for sweep in volume.sweeps]
-    sweeps = [
-        judged.get(sweep) or (field and unjudged_bins(field))
-        for sweep, field in zip(volume.sweeps, fields, strict=True)
-    ]
+    sweeps = [judged.get(sweep) or unjudged_bins(sweep) for sweep in volume.sweeps]
     if others := [sweep for sweep in volume.sweeps if sweep not in judged and not Scene.judges(sweep)]:
         kinds = sorted(
             {sweep.mode.upper() if Moment.REFLECTIVITY in sweep.moments else "no reflectivity" for sweep in others}

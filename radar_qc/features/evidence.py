@@ -12,6 +12,7 @@ from radar_qc.features.scene import Scene
 from radar_qc.volume import Floats, Mask, Moment
 
 FEATURES_VERSION = 1  # a model holds only for the definitions that it was trained on
+_MOST = 0.8  # of a layer's cells: where these have all the polarimetric moments, velocity adds nothing
 
 
 class Evidence:
@@ -36,16 +37,17 @@ class Evidence:
     def others(self) -> dict[str, tuple[Features, Mask]]:
         """For each further network that this layer has the moments for: its features, and the cells that have them."""
         found = {}
-        if velocity := gridded(self.layer, self.scene, Moment.VELOCITY):
-            width = gridded(self.layer, self.scene, Moment.WIDTH)
-            found["doppler"] = moments.doppler(velocity, width), self._cells(velocity.present)
+        complete = False
         if self.rhohv:
-            features, rest = moments.correlation(self.rhohv), self.rhohv.present
+            features, present = moments.correlation(self.rhohv), self._cells(self.rhohv.present)
             if self.zdr and self.phidp:
-                complete = rest & self.zdr.present & self.phidp.present
-                found["polarimetry"] = features | moments.polarimetry(self.zdr, self.phidp), self._cells(complete)
-                rest = rest & ~complete
-            found["correlation"] = features, self._cells(rest)
+                found["polarimetry"] = features | moments.polarimetry(self.zdr, self.phidp), present
+                complete = np.count_nonzero(present) >= _MOST * len(present)
+            else:
+                found["correlation"] = features, present
+        if not complete and (velocity := gridded(self.layer, self.scene, Moment.VELOCITY)):
+            width = gridded(self.layer, self.scene, Moment.WIDTH)
+            found = {"doppler": (moments.doppler(velocity, width), self._cells(velocity.present))} | found
         if self.filtering:
             found["filter"] = self.filtering, np.ones(len(self.layer.cells), bool)
         return found

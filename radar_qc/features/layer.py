@@ -14,7 +14,7 @@ from radar_qc_models.jit import kernel
 FAINT_DBZ = -5.0
 _AZIMUTH = np.arange(AZIMUTHS, dtype=np.uint32)
 
-# A feature is a number, a plane as fine as the cells or coarser in either direction, or a value for each cell with echo.
+# A feature is a number, a plane of cells or of anything coarser, or a value for each cell with echo.
 Feature = np.ndarray | float
 Features = dict[str, Feature]
 
@@ -39,6 +39,7 @@ class Layer:
         self.height_km = beam_height_km(self.range_km, self.elevation)
         self.dbz, self.strength = np.empty((2, self.rows, AZIMUTHS), np.float32)
         self.cells = _describe(self.sums[Z.COVER], self.sums[Z.SUM], self.dbz, self.strength)
+        self._block_shape = self.rows // BLOCK_KM, AZIMUTHS // BLOCK_DEGREES
         self._indices = {(self.rows, AZIMUTHS): self.cells}
         self.echo = self.sums[Z.COVER] > 0
         self.block_cover = block_mean(self.echo)  # the share of cells with echo
@@ -85,9 +86,9 @@ class Layer:
 
     def blocks(self, values: np.ndarray) -> Floats:
         """The mean over each block of a value for each cell with echo, counting 0 for the other cells."""
-        sums = np.zeros(self.block_strength.shape, np.float32)
-        _add(values.astype(np.float32, copy=False), self._index(*sums.shape), sums.ravel())
-        return sums / (BLOCK_KM * BLOCK_DEGREES)
+        sums = np.zeros(self._block_shape, np.float32)
+        _add(values.astype(np.float32, copy=False), self._index(*self._block_shape), sums.ravel())
+        return sums / np.float32(BLOCK_KM * BLOCK_DEGREES)
 
     def middle_bins(self, values: Floats, grid: Grid) -> Floats:
         """For each cell with echo, the value of one of its bins in a field on that grid."""

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from radar_qc.features.grid import AZIMUTHS, BLOCK_KM
+from radar_qc.features.grid import BLOCK_KM
 from radar_qc.features.layer import Features, Layer
 from radar_qc.features.scene import TOP_KM
 from radar_qc.features.sums import Z
@@ -45,7 +45,9 @@ def disc(layer: Layer) -> Features:
 
 def spoke(layer: Layer) -> Features:
     """A spoke fills its ray but not those beside it, and has one power all along: its dBZ grow as 20 log r."""
-    cover, total = (layer.sums[plane].reshape(-1, BLOCK_KM, AZIMUTHS).mean(axis=1) for plane in (Z.COVER, Z.SUM))
+    cover, total = (
+        sum(layer.sums[plane, row::BLOCK_KM] for row in range(BLOCK_KM)) / BLOCK_KM for plane in (Z.COVER, Z.SUM)
+    )
     ray = window_mean(cover, _SPOKE_BLOCKS, 1)
     gaps = np.minimum(ray, np.roll(ray, 3, axis=1))
     beside = np.maximum(np.roll(gaps, 2, axis=1), np.roll(gaps, -5, axis=1))  # the fuller side, 2 or 5 degrees away

@@ -170,8 +170,8 @@ def _sum_moment(
 @kernel
 def _sum_cells(
     values: Floats,
-    low: float,
-    high: float,
+    low: np.float32,
+    high: np.float32,
     rays: Indices,
     first_ray: Indices,
     end_ray: Indices,

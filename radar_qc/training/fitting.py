@@ -63,14 +63,11 @@ def _correctors(odds: dict[Draw, Floats], seed: int) -> dict[str, Judge]:
     """Each learns what to add to the odds, both as the primary gives them and as earlier correctors leave them."""
     correctors, corrected = {}, dict(odds)
     for name, design in CORRECTORS.items():
-        # RHOHV alone is learned from every cell that has it, though it is consulted only where the rest are absent.
-        cells = {draw: _cells_for(name, draw) for draw in odds if name in draw.inputs}
+        cells = {draw: draw.usable[name] for draw in odds if name in draw.usable}
         if not _enough(list(cells)):
             continue
         features = ("odds", *CONTEXT, *next(iter(cells)).inputs[name])
-        starts = [
-            (draw, corrected[draw] if i % 2 and name != "correlation" else odds[draw]) for i, draw in enumerate(cells)
-        ]
+        starts = [(draw, corrected[draw] if i % 2 else odds[draw]) for i, draw in enumerate(cells)]
         parts = [
             Samples(_matrix(draw, features, start)[:, cells[draw]], draw.rain[cells[draw]], draw.weight[cells[draw]])
             for draw, start in starts
@@ -82,10 +79,6 @@ def _correctors(odds: dict[Draw, Floats], seed: int) -> dict[str, Judge]:
             change = network.predict(_matrix(draw, features, corrected[draw]))
             corrected[draw] = corrected[draw] + heeded(name, change) * draw.usable[name]
     return correctors
-
-
-def _cells_for(name: str, draw: Draw) -> np.ndarray:
-    return draw.usable[name] | draw.usable.get("polarimetry", False) if name == "correlation" else draw.usable[name]
 
 
 def _logistic(samples: Samples, features: tuple[str, ...], design: Design, seed: int, offsets: np.ndarray) -> Learner:

@@ -69,7 +69,7 @@ def _read(path: Path, config: Config) -> tuple[str, list[Scan]]:
 
 
 def _draw(scans: list[Scan], radars: set[str], count: int, weight: float, random: Generator) -> Iterator[Draw]:
-    """A draw for each layer. Cells are drawn by their cost; together they weigh more the larger the case, to a limit."""
+    """A draw for each layer. Cells are drawn by their cost; a larger case weighs more, up to a limit."""
     scene = Scene(volume_of(scans))
     costs = {layer: _costs(layer) for layer in scene.layers}
     total = sum(float(cost.sum()) for cost in costs.values())

@@ -10,7 +10,7 @@ from radar_qc.training.scans import Scan
 from radar_qc.volume import Floats, Moment
 
 _PER_DB = np.float32(np.log(10) / 10)
-Cloud = Callable[[Floats, Floats, Floats], Floats]  # dBZ, from km east, north and up
+Cloud = Callable[[Floats, Floats, Floats], np.ndarray]  # dBZ, from km east, north and up
 
 _RAIN_JITTER_DB = 0.4, 2.2
 _WAVES = 24
@@ -19,18 +19,18 @@ _BEAM_WIDTH = 1.0  # degrees
 
 def stratiform(scans: list[Scan], random: Generator) -> list[Scan]:
     """Rain or snow all around the radar. Like a bloom it is a disc that fades with range, but it is deeper."""
-    top_km, surface_dbz = random.uniform(3.5, 9), random.uniform(3, 32)
+    top_km, surface_dbz = random.uniform(3.5, 9), random.uniform(-4, 32)
     melting_km, bright_band = random.uniform(-1.5, 0.5 * top_km), random.uniform(0, 9)
     weather, tops = (
         _Pattern(random, random.uniform(1.5, 9), 6, 500),
         _Pattern(random, random.uniform(0.05, 0.2), 6, 500),
     )
 
-    def cloud(east: Floats, north: Floats, heights: Floats) -> Floats:
+    def cloud(east: Floats, north: Floats, heights: Floats) -> np.ndarray:
         base = max(melting_km, 0)
         aloft = np.maximum(heights - base, 0) / np.maximum(top_km * np.exp(tops.at(east, north)) - base, 0.5)
         melting = bright_band * np.exp(-(((heights - melting_km) / 0.3) ** 2))
-        return surface_dbz + weather.at(east, north) + melting - (surface_dbz + 10) * aloft**1.5
+        return surface_dbz + weather.at(east, north) + melting - max(surface_dbz + 10, 12) * aloft**1.5
 
     return _scanned(cloud, scans, random, random.uniform(*_RAIN_JITTER_DB), label=1)
 
@@ -49,7 +49,7 @@ def _convection(scans: list[Scan], random: Generator, top_km: float, peak_dbz: f
     onset, softness = random.uniform(0.3, 1.6), 1.2 if peak_dbz < 45 else random.uniform(1.2, 2.2)
     cells, clusters = _Pattern(random, 1, size_km, 7 * size_km), _Pattern(random, random.uniform(0.3, 0.9), 60, 400)
 
-    def cloud(east: Floats, north: Floats, heights: Floats) -> Floats:
+    def cloud(east: Floats, north: Floats, heights: Floats) -> np.ndarray:
         vigour = np.tanh(np.maximum(cells.at(east, north) + clusters.at(east, north) - onset, 0) / softness)
         level = np.maximum(heights, 0) / (top_km * (0.8 + 0.4 * vigour))
         return (peak_dbz + 22) * np.sqrt(vigour) * (1 - 0.7 * level**3) - 22
@@ -66,7 +66,7 @@ def bloom(scans: list[Scan], random: Generator) -> list[Scan]:
         _Pattern(random, random.uniform(0.05, 0.25), 40, 400),
     )
 
-    def cloud(east: Floats, north: Floats, heights: Floats) -> Floats:
+    def cloud(east: Floats, north: Floats, heights: Floats) -> np.ndarray:
         level = heights / (top_km * np.exp(tops.at(east, north))) - peak_at
         aspect = aspect_db * np.cos(2 * (np.arctan2(east, north) - heading))
         return peak_dbz + density.at(east, north) + aspect - (peak_dbz + 10) * np.abs(level / (1 - peak_at)) ** 1.5
@@ -141,7 +141,7 @@ class _Pattern:
         amplitude = length ** random.uniform(0.3, 0.8)
         amplitude *= spread * np.sqrt(2 / (amplitude**2).sum())
         wavenumber, phase = 2 * np.pi / length, random.uniform(0, 2 * np.pi, _WAVES)
-        self._waves = np.float32([wavenumber * np.sin(heading), wavenumber * np.cos(heading), phase, amplitude]).T
+        self._waves = np.array([wavenumber * np.sin(heading), wavenumber * np.cos(heading), phase, amplitude], "f4").T
 
     def at(self, east: np.ndarray, north: np.ndarray) -> Floats:
         east, north = east.astype(np.float32), north.astype(np.float32)

@@ -46,19 +46,12 @@ def ducted(scans: list[Scan], random: Generator) -> list[Scan]:
     lowest, fading = scans[0], random.uniform(12, 40)
     shifted = replace(lowest.gates, first_m=lowest.gates.first_m + random.uniform(10e3, 110e3))
     moments = {name: shifted.resample(values, lowest.gates) for name, values in lowest.moments.items()}
-    return [
-        Scan(
-            scan.elevation,
-            lowest.azimuth,
-            lowest.gates,
-            moments
-            | {
-                name: moments[name] - np.float32(fading * (scan.elevation - lowest.elevation))
-                for name in _reflectivities(lowest)
-            },
-        )
-        for scan in scans
-    ]
+    ducts = []
+    for scan in scans:
+        loss = np.float32(fading * (scan.elevation - lowest.elevation))
+        faded = {name: moments[name] - loss for name in _reflectivities(lowest)}
+        ducts.append(Scan(scan.elevation, lowest.azimuth, lowest.gates, moments | faded))
+    return ducts
 
 
 def without(scans: list[Scan], label: int) -> list[Scan]:
@@ -82,7 +75,9 @@ def degraded(scans: list[Scan], random: Generator) -> list[Scan]:
         scans = scans[:1] + [scan for scan in scans[1:] if random.random() < 0.55]
     noise_at_100km, floor = random.uniform(-8, 9), random.choice([-32, -32, -10, 0, 5])
     jitter, zdr_offset = random.choice([0, 0, 0.7, 1.5]), random.uniform(-1.2, 1.2)
-    uncorrected, has_width, has_filter = random.random(3) < (0.4, 0.7, 0.5)
+    uncorrected, has_filter = random.random(2) < (0.4, 0.5)
+    absent = {Moment.WIDTH} if random.random() < 0.3 else set()
+    absent |= [set(), set(), {Moment.ZDR, Moment.PHIDP}, {Moment.RHOHV}][random.integers(4)]
     faults = random.random(3) < 0.4
     result = []
     for scan in scans:
@@ -96,9 +91,7 @@ def degraded(scans: list[Scan], random: Generator) -> list[Scan]:
             moments[Moment.RHOHV] = moments[Moment.RHOHV] / (1 + _power(noise - 1 - scan.dbz))
         if Moment.ZDR in moments:
             moments[Moment.ZDR] = moments[Moment.ZDR] + np.float32(zdr_offset)
-        if not has_width:
-            moments.pop(Moment.WIDTH, None)
-        result.append(replace(scan, moments=moments))
+        result.append(replace(scan, moments={name: values for name, values in moments.items() if name not in absent}))
     return result
 
 
@@ -148,7 +141,8 @@ def _coarsened(scan: Scan, rays: int, gates: int) -> Scan:
     moments = {name: part(values, 0, gates // 2) for name, values in scan.moments.items()}
     powers = {name: _power(scan.moments[name]) for name in _reflectivities(scan)}
     moments |= {name: _dbz(mean(power), mean(power > 0) >= 0.4) for name, power in powers.items()}
-    moments[LABEL] = _labels(*(mean(powers[Z] * (scan.labels == label)) for label in (1, 0)), mean(powers[Z]), 0.6)
+    rain, other = (mean(powers[Z] * (scan.labels == label)) for label in (1, 0))
+    moments[LABEL] = _labels(rain, other, mean(powers[Z]), 0.6)
     spacing = scan.gates.spacing_m
     coarse = Gates(scan.gates.first_m + (gates - 1) / 2 * spacing, spacing * gates, columns)
     return Scan(scan.elevation, scan.azimuth[: rows * rays].reshape(rows, rays).mean(axis=1), coarse, moments)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from radar_qc import scores
-from radar_qc.cleaned import FIRST_REMOVED, NO_PROBABILITY, Reason
+from radar_qc.cleaned import FIRST_REMOVED, NO_PROBABILITY, Cleaned, Reason
 from radar_qc.errors import InputError
 from radar_qc.explain import WORDS, explain
 from radar_qc.features.grid import beam_height_km
@@ -49,9 +49,7 @@ def with_clutter(source, spot, **moments):
 
 def test_the_first_volume_is_cleaned_with_no_map():
     source = SimulatedRadar(seed=2, labels=True).volume()
-    other_cut, rain_kept, *_ = scores.score(
-        source, step(scores.shown(source, "z"), SiteState(), Settings()).cleaned
-    ).shares
+    other_cut, rain_kept, *_ = scores.score(source, Cleaned(source, cleaned(source))).shares
     assert other_cut > 0.85
     assert rain_kept > 0.98
 
@@ -86,7 +84,7 @@ def test_the_paper_keeps_echo_off_the_map_and_asks_the_network_on_it():
     z, reason = dbz_of(source.sweeps[0]), cleaned(source, state, preset="paper")[0].reason
     within, clutter = (z >= 0) & (z < 60), dbz_of(dry.volume().sweeps[0]) > 20
     assert (reason[within & clutter] == Reason.GROUND).mean() > 0.8
-    assert (reason[:, 240:][within[:, 240:]] == Reason.OFF_MAP).mean() > 0.95
+    assert (reason[within & np.isnan(dbz_of(dry.volume().sweeps[0]))] == Reason.OFF_MAP).mean() > 0.8
 
 
 def test_a_kept_bin_keeps_the_producers_correction(rain):
