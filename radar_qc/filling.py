@@ -27,7 +27,7 @@ def fill(reason: NDArray[np.uint8], kept: Mask, evidence: Evidence, rain_above: 
     cut = evidence.cut_by_filter
     rain_near = layer.at(window_mean(layer.blocks(kept), *MEDIUM))
     doubtful = np.flatnonzero((~kept | cut) & (rain_near > 0))
-    trust = layer.plane(kept * np.where(cut, np.float32(_TRUST_IN_CUT), np.float32(1)))
+    trust = layer.plane(kept * (1 - cut * np.float32(1 - _TRUST_IN_CUT)))
     cells, removed = layer.cells[doubtful], ~kept[doubtful]
     share, around = _rain_around(cells, trust, layer.dbz)
     dbz, marks = layer.dbz.ravel()[cells], reason[doubtful]

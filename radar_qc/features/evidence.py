@@ -12,7 +12,6 @@ from radar_qc.features.scene import Scene
 from radar_qc.volume import Floats, Mask, Moment
 
 FEATURES_VERSION = 1  # a model holds only for the definitions that it was trained on
-_MOST = 0.8  # of a layer's cells: where these have all the polarimetric moments, velocity adds nothing
 
 
 class Evidence:
@@ -37,17 +36,15 @@ class Evidence:
     def others(self) -> dict[str, tuple[Features, Mask]]:
         """For each further network that this layer has the moments for: its features, and the cells that have them."""
         found = {}
-        complete = False
-        if self.rhohv:
-            features, present = moments.correlation(self.rhohv), self._cells(self.rhohv.present)
-            if self.zdr and self.phidp:
-                found["polarimetry"] = features | moments.polarimetry(self.zdr, self.phidp), present
-                complete = np.count_nonzero(present) >= _MOST * len(present)
-            else:
-                found["correlation"] = features, present
-        if not complete and (velocity := gridded(self.layer, self.scene, Moment.VELOCITY)):
-            width = gridded(self.layer, self.scene, Moment.WIDTH)
-            found = {"doppler": (moments.doppler(velocity, width), self._cells(velocity.present))} | found
+        if self.rhohv and self.zdr and self.phidp:  # beside these, velocity adds nothing
+            features = moments.correlation(self.rhohv) | moments.polarimetry(self.zdr, self.phidp)
+            found["polarimetry"] = features, self._cells(self.rhohv.present)
+        else:
+            if velocity := gridded(self.layer, self.scene, Moment.VELOCITY):
+                width = gridded(self.layer, self.scene, Moment.WIDTH)
+                found["doppler"] = moments.doppler(velocity, width), self._cells(velocity.present)
+            if self.rhohv:
+                found["correlation"] = moments.correlation(self.rhohv), self._cells(self.rhohv.present)
         if self.filtering:
             found["filter"] = self.filtering, np.ones(len(self.layer.cells), bool)
         return found

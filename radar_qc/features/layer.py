@@ -88,7 +88,8 @@ class Layer:
         """The mean over each block of a value for each cell with echo, counting 0 for the other cells."""
         sums = np.zeros(self._block_shape, np.float32)
         _add(values.astype(np.float32, copy=False), self._index(*self._block_shape), sums.ravel())
-        return sums / np.float32(BLOCK_KM * BLOCK_DEGREES)
+        sums /= BLOCK_KM * BLOCK_DEGREES
+        return sums
 
     def middle_bins(self, values: Floats, grid: Grid) -> Floats:
         """For each cell with echo, the value of one of its bins in a field on that grid."""

@@ -6,7 +6,7 @@ from radar_qc.features.grid import BLOCK_KM
 from radar_qc.features.layer import Features, Layer
 from radar_qc.features.scene import TOP_KM
 from radar_qc.features.sums import Z
-from radar_qc.features.windows import mean_of, window_mean
+from radar_qc.features.windows import mean_of, range_mean, window_mean
 
 _SLOPE_WINDOW = 7, 9  # blocks
 _SPOKE_BLOCKS = 21  # 84 km
@@ -45,9 +45,7 @@ def disc(layer: Layer) -> Features:
 
 def spoke(layer: Layer) -> Features:
     """A spoke fills its ray but not those beside it, and has one power all along: its dBZ grow as 20 log r."""
-    cover, total = (
-        sum(layer.sums[plane, row::BLOCK_KM] for row in range(BLOCK_KM)) / BLOCK_KM for plane in (Z.COVER, Z.SUM)
-    )
+    cover, total = range_mean(layer.sums[: Z.SUM + 1])
     ray = window_mean(cover, _SPOKE_BLOCKS, 1)
     gaps = np.minimum(ray, np.roll(ray, 3, axis=1))
     beside = np.maximum(np.roll(gaps, 2, axis=1), np.roll(gaps, -5, axis=1))  # the fuller side, 2 or 5 degrees away

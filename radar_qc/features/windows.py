@@ -1,5 +1,7 @@
 """Means over windows of a plane, or of each plane in a stack."""
 
+from functools import reduce
+
 import numpy as np
 
 from radar_qc.features.grid import AZIMUTHS, BLOCK_DEGREES, BLOCK_KM, Indices
@@ -31,6 +33,11 @@ def block_mean(planes: np.ndarray) -> Floats:
     means = np.empty((len(stack), stack.shape[1] // BLOCK_KM, stack.shape[2] // BLOCK_DEGREES), np.float32)
     _block_mean(stack, means)
     return means.reshape(planes.shape[:-2] + means.shape[1:])
+
+
+def range_mean(stack: Floats) -> Floats:
+    """Over the cells of each ray that lie in one block."""
+    return reduce(np.add, (stack[:, row::BLOCK_KM] for row in range(BLOCK_KM))) * np.float32(1 / BLOCK_KM)
 
 
 def on_cells(blocks: np.ndarray) -> np.ndarray:

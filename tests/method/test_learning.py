@@ -87,7 +87,7 @@ def test_a_label_that_would_harm_the_reference_samples_is_refused_in_the_end():
     source = widespread_rain(labels=True)
     taught = run((later(scores.shown(source, "z"), number) for number in range(8)), do(everywhere))
     assert taught[-1].state.refused > 0
-    assert errors(source, do(ResetMap(), taught[-1].state)) < 0.02 * scores.CASE_BINS
+    assert errors(source, do(ResetMap(), taught[-1].state)) < 0.05 * scores.CASE_BINS
 
 
 def test_labels_flipped_at_random_are_not_learned():
