@@ -11,6 +11,7 @@ from radar_qc.model import Judge
 from radar_qc.volume import Floats
 
 SURE = 8.0  # log-odds beyond this add nothing
+_HIGH_KM = 4.5
 CONTEXT = ("dBZ", "height", "TDBZ")  # what a corrector knows of the reflectivity, besides the odds so far
 
 
@@ -27,9 +28,16 @@ def pooled(odds: Floats, layer: Layer) -> Floats:
     return 0.55 * odds + layer.at(0.25 * near + 0.2 * far)
 
 
-def heeded(corrector: str, change: Floats) -> Floats:
-    """Velocity may only speak against rain, and softly: most processors measure it after filtering the clutter out."""
-    return np.minimum(change, 0) * np.float32(0.4) if corrector == "doppler" else change
+def heeded(corrector: str, change: Floats, height: Floats) -> Floats:
+    """How much of a corrector's change counts. `height` is the feature of that name, the root of km.
+
+    Up high, a noisy moment means weak signal or melting snow rather than birds or ground. Velocity may only speak
+    against rain, and softly, since most processors measure it after filtering the clutter out.
+    """
+    if corrector == "filter":
+        return change
+    against = np.minimum(change, 0) * np.clip((_HIGH_KM - height * height) / 2, 0.2, 1)
+    return np.float32(0.4) * against if corrector == "doppler" else against + np.maximum(change, 0)
 
 
 def corrections(
@@ -41,5 +49,5 @@ def corrections(
         if name in correctors and present.any():
             features = features | context | {"odds": np.clip(odds, -SURE, SURE)}
             change = correctors[name].network.predict(evidence.layer.matrix(features, correctors[name].features))
-            odds = odds + heeded(name, change) * present
+            odds = odds + heeded(name, change, context["height"]) * present
             yield name, features, odds

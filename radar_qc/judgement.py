@@ -14,10 +14,11 @@ from radar_qc.filling import STANDS_OUT_DB, WET_SHARE, fill
 from radar_qc.groundmap import ON_MAP, GroundMap
 from radar_qc.volume import Floats, Mask
 
-HAIL_DBZ, HAIL_STRENGTH_ABOVE = 50.0, 35.0  # a cell's mean, and 30 dBZ above it
+HAIL_DBZ, AROUND_HAIL_DBZ, ABOVE_HAIL_DBZ = 50.0, 45.0, 30.0
 HIGHEST_CLOUD_KM = 22.0
 HEAVY_ODDS = 2.0  # what heavy, smooth echo gains
 SPIKY_DB = 11.0  # root-mean-square step from gate to gate that no rain has
+SPIKY_SPN = 0.4
 SHARPENING = 1.5  # training on harsh variants, and pooling, leave the odds too timid
 MAP_ODDS = 6.0  # what matching the map takes from a cell's log-odds
 FLASH_ODDS = 2.0  # what a small echo loses by appearing where there has been neither echo nor rain
@@ -88,9 +89,13 @@ def _benefit_of_doubt(evidence: Evidence) -> Floats:
 
 
 def _spikes_under_rain(evidence: Evidence, rain_above: Floats) -> NDArray[np.intp]:
-    """Clutter that the network lets pass for all the rain around it: spiky, and stronger than the rain above."""
-    layer = evidence.layer
-    spiky = np.flatnonzero(layer.at(evidence.reflectivity["TDBZ"]) > np.log(SPIKY_DB**2))
+    """Clutter that the network lets pass for all the rain around it: spiky, and stronger than the rain above.
+
+    A shower has steep sides too, but they do not zigzag, unless the gates are as long as the shower is wide.
+    """
+    layer, features = evidence.layer, evidence.reflectivity
+    zigzags = (layer.at(features["SPN"]) > SPIKY_SPN) & (layer.field.gates.spacing_m <= 1000)
+    spiky = np.flatnonzero(zigzags & (layer.at(features["TDBZ"]) > np.log(SPIKY_DB**2)))
     cells = layer.cells[spiky]
     return spiky[layer.dbz.ravel()[cells] > to_length(rain_above, layer.rows, np.inf).ravel()[cells] + STANDS_OUT_DB]
 
@@ -98,11 +103,11 @@ def _spikes_under_rain(evidence: Evidence, rain_above: Floats) -> NDArray[np.int
 def _hail(evidence: Evidence) -> NDArray[np.intp]:
     """The cells of a strong core, wider than a cell, with echo above it."""
     layer, features = evidence.layer, evidence.reflectivity
-    if not (layer.dbz.max() >= HAIL_DBZ and layer.smooth.max() >= HAIL_DBZ):
+    if layer.smooth.max() + FAINT_DBZ < AROUND_HAIL_DBZ:
         return np.empty(0, np.intp)
-    core = (layer.at(layer.dbz) >= HAIL_DBZ) & (layer.at(layer.smooth) >= HAIL_DBZ)
+    core = (layer.at(layer.dbz) >= HAIL_DBZ) & (layer.at(layer.smooth) + FAINT_DBZ >= AROUND_HAIL_DBZ)
     above = np.maximum(layer.at(features["aloft"]) ** 2, layer.at(features["strength_above"]))
-    return np.flatnonzero(core & (above >= HAIL_STRENGTH_ABOVE) & (layer.at(layer.height_km) < HIGHEST_CLOUD_KM))
+    return np.flatnonzero(core & (above + FAINT_DBZ >= ABOVE_HAIL_DBZ) & (layer.at(layer.height_km) < HIGHEST_CLOUD_KM))
 
 
 def _against_rain(layer: Layer, ground: GroundMap, wet: Mask) -> tuple[Mask, Floats]:

@@ -11,7 +11,7 @@ from radar_qc.features.windows import MEDIUM, SMALL, block_mean, window_mean
 from radar_qc.volume import Field, Floats, Moment, Sweep
 from radar_qc_models.jit import kernel
 
-FAINT_DBZ = -5.0
+FAINT_DBZ = -10.0
 _AZIMUTH = np.arange(AZIMUTHS, dtype=np.uint32)
 
 # A feature is a number, a plane of cells or of anything coarser, or a value for each cell with echo.

@@ -77,7 +77,7 @@ def _correctors(odds: dict[Draw, Floats], seed: int) -> dict[str, Judge]:
         correctors[name] = Judge(features, network)
         for draw in cells:
             change = network.predict(_matrix(draw, features, corrected[draw]))
-            corrected[draw] = corrected[draw] + heeded(name, change) * draw.usable[name]
+            corrected[draw] = corrected[draw] + heeded(name, change, draw.features["height"]) * draw.usable[name]
     return correctors
 
 

@@ -104,7 +104,7 @@ def test_vgz_is_db_a_degree_with_a_floor_where_the_upper_sweep_saw_nothing_and_0
     upper = np.full((180, 120), 24.0)  # 2 degrees x 250 m, and half the range
     upper[90:] = np.nan
     vgz = features(ppi(np.full((360, 60), 30.0)), ppi(upper, 2.5, 250))["VGZ"]
-    assert (vgz[10, 45], vgz[10, 270], vgz[50, 45]) == pytest.approx((3, 35 / 2, 0))
+    assert (vgz[10, 45], vgz[10, 270], vgz[50, 45]) == pytest.approx((3, 40 / 2, 0))
 
 
 def test_a_split_cut_is_not_the_sweep_above():
