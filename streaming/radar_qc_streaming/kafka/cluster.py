@@ -31,6 +31,7 @@ class Cluster:
         self.state = f"{service.topics}.state"  # each radar's head, and each partition's next offset; compacted
         self.actions = f"{service.topics}.actions"  # a copy of the applied actions, kept for good
         self.dead_letters = f"{service.topics}.dead-letters"  # a copy of those, and of the events that settle them
+        self.topics = self.volumes, self.results, self.state, self.actions, self.dead_letters
 
     def consumer(self, **options: object) -> KafkaConsumer:
         safe = {"enable_auto_commit": False, "isolation_level": "read_committed", "auto_offset_reset": "earliest"}
@@ -85,7 +86,7 @@ class Cluster:
 
     @cached_property
     def partitions(self) -> int:
-        topics = self.volumes, self.results, self.state, self.actions, self.dead_letters
+        topics = self.topics
         with self.reaching(), closing(self.consumer()) as consumer:
             counts = [len(consumer.partitions_for_topic(topic) or ()) for topic in topics]
         if not all(counts):

@@ -19,6 +19,7 @@ from radar_qc.step import step
 from radar_qc_streaming.head import Head
 from radar_qc_streaming.kafka.cluster import Cluster
 from radar_qc_streaming.kafka.feed import KafkaFeed, arrival_time
+from radar_qc_streaming.kafka.hanging import watch_transactions
 from radar_qc_streaming.kafka.membership import Membership, Share
 from radar_qc_streaming.kafka.retention import prune
 from radar_qc_streaming.kafka.state_topic import read_committed
@@ -63,6 +64,8 @@ class _Loop:
         self._pruning = threading.Thread()
 
     def run(self) -> None:
+        arguments = self._cluster, self._status.stop
+        threading.Thread(target=watch_transactions, args=arguments, name="hanging", daemon=True).start()
         while not self._status.stop.is_set():
             try:
                 with self._cluster.reaching(), closing(self._transactions):

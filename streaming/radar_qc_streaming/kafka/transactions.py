@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
+from contextlib import suppress
 from typing import NamedTuple
 
 from kafka.structs import ConsumerGroupMetadata
@@ -24,14 +25,13 @@ class Record(NamedTuple):
 class Transactions:
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
-        self._id = f"{cluster.group}.{new_id()}"
         self._producer: KafkaProducer | None = None
 
     def open(self) -> KafkaProducer:
-        """A new producer also settles the transaction that the last one left open."""
+        """Each producer has an id of its own, which keeps the verdict on its last transaction on record."""
         if self._producer is None:
             self._producer = self._cluster.producer(
-                transactional_id=self._id,
+                transactional_id=f"{self._cluster.group}.{new_id()}",
                 transaction_timeout_ms=round(1000 * max(self._cluster.service.session_seconds, 5)),
                 retry_backoff_ms=10,  # the broker asks for a retry while it completes the last transaction
             )
@@ -44,10 +44,14 @@ class Transactions:
 
         def transact() -> None:
             producer.begin_transaction()
-            futures = [producer.send(**record._asdict()) for record in records]
-            for future in futures:
-                future.get()  # nothing else reports a record that timed out: the commit would succeed without it
-            producer.send_offsets_to_transaction({source: OffsetAndMetadata(offset)}, member)
+            try:
+                for future in [producer.send(**record._asdict()) for record in records]:
+                    future.get()  # nothing else reports a record that timed out: the commit would succeed without it
+                producer.send_offsets_to_transaction({source: OffsetAndMetadata(offset)}, member)
+            except errors.KafkaError:
+                with suppress(errors.KafkaError):
+                    producer.abort_transaction()  # or readers would wait until it expires
+                raise
             producer.commit_transaction()
 
         self._bounded(transact)
