@@ -11,7 +11,7 @@ from radar_qc.model import Judge
 from radar_qc.volume import Floats
 
 SURE = 8.0  # log-odds beyond this add nothing
-_HIGH_KM = 4.5
+_HIGH_KM, _WEAK_DBZ = 4.5, 18.0
 CONTEXT = ("dBZ", "height", "TDBZ")  # what a corrector knows of the reflectivity, besides the odds so far
 
 
@@ -28,16 +28,17 @@ def pooled(odds: Floats, layer: Layer) -> Floats:
     return 0.55 * odds + layer.at(0.25 * near + 0.2 * far)
 
 
-def heeded(corrector: str, change: Floats, height: Floats) -> Floats:
-    """How much of a corrector's change counts. `height` is the feature of that name, the root of km.
+def heeded(corrector: str, change: Floats, context: Mapping[str, Floats]) -> Floats:
+    """How much of a corrector's change counts, where physics knows better than the labelled cases.
 
-    Up high, a noisy moment means weak signal or melting snow rather than birds or ground. Velocity may only speak
-    against rain, and softly, since most processors measure it after filtering the clutter out.
+    That a filter passes an echo shows it is not ground, but a weak one may still be birds. Up high, a noisy moment
+    means weak signal or melting snow. Most processors measure velocity after filtering, so it cannot vouch for rain.
     """
+    against, in_favour = np.minimum(change, 0), np.maximum(change, 0)
     if corrector == "filter":
-        return change
-    against = np.minimum(change, 0) * np.clip((_HIGH_KM - height * height) / 2, 0.2, 1)
-    return np.float32(0.4) * against if corrector == "doppler" else against + np.maximum(change, 0)
+        return against + in_favour * np.clip((context["dBZ"] - _WEAK_DBZ) / 10, 0.3, 1.2)
+    against *= np.clip((_HIGH_KM - context["height"] ** 2) / 2, 0.2, 1)  # that feature is the root of km
+    return np.float32(0.4) * against if corrector == "doppler" else against + in_favour
 
 
 def corrections(
@@ -49,5 +50,5 @@ def corrections(
         if name in correctors and present.any():
             features = features | context | {"odds": np.clip(odds, -SURE, SURE)}
             change = correctors[name].network.predict(evidence.layer.matrix(features, correctors[name].features))
-            odds = odds + heeded(name, change, context["height"]) * present
+            odds = odds + heeded(name, change, context) * present
             yield name, features, odds

@@ -44,7 +44,7 @@ def judge(odds: Floats, evidence: Evidence, ground: GroundMap, rain_above: Float
     odds = odds + _benefit_of_doubt(evidence)
     wet = _rain_about(odds, layer)
     if ground.layers:
-        matches, against = _against_rain(layer, ground, wet)
+        matches, against = _against_rain(evidence, ground, wet)
         odds, reason[matches] = odds - against, Reason.GROUND
     chance = probability(odds * np.float32(SHARPENING))
     kept = chance >= threshold
@@ -110,17 +110,19 @@ def _hail(evidence: Evidence) -> NDArray[np.intp]:
     return np.flatnonzero(core & (above + FAINT_DBZ >= ABOVE_HAIL_DBZ) & (layer.at(layer.height_km) < HIGHEST_CLOUD_KM))
 
 
-def _against_rain(layer: Layer, ground: GroundMap, wet: Mask) -> tuple[Mask, Floats]:
+def _against_rain(evidence: Evidence, ground: GroundMap, wet: Mask) -> tuple[Mask, Floats]:
     """The cells that show just what the map has there, and what the map and FR take from each cell's odds.
 
-    Within rain the map only speaks of cells that stand out from it: wide rain may match a mapped bloom by chance.
+    Near rain the map only speaks of rough cells that stand out from it, since rain may match a mapped bloom by chance.
     """
-    dry = layer.at(wet) == 0
+    layer = evidence.layer
+    dry = layer.at(window_mean(wet, *WIDE)) == 0
     flashes = dry & (layer.at(ground.long_dry(len(wet))) > 0)
     if (mapped := ground.at(layer.elevation)) is None:
         return np.zeros_like(dry), np.float32(FLASH_ODDS) * flashes
     frequency, recent, ceiling_dbz = mapped.expected(layer.cells)
     persistence = np.minimum(np.maximum(frequency, recent * (frequency > 0)) / ON_MAP, 1)
     stands_out = layer.at(layer.strength) > layer.at(layer.medium_strength) + STANDS_OUT_DB
+    stands_out &= layer.at(evidence.reflectivity["TDBZ"]) > np.log(SPIKY_DB**2 / 2)
     matches = (persistence >= 0.5) & (layer.at(layer.dbz) <= ceiling_dbz) & (dry | (stands_out & (persistence == 1)))
     return matches, np.where(matches, MAP_ODDS * persistence, FLASH_ODDS * (1 - recent) * flashes)

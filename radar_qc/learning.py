@@ -10,11 +10,11 @@ from radar_qc_models.fuzzy import Learner, Network
 
 FORGETTING = 0.9  # a volume
 MAX_STEP = 6.0  # in log-odds, that one sample may ask for
-MARGIN = 2.0  # a sample that is right by these log-odds asks for no more, so dry weeks do not push the model dry
+MARGIN = 4.0  # a sample that is right by these log-odds asks for no more, so dry weeks do not push the model dry
 LABEL_ERROR = 0.02  # a label that the starting model finds this unlikely counts half
 PAPER_TARGET = 3.0  # the paper fits the class itself; this puts its output on the scale of log-odds
-MAX_RAIN_LOST, MAX_OTHER_ADMITTED = 0.007, 0.02  # of the reference samples, against the starting model
-TRUST = 1.0, 0.3, 0.1, 0.03  # a harmful update is tried again with less weight before it is refused
+MAX_RAIN_LOST, MAX_OTHER_ADMITTED = 0.008, 0.015  # of the reference samples, against the starting model
+TRUST = 1.0, 0.5, 0.25, 0.12, 0.06, 0.03  # a harmful update is tried again with less weight before it is refused
 
 
 def starting_learner(primary: Primary) -> Learner:

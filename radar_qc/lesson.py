@@ -12,7 +12,7 @@ from radar_qc.report import Tally
 from radar_qc.teachers import OTHER, RAIN, lessons
 from radar_qc.volume import Floats
 
-SAMPLES = 1500  # cells of a volume. So many weigh 1, as does all that the starting model was trained on
+SAMPLES = 2000  # cells of a volume. So many weigh 1, as does all that the starting model was trained on
 CONFIDENT_ODDS = 1.5
 # A teacher is not believed for a volume where it contradicts more than this share of the model's confident answers.
 MAX_CONTRADICTED = {"labels": 0.2, "dualpol": 0.35}
@@ -46,15 +46,14 @@ class Lesson:
                 self.skill[teacher] = self.skill[teacher].plus(Tally(*(float(n * bins_in_cell) for n in counts)))
 
     def samples(self) -> Samples | None:
-        """About SAMPLES cells from the teachers that are believed, half of them rain where there is enough of both."""
+        """Up to SAMPLES cells, drawn evenly from the labels of the teachers that are believed."""
         parts = [part for teacher, parts in self._parts.items() if self._believes(teacher) for part in parts]
         if not parts:
             return None
         features = np.concatenate([part.features for part in parts], axis=1)
         rain = np.concatenate([part.rain for part in parts])
         stands_for = np.concatenate([part.weight for part in parts])
-        classes = (np.flatnonzero(rain == label) for label in (RAIN, OTHER))
-        chosen = np.concatenate([cells[_spread(stands_for[cells], SAMPLES // 2)] for cells in classes if len(cells)])
+        chosen = _spread(stands_for, SAMPLES)
         return Samples(features[:, chosen], rain[chosen], np.full(len(chosen), 1 / SAMPLES, np.float32))
 
     def _believes(self, teacher: str) -> bool:
@@ -66,7 +65,7 @@ class Lesson:
 
 
 def _thinned(features: Floats, cells: np.ndarray, label: int) -> Samples:
-    """A few hundred of the cells, each weighted by how many it stands for."""
+    """Some of the cells, each weighted by how many it stands for."""
     drawn = cells[:: -(-len(cells) // (SAMPLES // 2))]
     same = np.ones(len(drawn), np.float32)
     return Samples(features[:, drawn], label * same, len(cells) / len(drawn) * same)

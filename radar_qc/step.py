@@ -1,4 +1,4 @@
-"""The one path for a volume. Nothing here does I/O or reads a clock, so the same inputs give the same bytes."""
+"""The one path for a volume. It reads no clock, and no file but the model, so the same inputs give the same bytes."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field

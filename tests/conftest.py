@@ -15,3 +15,12 @@ def data():
     if not (folder / "radar").is_dir():
         pytest.skip(f"no real data in {folder}; set RADAR_QC_TEST_DATA")
     return folder
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """CI has all that the tests need, so there a skip is a failure."""
+    report = yield
+    if report.skipped and os.environ.get("RADAR_QC_TEST_NO_SKIPS"):
+        report.outcome, report.longrepr = "failed", str(report.longrepr)
+    return report

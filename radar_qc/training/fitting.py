@@ -27,7 +27,7 @@ class Design:
     fuzzifier: float = 1.5
 
 
-PRIMARY = Design(("dBZ", "TDBZ", "height", "aloft"), 8, 6e-5)
+PRIMARY = Design(("dBZ", "TDBZ", "height", "aloft"), 12, 2e-5)
 PAPER = Design(PAPER_FEATURES, 10, 1e-4, 2.0)
 CORRECTORS = {  # in the order in which they are consulted
     "doppler": Design(("odds", "speed", "dBZ"), 4, 1e-3),
@@ -77,7 +77,7 @@ def _correctors(odds: dict[Draw, Floats], seed: int) -> dict[str, Judge]:
         correctors[name] = Judge(features, network)
         for draw in cells:
             change = network.predict(_matrix(draw, features, corrected[draw]))
-            corrected[draw] = corrected[draw] + heeded(name, change, draw.features["height"]) * draw.usable[name]
+            corrected[draw] = corrected[draw] + heeded(name, change, draw.features) * draw.usable[name]
     return correctors
 
 
