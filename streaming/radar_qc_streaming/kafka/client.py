@@ -15,11 +15,11 @@ Client = TypeVar("Client")
 class _BootstrapFailures(logging.Filter):
     """Why a first connection failed (a wrong password, an unknown certificate) is only ever logged."""
 
-    latest: Exception | None = None
+    first: Exception | None = None  # the last try of all is merely cut short by the deadline
 
     def filter(self, record: logging.LogRecord) -> bool:
-        if str(record.msg).startswith("Bootstrap connection"):
-            self.latest = next((value for value in record.args or () if isinstance(value, Exception)), None)
+        if self.first is None and str(record.msg).startswith("Bootstrap connection"):
+            self.first = next((value for value in record.args or () if isinstance(value, Exception)), None)
         return False
 
 
@@ -37,7 +37,7 @@ Fetcher.PartitionRecords._contains_abort_marker = _contains_abort_marker
 
 
 def cause_of(error: errors.KafkaError) -> Exception:
-    return (_failures.latest if "Unable to bootstrap" in str(error) else None) or error
+    return (_failures.first if "Unable to bootstrap" in str(error) else None) or error
 
 
 def connect(kind: Callable[..., Client], options: dict[str, object]) -> Client:
@@ -48,6 +48,7 @@ def connect(kind: Callable[..., Client], options: dict[str, object]) -> Client:
         networks.append(KafkaNetClient(**configs))
         return networks[-1]
 
+    _failures.first = None
     try:
         return kind(**options, kafka_client=network)
     except BaseException:

@@ -1,8 +1,8 @@
 """Ending transactions that a crashed broker has left open for good.
 
-On its way back from a crash, Kafka 4.3 can take leaderless partitions for deleted ones, and record a transaction as ended
-without telling them. Every read-committed consumer of those partitions then waits for ever. The verdict is still on
-record, so it is written where it is missing.
+On its way back from a crash, Kafka 4.3 can take leaderless partitions for deleted ones, and record a transaction as
+ended without telling them. Every read-committed consumer of those partitions then waits for ever. The verdict is still
+on record, so it is written where it is missing.
 """
 
 import logging
