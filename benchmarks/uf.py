@@ -52,11 +52,12 @@ def contests(packed: Path, plain: Path) -> Iterator[tuple[str, Job, Job]]:
 def main() -> None:
     warnings.simplefilter("ignore")
     with tempfile.TemporaryDirectory() as scratch:
-        plain = Path(scratch, "plain.uf")
+        packed, plain = Path(scratch, "packed.uf.gz"), Path(scratch, "plain.uf")
         for name, file in FILES.items():
-            plain.write_bytes(formats.unpack((RADAR / file).read_bytes())[0])
+            packed.write_bytes((RADAR / file).read_bytes())  # one is misnamed .bz2, which stops Py-ART
+            plain.write_bytes(formats.unpack(packed.read_bytes())[0])
             print(f"{name}, {plain.stat().st_size / 1e6:.0f} MB")
-            for what, *jobs in contests(RADAR / file, plain):
+            for what, *jobs in contests(packed, plain):
                 ours, theirs = map(milliseconds, jobs)
                 print(f"  {what:12}{ours:7.1f} ms, peer {theirs:5.0f} ms: {theirs / ours:4.0f}x", flush=True)
 
