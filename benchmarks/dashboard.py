@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from datetime import timedelta
 from pathlib import Path
-from statistics import median
+from statistics import median, quantiles
 
 from msgspec.structs import replace
 from service.rig import OMKOI, FolderSite, cpu_seconds, megabytes, omkoi_series, scratch
@@ -24,7 +24,7 @@ from radar_qc_streaming.messages import Result, new_id, now
 from support.pages import Web, chromium, painters
 
 ORIGINALS = OMKOI.parents[1]
-ROUNDS, BURST = 10, 12
+ROUNDS, BURST = 16, 12
 OPENED = {
     "Helchteren, two ODIM files": "series-helchteren/20200207130000.*",
     "Bornholm, ODIM": "series-bornholm/0370*",
@@ -103,8 +103,11 @@ def cost(folder: Path, site: FolderSite) -> None:
             watched.append(figures)
             clear(shown)
         for column, kind in enumerate(("wall", "the service's CPU")):
-            ratio = median(one[column] / other[column] for one, other in zip(watched, quiet, strict=True))
-            print(f"{title}, {kind}: {median(one[column] for one in quiet):.3f} s a volume, watched {ratio - 1:+.1%}")
+            low, middle, high = quantiles(
+                one[column] / other[column] - 1 for one, other in zip(watched, quiet, strict=True)
+            )
+            each = median(one[column] for one in quiet)
+            print(f"{title}, {kind}: {each:.3f} s a volume, watched {middle:+.1%} (quartiles {low:+.1%}, {high:+.1%})")
         for pid in web.command.pid, *painters(web.command):
             for task in Path(f"/proc/{pid}/task").iterdir():
                 os.sched_setaffinity(int(task.name), {0})

@@ -16,7 +16,8 @@ from radar_qc_streaming.settings import ServiceSettings
 from radar_qc_streaming.store import Unavailable
 
 NICENESS = 15  # which Linux gives 3.4% of a core that cleaning also wants
-REST_SECONDS = 0.2  # between calls while volumes wait to be cleaned, since even passing pictures on costs the service
+# Even on another core, drawing competes for memory. So while volumes wait, the painter rests after each call.
+REST_FACTOR, LEAST_REST, MOST_REST = 9, 0.2, 1.5  # times the call's length; seconds
 PATIENCE_SECONDS = 600
 
 
@@ -33,10 +34,12 @@ class Painter:
         async with self._turn:
             if self._is_cleaning():
                 await asyncio.sleep(self._rested - time.monotonic())
+            started = time.monotonic()
             try:
                 return await asyncio.to_thread(self._call, method, arguments)
             finally:
-                self._rested = time.monotonic() + REST_SECONDS
+                ended = time.monotonic()
+                self._rested = ended + min(max(REST_FACTOR * (ended - started), LEAST_REST), MOST_REST)
 
     def start(self) -> None:
         with self._starting:

@@ -11,7 +11,7 @@ const HINT = "Point at a bin to see why it was kept or removed. Click to hold it
 const pairs = (entries) =>
   h(
     "dl.pairs",
-    entries.map(([name, value]) => h("div", h("dt", name), h("dd", value))),
+    entries.map(([name, value]) => h("div", h("dt", { title: name }, name), h("dd", value))),
   );
 const signed = (value) => `${value < 0 ? "−" : "+"}${number(Math.abs(value), 1)}`;
 
