@@ -194,7 +194,7 @@ def test_tls_and_sasl_work_and_keep_their_secrets(site, broker, tmp_path, mechan
     assert site.outcome() == undisturbed((0,), 1)
     if mechanism == "PLAIN":
         wrong = {"RADAR_QC_SASL_PASSWORD": f"{PASSWORD}-wrong", "RADAR_QC_REQUEST_SECONDS": 3}
-        assert "refuses" in site.operate("serve", **wrong, status=2)
+        site.serve(**wrong).wait_to_say("password")
     assert PASSWORD not in site.commands.outputs()
 
 

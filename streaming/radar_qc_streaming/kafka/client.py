@@ -15,11 +15,12 @@ Client = TypeVar("Client")
 class _BootstrapFailures(logging.Filter):
     """Why a first connection failed (a wrong password, an unknown certificate) is only ever logged."""
 
-    first: Exception | None = None  # the last try of all is merely cut short by the deadline
+    cause: Exception | None = None  # a refusal, which not every try hears before the hang-up; else the first error
 
     def filter(self, record: logging.LogRecord) -> bool:
-        if self.first is None and str(record.msg).startswith("Bootstrap connection"):
-            self.first = next((value for value in record.args or () if isinstance(value, Exception)), None)
+        error = next((value for value in record.args or () if isinstance(value, Exception)), None)
+        if self.cause is None or isinstance(error, errors.SaslAuthenticationFailedError):
+            self.cause = error
         return False
 
 
@@ -37,7 +38,7 @@ Fetcher.PartitionRecords._contains_abort_marker = _contains_abort_marker
 
 
 def cause_of(error: errors.KafkaError) -> Exception:
-    return (_failures.first if "Unable to bootstrap" in str(error) else None) or error
+    return (_failures.cause if "Unable to bootstrap" in str(error) else None) or error
 
 
 def connect(kind: Callable[..., Client], options: dict[str, object]) -> Client:
@@ -48,7 +49,7 @@ def connect(kind: Callable[..., Client], options: dict[str, object]) -> Client:
         networks.append(KafkaNetClient(**configs))
         return networks[-1]
 
-    _failures.first = None
+    _failures.cause = None
     try:
         return kind(**options, kafka_client=network)
     except BaseException:

@@ -55,7 +55,9 @@ class Cluster:
             cause = cause_of(error)
             if isinstance(cause, REFUSALS):
                 raise UsageError(f"Kafka at {self.address} refuses this client: {cause}") from error
-            raise Unavailable(f"Kafka at {self.address}: {cause}") from error
+            hint = "; if this lasts, check security_protocol, the password and the certificates"
+            hung_up = "disconnected" in str(cause)  # the client often misses the refusal that came before
+            raise Unavailable(f"Kafka at {self.address}: {cause}{hint * hung_up}") from error
 
     def create_topics(self, partitions: int, replicas: int | None) -> list[str]:
         """Those that were missing."""
