@@ -19,6 +19,11 @@ def probability(odds: np.ndarray) -> np.ndarray:
     return 0.5 + 0.5 * np.tanh(odds / 2)
 
 
+def calibrated(odds: np.ndarray) -> np.ndarray:
+    """The probability that the default preset reports. Harsh training variants and pooling leave the odds too timid."""
+    return probability(odds * np.float32(1.5))
+
+
 def pooled(odds: Floats, layer: Layer) -> Floats:
     """Each cell's odds blended with those around it, since echoes are wider than a cell."""
     odds = np.clip(odds, -SURE, SURE)

@@ -3,7 +3,7 @@
 import numpy as np
 from msgspec import Struct
 
-from radar_qc.classify import corrections, probability
+from radar_qc.classify import calibrated, corrections, probability
 from radar_qc.cleaned import NO_PROBABILITY, Reason
 from radar_qc.cleaning import Cleaner, Judged
 from radar_qc.errors import InputError
@@ -93,11 +93,11 @@ def _reasoning(
         return {}, (), {}
     sample, cell = judged.features[:, found], found[0]
     features = dict(zip(judge.features, sample.ravel().tolist(), strict=True))
-    stages = {"reflectivity": float(probability(judged.odds[cell]))}
+    stages = {"reflectivity": float(calibrated(judged.odds[cell]))}
     correctors = cleaner.correctors if cleaner.settings.preset == "default" else {}
     for name, inputs, odds in corrections(judged.odds, judged.evidence, correctors):
         features |= {feature: float(layer.at(value)[cell]) for feature, value in inputs.items() if feature != "odds"}
-        stages[name] = float(probability(odds[cell]))
+        stages[name] = float(calibrated(odds[cell]))
     memberships, outputs = (each.ravel() for each in judge.network.explain(sample))
     terms = (
         judge.network.coefficients[:, 1 : 1 + len(sample)]

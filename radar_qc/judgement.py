@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from radar_qc.classify import probability
+from radar_qc.classify import calibrated, probability
 from radar_qc.cleaned import Reason
 from radar_qc.features.evidence import Evidence
 from radar_qc.features.layer import FAINT_DBZ, Layer
@@ -16,10 +16,9 @@ from radar_qc.volume import Floats, Mask
 
 HAIL_DBZ, AROUND_HAIL_DBZ, ABOVE_HAIL_DBZ = 50.0, 45.0, 30.0
 HIGHEST_CLOUD_KM = 22.0
-HEAVY_ODDS = 2.0  # what heavy, smooth echo gains
+SMOOTH_ODDS, PASSED_ODDS = 2.0, 4.0  # what heavy echo gains
 SPIKY_DB = 11.0  # root-mean-square step from gate to gate that no rain has
 SPIKY_SPN = 0.4
-SHARPENING = 1.5  # training on harsh variants, and pooling, leave the odds too timid
 MAP_ODDS = 6.0  # what matching the map takes from a cell's log-odds
 FLASH_ODDS = 2.0  # what a small echo loses by appearing where there has been neither echo nor rain
 
@@ -46,7 +45,7 @@ def judge(odds: Floats, evidence: Evidence, ground: GroundMap, rain_above: Float
     if ground.layers:
         matches, against = _against_rain(evidence, ground, wet)
         odds, reason[matches] = odds - against, Reason.GROUND
-    chance = probability(odds * np.float32(SHARPENING))
+    chance = calibrated(odds)
     kept = chance >= threshold
     np.putmask(reason, kept, Reason.PRECIPITATION)
     if rain_above is not None and evidence.filtered is None:  # a filter knows better
@@ -82,10 +81,13 @@ def _kind_of_other_echo(evidence: Evidence) -> NDArray[np.uint8]:
 
 
 def _benefit_of_doubt(evidence: Evidence) -> Floats:
-    """Losing heavy rain is the costliest mistake, so from 28 dBZ up an echo that is not spiky gains odds."""
+    """Losing heavy rain is the costliest mistake, so heavy echo gains odds if it is smooth, or the filter passed it."""
     layer = evidence.layer
     heavy = np.clip((layer.at(layer.smooth) + (FAINT_DBZ - 28)) / 5, 0, 1)
-    return np.float32(HEAVY_ODDS) * heavy * (layer.at(evidence.reflectivity["TDBZ"]) < np.log(SPIKY_DB**2 / 2))
+    benefit = SMOOTH_ODDS * heavy * (layer.at(evidence.reflectivity["TDBZ"]) < np.log(SPIKY_DB**2 / 2))
+    if evidence.filtering:
+        benefit += PASSED_ODDS * np.clip((layer.at(layer.dbz) - 30) / 4, 0, 1) * ~evidence.cut_by_filter
+    return benefit
 
 
 def _spikes_under_rain(evidence: Evidence, rain_above: Floats) -> NDArray[np.intp]:

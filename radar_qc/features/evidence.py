@@ -60,7 +60,7 @@ class Evidence:
     def filtering(self) -> Features:
         return {} if self.filtered is None else filtering(self.layer, self.filtered)
 
-    @property
+    @cached_property
     def cut_by_filter(self) -> Mask:
         """The cells with echo that the processor's filter took something from."""
         if not self.filtering:
