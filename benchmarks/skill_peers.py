@@ -1,4 +1,4 @@
-"""wradlib's classifiers on the labelled volumes, counted as benchmarks/skill.py counts. Needs the `benchmarks` extra."""
+"""wradlib on the labelled volumes, counted as benchmarks/skill.py counts. Needs the `benchmarks` extra."""
 
 import warnings
 
