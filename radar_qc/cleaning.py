@@ -11,6 +11,7 @@ from radar_qc.cleaned import CleanedSweep
 from radar_qc.features.evidence import Evidence
 from radar_qc.features.layer import Features, Layer
 from radar_qc.features.scene import Scene
+from radar_qc.features.windows import to_length
 from radar_qc.groundmap import GroundMap
 from radar_qc.judgement import Verdict, judge, judge_as_paper
 from radar_qc.model import Judge
@@ -37,13 +38,15 @@ class Cleaner:
     settings: Settings
 
     def layers(self, scene: Scene) -> Iterator[Judged]:
-        rain: dict[Layer | None, Floats] = {}
+        rain: dict[Layer, Floats] = {}
         for layer in reversed(scene.layers):
-            judged = self._layer(Evidence(layer, scene), rain.get(scene.above(layer)))
-            rain[layer] = layer.plane(np.where(judged.verdict.kept, layer.at(layer.dbz), np.float32(np.inf)), np.inf)
+            upper = scene.above(layer)
+            rain_above = layer.at(to_length(rain[upper], layer.rows, np.inf) if upper else np.inf)
+            judged = self._layer(Evidence(layer, scene), rain_above)
+            rain[layer] = layer.plane(np.where(judged.verdict.kept, layer.cell_dbz, np.float32(np.inf)), np.inf)
             yield judged
 
-    def _layer(self, evidence: Evidence, rain_above: Floats | None) -> Judged:
+    def _layer(self, evidence: Evidence, rain_above: Floats) -> Judged:
         layer, ground = evidence.layer, self.ground
         features = layer.matrix(primary_features(evidence, ground, self.primary.features), self.primary.features)
         odds = self.primary.network.predict(features)

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from radar_qc.cleaned import Reason
 from radar_qc.features.evidence import Evidence
 from radar_qc.features.grid import AZIMUTHS, Indices
-from radar_qc.features.windows import MEDIUM, to_length, window_mean
+from radar_qc.features.windows import MEDIUM, window_mean
 from radar_qc.volume import Floats, Mask
 from radar_qc_models.jit import kernel
 
@@ -17,37 +17,36 @@ _HALF = 2  # cells to each side
 _TRUST_IN_CUT = 0.02  # a kept cell that the processor's filter cut says little of the rain's level
 
 
-def fill(reason: NDArray[np.uint8], kept: Mask, evidence: Evidence, rain_above: Floats | None) -> Floats:
+def fill(reason: NDArray[np.uint8], kept: Mask, evidence: Evidence, above: Floats) -> Floats:
     """The dBZ of the rain at each cell with echo, infinite where there is none or it is not needed.
 
-    Removed cells that lie under rain are marked so in `reason`. `rain_above` is a plane with the dBZ of the rain on
-    the next higher sweep, infinite where there is none.
+    Removed cells that lie under rain are marked so in `reason`. `above` is the dBZ of the rain over each cell on the
+    next higher sweep, infinite where there is none.
     """
-    layer, level = evidence.layer, np.full(len(kept), np.inf, np.float32)
-    cut = evidence.cut_by_filter
+    layer, cut = evidence.layer, evidence.cut_by_filter
     rain_near = layer.at(window_mean(layer.blocks(kept), *MEDIUM))
-    doubtful = np.flatnonzero((~kept | cut) & (rain_near > 0))
     trust = layer.plane(kept * (1 - cut * np.float32(1 - _TRUST_IN_CUT)))
-    cells, removed = layer.cells[doubtful], ~kept[doubtful]
-    share, around = _rain_around(cells, trust, layer.dbz)
-    dbz, marks = layer.dbz.ravel()[cells], reason[doubtful]
-    marks[removed & (share > WET_SHARE) & (dbz > around)] = Reason.OBSCURED
-    if rain_above is not None:
-        above = to_length(rain_above, layer.rows, np.inf).ravel()[cells]
-        hidden = removed & (rain_near[doubtful] > WET_SHARE) & (share < HOLE_SHARE) & (dbz > above + STANDS_OUT_DB)
-        marks[hidden], around[hidden] = Reason.FILLED_FROM_ABOVE, above[hidden]
-    marks[removed & (share >= HOLE_SHARE)] = Reason.FILLED_FROM_NEIGHBOURS
-    reason[doubtful], level[doubtful] = marks, around
+    level = np.full(len(kept), np.inf, np.float32)
+    _fill(
+        layer.cells, np.flatnonzero((~kept | cut) & (rain_near > 0)), rain_near, above, trust, layer.dbz, reason, level
+    )
     return level
 
 
 @kernel
-def _rain_around(cells: Indices, trust: Floats, dbz: Floats) -> tuple[Floats, Floats]:
-    """For each cell, the share of its window that is rain, and that rain's mean dBZ."""
-    share, level = np.empty(len(cells), np.float32), np.empty(len(cells), np.float32)
+def _fill(
+    cells: Indices,
+    doubtful: NDArray[np.intp],
+    rain_near: Floats,
+    above: Floats,
+    trust: Floats,
+    dbz: Floats,
+    reason: NDArray[np.uint8],
+    level: Floats,
+) -> None:
     rows = np.minimum(np.maximum(np.arange(-_HALF, len(trust) + _HALF), 0), len(trust) - 1).astype(np.uint32)
     azimuths = (np.arange(-_HALF, AZIMUTHS + _HALF) % AZIMUTHS).astype(np.uint32)
-    for i in range(len(cells)):
+    for i in doubtful:
         row, azimuth = np.uint32(cells[i] // np.uint32(AZIMUTHS)), np.uint32(cells[i] % np.uint32(AZIMUTHS))
         rain = weight = total = np.float32(0)
         for down in range(2 * _HALF + 1):
@@ -55,5 +54,12 @@ def _rain_around(cells: Indices, trust: Floats, dbz: Floats) -> tuple[Floats, Fl
                 near = rows[np.uint64(row + down)], azimuths[np.uint64(azimuth + across)]
                 rain += np.float32(trust[near] > 0)
                 weight, total = weight + trust[near], total + trust[near] * dbz[near]
-        share[i], level[i] = rain / (2 * _HALF + 1) ** 2, total / weight if weight else np.inf
-    return share, level
+        share, level[i] = rain / (2 * _HALF + 1) ** 2, total / weight if weight else np.inf
+        if trust[row, azimuth]:
+            continue
+        if share >= HOLE_SHARE:
+            reason[i] = Reason.FILLED_FROM_NEIGHBOURS.value
+        elif rain_near[i] > WET_SHARE and dbz[row, azimuth] > above[i] + STANDS_OUT_DB:
+            reason[i], level[i] = Reason.FILLED_FROM_ABOVE.value, above[i]
+        elif share > WET_SHARE and dbz[row, azimuth] > level[i]:
+            reason[i] = Reason.OBSCURED.value

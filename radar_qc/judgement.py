@@ -1,6 +1,7 @@
 """Pattern judgement: from the network's odds and the ground map to a verdict, with its reason, on each cell."""
 
 from dataclasses import dataclass
+from math import log
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +10,7 @@ from radar_qc.classify import calibrated, probability
 from radar_qc.cleaned import Reason
 from radar_qc.features.evidence import Evidence
 from radar_qc.features.layer import FAINT_DBZ, Layer
-from radar_qc.features.windows import MEDIUM, WIDE, to_length, window_mean
+from radar_qc.features.windows import MEDIUM, WIDE, window_mean
 from radar_qc.filling import STANDS_OUT_DB, WET_SHARE, fill
 from radar_qc.groundmap import ON_MAP, GroundMap
 from radar_qc.volume import Floats, Mask
@@ -17,7 +18,7 @@ from radar_qc.volume import Floats, Mask
 HAIL_DBZ, AROUND_HAIL_DBZ, ABOVE_HAIL_DBZ = 50.0, 45.0, 30.0
 HIGHEST_CLOUD_KM = 22.0
 SMOOTH_ODDS, PASSED_ODDS = 2.0, 4.0  # what heavy echo gains
-SPIKY_DB = 11.0  # root-mean-square step from gate to gate that no rain has
+ROUGH_TDBZ, SPIKY_TDBZ = log(7.8**2), log(11**2)  # from root-mean-square steps, in dB, that rain seldom and never has
 SPIKY_SPN = 0.4
 MAP_ODDS = 6.0  # what matching the map takes from a cell's log-odds
 FLASH_ODDS = 2.0  # what a small echo loses by appearing where there has been neither echo nor rain
@@ -34,7 +35,8 @@ class Verdict:
     wet: Mask  # a plane of blocks: there may be rain here, so the map must not learn from it
 
 
-def judge(odds: Floats, evidence: Evidence, ground: GroundMap, rain_above: Floats | None, threshold: float) -> Verdict:
+def judge(odds: Floats, evidence: Evidence, ground: GroundMap, rain_above: Floats, threshold: float) -> Verdict:
+    """`rain_above` is the dBZ of the rain over each cell on the next higher sweep, infinite where there is none."""
     layer = evidence.layer
     reason = _kind_of_other_echo(evidence)
     if layer.height_km[-1, 0] > HIGHEST_CLOUD_KM:
@@ -48,7 +50,7 @@ def judge(odds: Floats, evidence: Evidence, ground: GroundMap, rain_above: Float
     chance = calibrated(odds)
     kept = chance >= threshold
     np.putmask(reason, kept, Reason.PRECIPITATION)
-    if rain_above is not None and evidence.filtered is None:  # a filter knows better
+    if evidence.filtered is None:  # a filter knows better
         spikes = _spikes_under_rain(evidence, rain_above)
         kept[spikes], reason[spikes], chance[spikes] = False, Reason.GROUND, np.minimum(chance[spikes], threshold / 2)
     hail = _hail(evidence)
@@ -84,9 +86,9 @@ def _benefit_of_doubt(evidence: Evidence) -> Floats:
     """Losing heavy rain is the costliest mistake, so heavy echo gains odds if it is smooth, or the filter passed it."""
     layer = evidence.layer
     heavy = np.clip((layer.at(layer.smooth) + (FAINT_DBZ - 28)) / 5, 0, 1)
-    benefit = SMOOTH_ODDS * heavy * (layer.at(evidence.reflectivity["TDBZ"]) < np.log(SPIKY_DB**2 / 2))
+    benefit = SMOOTH_ODDS * heavy * (layer.at(evidence.reflectivity["TDBZ"]) < ROUGH_TDBZ)
     if evidence.filtering:
-        benefit += PASSED_ODDS * np.clip((layer.at(layer.dbz) - 30) / 4, 0, 1) * ~evidence.cut_by_filter
+        benefit += PASSED_ODDS * np.clip((layer.cell_dbz - 30) / 4, 0, 1) * ~evidence.cut_by_filter
     return benefit
 
 
@@ -97,9 +99,8 @@ def _spikes_under_rain(evidence: Evidence, rain_above: Floats) -> NDArray[np.int
     """
     layer, features = evidence.layer, evidence.reflectivity
     zigzags = (layer.at(features["SPN"]) > SPIKY_SPN) & (layer.field.gates.spacing_m <= 1000)
-    spiky = np.flatnonzero(zigzags & (layer.at(features["TDBZ"]) > np.log(SPIKY_DB**2)))
-    cells = layer.cells[spiky]
-    return spiky[layer.dbz.ravel()[cells] > to_length(rain_above, layer.rows, np.inf).ravel()[cells] + STANDS_OUT_DB]
+    spiky = zigzags & (layer.at(features["TDBZ"]) > SPIKY_TDBZ)
+    return np.flatnonzero(spiky & (layer.cell_dbz > rain_above + STANDS_OUT_DB))
 
 
 def _hail(evidence: Evidence) -> NDArray[np.intp]:
@@ -107,7 +108,7 @@ def _hail(evidence: Evidence) -> NDArray[np.intp]:
     layer, features = evidence.layer, evidence.reflectivity
     if layer.smooth.max() + FAINT_DBZ < AROUND_HAIL_DBZ:
         return np.empty(0, np.intp)
-    core = (layer.at(layer.dbz) >= HAIL_DBZ) & (layer.at(layer.smooth) + FAINT_DBZ >= AROUND_HAIL_DBZ)
+    core = (layer.cell_dbz >= HAIL_DBZ) & (layer.at(layer.smooth) + FAINT_DBZ >= AROUND_HAIL_DBZ)
     above = np.maximum(layer.at(features["aloft"]) ** 2, layer.at(features["strength_above"]))
     return np.flatnonzero(core & (above + FAINT_DBZ >= ABOVE_HAIL_DBZ) & (layer.at(layer.height_km) < HIGHEST_CLOUD_KM))
 
@@ -125,6 +126,6 @@ def _against_rain(evidence: Evidence, ground: GroundMap, wet: Mask) -> tuple[Mas
     frequency, recent, ceiling_dbz = mapped.expected(layer.cells)
     persistence = np.minimum(np.maximum(frequency, recent * (frequency > 0)) / ON_MAP, 1)
     stands_out = layer.at(layer.strength) > layer.at(layer.medium_strength) + STANDS_OUT_DB
-    stands_out &= layer.at(evidence.reflectivity["TDBZ"]) > np.log(SPIKY_DB**2 / 2)
-    matches = (persistence >= 0.5) & (layer.at(layer.dbz) <= ceiling_dbz) & (dry | (stands_out & (persistence == 1)))
+    stands_out &= layer.at(evidence.reflectivity["TDBZ"]) > ROUGH_TDBZ
+    matches = (persistence >= 0.5) & (layer.cell_dbz <= ceiling_dbz) & (dry | (stands_out & (persistence == 1)))
     return matches, np.where(matches, MAP_ODDS * persistence, FLASH_ODDS * (1 - recent) * flashes)

@@ -90,7 +90,7 @@ def _dual_pol(evidence: Evidence) -> Labels | None:
         rain, other = rain & ~(phidp.present & (phidp.step > 10)), other & ~(phidp.present & (phidp.step < 10))
     if evidence.zdr:
         rain &= evidence.zdr.mean < 4
-    dbz, height = layer.at(layer.dbz), layer.at(layer.height_km)
+    dbz, height = layer.cell_dbz, layer.at(layer.height_km)
     strong_signal = dbz > layer.at(20 * np.log10(layer.range_km / 100) + 12)
     return _labels(
         (layer.at(rain) > 0) & (rhohv.own > 0.95) & ((dbz > 10) | (height > 2)),

@@ -23,11 +23,12 @@ def filtering(layer: Layer, filtered: Floats) -> Features:
     """The dB cut from the bins that the filter left a value in, and the share of echo that it blanked."""
     sums = cell_sums(layer.values - filtered, 0, MAX_CUT_DB, layer.grid, layer.rows)
     cover = layer.at(layer.sums[Z.COVER])
-    cut, blanked = (
-        np.minimum(layer.at(sums[M.SUM]) / cover, MAX_CUT_DB),
-        np.maximum(1 - layer.at(sums[M.COVER]) / cover, 0),
-    )
-    medium_cut, medium_blanked = mean_of(
-        window_mean(np.stack([layer.blocks(cut), layer.blocks(blanked)]), *MEDIUM), layer.medium_cover
-    )
-    return {"cut": cut, "blanked": blanked, "medium_cut": medium_cut, "medium_blanked": medium_blanked}
+    cut, blanked = layer.at(sums[M.SUM]) / cover, np.maximum(1 - layer.at(sums[M.COVER]) / cover, 0)
+    medium = window_mean(np.stack([layer.blocks(cut), layer.blocks(blanked)]), *MEDIUM)
+    medium_cut, medium_blanked = mean_of(medium, layer.medium_cover)
+    return {
+        "cut": np.minimum(cut, MAX_CUT_DB),
+        "blanked": blanked,
+        "medium_cut": medium_cut,
+        "medium_blanked": medium_blanked,
+    }

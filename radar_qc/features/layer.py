@@ -1,6 +1,7 @@
 """One PPI sweep's reflectivity on the grid."""
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -51,6 +52,10 @@ class Layer:
     @property
     def cell_rows(self) -> Indices:
         return self._index(self.rows, 1)
+
+    @cached_property
+    def cell_dbz(self) -> Floats:
+        return self.at(self.dbz)
 
     def at(self, feature: Feature, out: Floats | None = None) -> Floats:
         """The feature's value at each cell with echo."""

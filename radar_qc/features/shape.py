@@ -15,7 +15,7 @@ _CLEAR_OF_CLUTTER_KM = 20
 
 def position(layer: Layer) -> Features:
     return {
-        "dBZ": layer.dbz,
+        "dBZ": layer.cell_dbz,
         "range": np.log(layer.range_km + 5),
         "height": np.sqrt(np.clip(layer.height_km, 0, TOP_KM)),
         "elevation": np.log(min(max(layer.elevation, 0), 10) + 0.7),

@@ -22,8 +22,8 @@ class Z(IntEnum):
     SQUARES = 2
     INNER = 3  # bins with echo whose two neighbours on the ray have echo too; the rest are sums over these
     STEPS = 4  # squared step from the gate before
-    BENDS = 5  # absolute second difference
-    SPINS = 6  # the step changes sign and averages over SPIN_STEP_DB
+    SPINS = 5  # the step changes sign and averages over SPIN_STEP_DB
+    BENDS = 6  # absolute second difference
 
 
 class M(IntEnum):
@@ -125,7 +125,7 @@ def _sum_reflectivity(
                 total, squares, inner = total + along[1, gate], squares + along[2, gate], inner + along[3, gate]
                 steps, bends, spins = steps + along[4, gate], bends + along[5, gate], spins + along[6, gate]
             weight = one / np.float32((end_gate[row] - first_gate[row]) * (end_ray[azimuth] - first_ray[azimuth]))
-            for plane, value in enumerate((cover, total, squares, inner, steps, bends, spins)):
+            for plane, value in enumerate((cover, total, squares, inner, steps, spins, bends)):
                 sums[plane, row, azimuth] = weight * value
 
 

@@ -12,7 +12,7 @@ from radar_qc_models.jit import kernel
 
 def small_texture(layer: Layer) -> Features:
     """Over the bins of 3 km x 3 degrees. The spreads enter as logarithms."""
-    cover, total, squares, inner, steps, _, spins = small_means(layer.sums, layer.cells)
+    cover, total, squares, inner, steps, spins = small_means(layer.sums[: Z.BENDS], layer.cells)
     return {
         "cover": cover,
         "SDZ": np.log(np.maximum(squares / cover - (total / cover) ** 2, 0) + 1),
@@ -24,7 +24,8 @@ def small_texture(layer: Layer) -> Features:
 def wide_texture(layer: Layer) -> Features:
     contrasts = np.empty((5, layer.rows, AZIMUTHS), np.float32)
     _contrasts(layer.sums[Z.COVER], layer.dbz, layer.strength, layer.smooth, contrasts)
-    blocks = np.concatenate([block_mean(layer.sums[Z.INNER : Z.SPINS]), block_mean(contrasts), [layer.block_strength]])
+    sums = [block_mean(layer.sums[plane]) for plane in (Z.INNER, Z.STEPS, Z.BENDS)]
+    blocks = np.stack([*sums, *block_mean(contrasts), layer.block_strength])
     inner, steps, bends, across, across_bends, along, along_bends, grain, strength = window_mean(blocks, *WIDE)
     return {
         "wide_steps": np.log(mean_of(steps, inner, 30, 0.005) + 1),

@@ -5,7 +5,7 @@ import numpy as np
 from radar_qc.features.grid import BLOCK_DEGREES, BLOCK_KM
 from radar_qc.features.layer import Features, Layer
 from radar_qc.features.scene import Scene
-from radar_qc.features.windows import MEDIUM, block_mean, to_length, window_mean
+from radar_qc.features.windows import to_length
 from radar_qc.volume import Floats
 
 _CLEAR_GAP = 1.3  # degrees: a beam this much higher no longer overlaps
@@ -28,15 +28,12 @@ def column(layer: Layer, scene: Scene) -> Features:
 
 
 def next_above(layer: Layer, scene: Scene) -> Features:
-    """VGZ in dB a degree, and how well the fine pattern repeats on the next sweep. Both are 0 where none looked."""
+    """VGZ in dB a degree; 0 where no higher sweep looked."""
     upper = scene.above(layer)
     if upper is None:
-        return {"VGZ": 0.0, "likeness": 0.0}
-    strength, smooth = to_length(upper.strength, layer.rows), to_length(upper.smooth, layer.rows)
-    drop = layer.at(_where_seen(layer.strength - strength, upper)) / max(upper.elevation - layer.elevation, 0.7)
-    here, there = layer.strength - layer.smooth, strength - smooth
-    shared, power = (window_mean(block_mean(plane), *MEDIUM) for plane in (here * there, here * here + there * there))
-    return {"VGZ": np.clip(drop, -10, 30), "likeness": _where_seen(shared / (power + 0.5), upper)}
+        return {"VGZ": 0.0}
+    drop = layer.at(_where_seen(layer.strength - to_length(upper.strength, layer.rows), upper))
+    return {"VGZ": np.clip(drop / max(upper.elevation - layer.elevation, 0.7), -10, 30)}
 
 
 def well_above(layer: Layer, scene: Scene) -> Features:
