@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from pathlib import Path
@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 from radar_qc import formats
 from radar_qc.errors import InputError, UsageError
 from radar_qc.files import write_atomically
+from radar_qc.jobs import forked_map, shared_dict
 from radar_qc.outputs import OutputFolder
 from radar_qc.report import Report
 from radar_qc.settings import Config, Settings
@@ -49,19 +50,15 @@ def clean_files(
     paths: Sequence[Path], folder: Path, config: Config, state_of: Callable[[str], SiteState], jobs: int = 1
 ) -> Iterator[Done | Failed]:
     """What became of each volume. The files of one volume, by sweep or by moment, are cleaned together."""
-    run = _Run(OutputFolder(folder, paths), config, state_of)
-    pool = ThreadPoolExecutor(jobs)
-    each = pool.map if jobs > 1 else map
-    try:
-        held = []
-        for result in each(lambda path: _guarded((path,), partial(run.take, path)), paths):
+    jobs = min(jobs, len(paths))
+    with shared_dict() if jobs > 1 else nullcontext({}) as claims:
+        run, held = _Run(OutputFolder(folder, paths, claims), config, state_of), []
+        for result in forked_map(lambda path: _guarded((path,), partial(run.take, path)), paths, jobs):
             if isinstance(result, _Held):
                 held.append(result)
             else:
                 yield result
-        yield from each(lambda batch: _guarded(batch.keys, partial(run.finish, batch)), _batches(held))
-    finally:
-        pool.shutdown(cancel_futures=True)
+        yield from forked_map(lambda batch: _guarded(batch.keys, partial(run.finish, batch)), _batches(held), jobs)
 
 
 class _Run:

@@ -1,6 +1,5 @@
 """Where a cleaned file goes: under its input's name, unless that would overwrite something else."""
 
-import threading
 from collections.abc import Iterable, Iterator
 from itertools import count
 from pathlib import Path
@@ -14,9 +13,9 @@ from radar_qc.volume import Volume
 class OutputFolder:
     """Hands out a path for each of the inputs. Only an earlier cleaning of the same scan is ever replaced."""
 
-    def __init__(self, folder: Path, inputs: Iterable[Path]) -> None:
-        self._folder, self._lock = folder, threading.Lock()
-        self._claimed: set[str] = set()
+    def __init__(self, folder: Path, inputs: Iterable[Path], claims: dict[str, Path] | None = None) -> None:
+        """Processes that write side by side share `claims`, which gives each name's input."""
+        self._folder, self._claims = folder, {} if claims is None else claims
         self._inputs: set[tuple[int, int]] = set()
         self._first_of_name: dict[str, Path] = {}
         for path in inputs:
@@ -29,14 +28,12 @@ class OutputFolder:
         if usual.exists() and _identity(usual) in self._inputs:
             raise InputError(f"its output would overwrite the input {usual}; choose another folder")
         is_first = self._first_of_name[formats.unpacked_name(source.name).lower()] == source
-        with self._lock:
-            names = _names(usual, volume, with_usual=is_first)
-            path = next(path for path in names if self._is_free(path, volume, settings))
-            self._claimed.add(path.name.lower())  # some file systems ignore case
-        return path
+        free = (path for path in _names(usual, volume, with_usual=is_first) if self._is_free(path, volume, settings))
+        # In lower case, since some file systems ignore case.
+        return next(path for path in free if self._claims.setdefault(path.name.lower(), source) == source)
 
     def _is_free(self, path: Path, volume: Volume, settings: Settings) -> bool:
-        if path.name.lower() in self._claimed:
+        if path.name.lower() in self._claims:
             return False
         return not path.exists() or (_identity(path) not in self._inputs and _holds_cleaned(path, volume, settings))
 

@@ -1,4 +1,5 @@
 import gzip
+import os
 import subprocess
 import sys
 from datetime import timedelta
@@ -47,7 +48,7 @@ def test_good_files_are_cleaned_and_bad_ones_named(run, scan, radar, tmp_path):
     assert set(np.unique(lowest(tmp_path / "out/rhi.uf").reason)) == {Reason.NO_ECHO, Reason.UNJUDGED}
 
 
-def test_the_bytes_do_not_depend_on_other_files_or_on_threads(run, scan, radar, tmp_path):
+def test_the_bytes_do_not_depend_on_other_files_or_on_jobs(run, scan, radar, tmp_path):
     for minutes in (5, 10, 15):
         scan.with_name(f"{minutes}.uf").write_bytes(radar.uf(START - timedelta(minutes=minutes)))
     run("clean", scan.parent, "--out", tmp_path / "together", "--jobs", 3)
@@ -55,13 +56,14 @@ def test_the_bytes_do_not_depend_on_other_files_or_on_threads(run, scan, radar, 
     assert (tmp_path / "together/scan.uf").read_bytes() == (tmp_path / "alone/scan.uf").read_bytes()
 
 
-def test_inputs_of_one_name_never_overwrite_each_other(run, scan, radar, tmp_path):
+@pytest.mark.parametrize("jobs", [1, 3])
+def test_inputs_of_one_name_never_overwrite_each_other(run, scan, radar, tmp_path, jobs):
     other, copy, out = tmp_path / "scan.uf.gz", tmp_path / "scan.uf", tmp_path / "out"
     other.write_bytes(gzip.compress(radar.uf(LATER)))
     copy.write_bytes(scan.read_bytes())
     wanted = {"scan.uf": START, "scan-20240501T210500Z.uf": LATER, "scan-20240501T210000Z.uf": START}
     for inputs in ([scan, other, copy], [scan, other, copy], [other]):
-        run("clean", *inputs, "--out", out)
+        run("clean", *inputs, "--out", out, "--jobs", jobs)
         assert times(out) == wanted
 
 
@@ -113,8 +115,24 @@ def test_a_fault_of_ours_costs_one_file(scan, tmp_path, monkeypatch):
     assert done.output.exists()
 
 
+def test_copies_cleaned_side_by_side_each_get_an_output(run, scan, tmp_path):
+    copies = [tmp_path / str(number) / scan.name for number in range(8)]
+    for copy in copies:
+        copy.parent.mkdir()
+        copy.write_bytes(scan.read_bytes())
+    run("clean", *copies, "--out", tmp_path / "out", "--jobs", 4)
+    assert len(times(tmp_path / "out")) == len(copies)
+
+
+def test_a_killed_job_is_reported(scan, tmp_path, monkeypatch):
+    monkeypatch.setattr(batch, "step", lambda *_, **__: os._exit(9))
+    (tmp_path / "odd.uf").write_bytes(build(rays()))
+    with pytest.raises(radar_qc.InputError, match="a job was killed"):
+        list(batch.clean_files([tmp_path / "odd.uf", scan], tmp_path / "out", Config(), lambda _: SiteState(), 2))
+
+
 def test_the_files_of_a_volume_are_put_together(run, data, tmp_path):
-    run("clean", data / "radar/originals/scans-avesnes", "--out", tmp_path / "out", "--format", "uf")
+    run("clean", data / "radar/originals/scans-avesnes", "--out", tmp_path / "out", "--format", "uf", "--jobs", 2)
     volumes = [formats.read_file(path) for path in (tmp_path / "out").iterdir()]
     assert [(volume.format, len(volume.sweeps), volume.partial) for volume in volumes] == [("uf", 5, False)] * 2
 

@@ -2,8 +2,6 @@
 
 import multiprocessing
 import os
-import signal
-import threading
 import time
 from collections import deque
 from collections.abc import Iterator, Sequence
@@ -17,6 +15,7 @@ from pathlib import Path
 
 from radar_qc import state_folder
 from radar_qc.errors import InputError, UsageError
+from radar_qc.jobs import FORK, follow
 from radar_qc.settings import Config
 from radar_qc_streaming.arrivals import Place
 from radar_qc_streaming.folder.archive import Progress, archive_files, in_scan_order
@@ -72,9 +71,8 @@ class Replay:
 
     def _side_by_side(self, runs: list[RadarRun], jobs: int) -> Iterator[list[Event]]:
         """Each job is forked, and so holds the state folder's lock until it has ended too."""
-        context = multiprocessing.get_context("fork")
-        steps = context.SimpleQueue()
-        pool = ProcessPoolExecutor(min(jobs, len(runs)), context, _start_job, (steps, os.getpid()))
+        steps = FORK.SimpleQueue()
+        pool = ProcessPoolExecutor(min(jobs, len(runs)), FORK, _start_job, (steps, os.getpid()))
         futures = [pool.submit(_job, self, run) for run in sorted(runs, key=lambda run: -len(run.places))]
 
         def collect() -> Iterator[list[Event]]:
@@ -148,14 +146,7 @@ _steps: "multiprocessing.SimpleQueue[list[Event]]"
 def _start_job(steps: "multiprocessing.SimpleQueue[list[Event]]", parent: int) -> None:
     global _steps
     _steps = steps
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-
-    def end_with_parent() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.1)
-        os._exit(1)
-
-    threading.Thread(target=end_with_parent, daemon=True).start()
+    follow(parent)
 
 
 def _job(replay: Replay, run: RadarRun) -> None:
