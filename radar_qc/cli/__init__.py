@@ -2,38 +2,60 @@
 
 import sys
 from pkgutil import resolve_name
+from typing import Annotated
 
 import typer
 
+from radar_qc.cli import process
 from radar_qc.cli.console import announce_compiling, complain
 from radar_qc.errors import InputError, UsageError
 
-COMMANDS: dict[str, str] = {
-    "clean": "radar_qc.cli.clean:clean",
-    "info": "radar_qc.cli.info:info",
-    "plot": "radar_qc.cli.plot:plot",
-    "train": "radar_qc.cli.train:train",
-    "score": "radar_qc.cli.score:score",
-    "groundmap": "radar_qc.cli.groundmap:groundmap",
-    "interpolate": "radar_qc.cli.interpolate:interpolate",
-    "wet-delay": "radar_qc.cli.wet_delay:wet_delay",
-    "rainfall": "radar_qc.cli.rainfall:rainfall",
+Commands = dict[str, dict[str, str]]  # each one's function, by its heading in --help and its name
+
+COMMANDS: Commands = {
+    "Cleaning files": {
+        "clean": "radar_qc.cli.clean:clean",
+        "info": "radar_qc.cli.info:info",
+        "plot": "radar_qc.cli.plot:plot",
+    },
+    "Models and maps": {
+        "train": "radar_qc.cli.train:train",
+        "score": "radar_qc.cli.score:score",
+        "groundmap": "radar_qc.cli.groundmap:groundmap",
+    },
+    "Stations and rainfall": {
+        "interpolate": "radar_qc.cli.interpolate:interpolate",
+        "wet-delay": "radar_qc.cli.wet_delay:wet_delay",
+        "rainfall": "radar_qc.cli.rainfall:rainfall",
+    },
 }
 
 
-def run(commands: dict[str, str]) -> None:
-    """Run the command that sys.argv names; `commands` gives each one's function or Typer group."""
-    app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-    app.callback(help="Weather-radar quality control that keeps the rain and learns as it runs.")(lambda: None)
-    for name in [name for name in sys.argv[1:2] if name in commands] or commands:
-        command = resolve_name(commands[name])
-        if isinstance(command, typer.Typer):
-            app.add_typer(command, name=name)
-        else:
-            app.command(name)(command)
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"radar-qc {version('radar-qc')}")
+        raise typer.Exit
+
+
+def _top(
+    _: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")] = False,
+) -> None:
+    """Weather-radar quality control that keeps the rain and learns as it runs."""
+
+
+def run(commands: Commands) -> None:
+    """Run the command that sys.argv names."""
+    process.one_thread()
+    app = typer.Typer(callback=_top, add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+    known = {name: (heading, path) for heading, group in commands.items() for name, path in group.items()}
+    for name in [name for name in sys.argv[1:2] if name in known] or known:
+        heading, path = known[name]
+        app.command(name, rich_help_panel=heading)(resolve_name(path))
     announce_compiling()
     try:
         app()
     except (InputError, UsageError, OSError) as error:
-        complain(error)
+        complain(f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else error)
         sys.exit(2 if isinstance(error, UsageError) else 1)

@@ -4,13 +4,13 @@ import sys
 from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
-from numba.core import event
+from radar_qc.text import printable
 
 Item = TypeVar("Item")
 
 
 def complain(problem: object) -> None:
-    print(f"radar-qc: {problem}", file=sys.stderr)
+    print(f"radar-qc: {printable(problem)}", file=sys.stderr)
 
 
 def progress(items: Iterable[Item], description: str, total: int | None = None) -> Iterator[Item]:
@@ -25,17 +25,18 @@ def progress(items: Iterable[Item], description: str, total: int | None = None) 
         yield from bar.track(items, total, description=description)
 
 
-class _CompileNotice(event.Listener):
-    said = False
-
-    def on_start(self, _: event.Event) -> None:
-        if not self.said:
-            self.said = True
-            complain("compiling for this machine; later runs start at once")
-
-    def on_end(self, _: event.Event) -> None:
-        pass
-
-
 def announce_compiling() -> None:
-    event.register("numba:compile", _CompileNotice())
+    from numba.core import event  # not above, since numpy must wait for process.one_thread
+
+    class Notice(event.Listener):
+        said = False
+
+        def on_start(self, _: event.Event) -> None:
+            if not self.said:
+                self.said = True
+                complain("compiling for this machine; later runs start at once")
+
+        def on_end(self, _: event.Event) -> None:
+            pass
+
+    event.register("numba:compile", Notice())

@@ -2,6 +2,7 @@
 
 import ctypes
 import gc
+import os
 import platform
 import sys
 from collections.abc import Iterator
@@ -10,6 +11,11 @@ from importlib import import_module
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 _BLAS = "scipy.linalg.cython_blas"
+
+
+def one_thread() -> None:
+    """Call this before numpy is imported. Our matrices are small, so BLAS's threads would only spin."""
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 
 def reuse_memory() -> None:

@@ -66,10 +66,11 @@ def _fields(volume: Volume, table: Table) -> dict[str, Any]:
     named = [{new: sweep.fields[name] for name, new in pyart_names(sweep).items()} for sweep in volume.sweeps]
     names = all_names(named, math.prod(table.shape))
     block = np.empty((len(names), *table.shape), np.float32)  # one large array gets huge pages, which fill faster
-    for name, values in zip(names, block, strict=True):
+    masks = np.empty(block.shape, bool)
+    for name, values, mask in zip(names, block, masks, strict=True):
         sweeps = ((each[name].decode(), each[name].gates) if name in each else None for each in named)
-        table.gather_into(values, sweeps, np.nan)
-    return {name: _field(name, values, mask) for name, values, mask in zip(names, block, np.isnan(block), strict=True)}
+        np.isnan(table.gather_into(values, sweeps, np.nan), out=mask)
+    return {name: _field(name, values, mask) for name, values, mask in zip(names, block, masks, strict=True)}
 
 
 def _field(name: str, values: Floats, mask: Mask) -> dict[str, Any]:

@@ -1,16 +1,17 @@
-"""The loops over gates. `words` are big-endian, seen as native int16, and the callers have checked every index."""
+"""The inner loops. `words` are big-endian, seen as native int16, and the callers have checked their every index."""
 
 import sys
 
 import numpy as np
 from numpy.typing import NDArray
 
-from radar_qc.formats.uf.layout import MISSING, FieldHeader, Indices, Words
+from radar_qc.formats.uf.layout import MAX_RECORD, MISSING, FieldHeader, Indices, Words
 from radar_qc.volume import Floats
 from radar_qc_models.jit import kernel
 
 _SWAPPED = sys.byteorder == "little"
 _SCALE, _COUNT = FieldHeader.SCALE, FieldHeader.COUNT
+_U, _F = b"UF"
 _LARGEST = np.float32(32767)
 
 
@@ -18,6 +19,33 @@ _LARGEST = np.float32(32767)
 def _swap(word: np.int16) -> np.int16:
     bits = np.uint16(word)
     return np.int16((bits << 8) | (bits >> 8)) if _SWAPPED else word
+
+
+@kernel
+def _number(content: NDArray[np.uint8], at: int, size: int, big_endian: bool) -> int:
+    number = 0
+    for byte in range(size):
+        number = 256 * number + int(content[at + (byte if big_endian else size - 1 - byte)])
+    return number
+
+
+@kernel
+def walk(content: NDArray[np.uint8], marker: int, big_endian: bool, shortest: int, starts: Indices) -> tuple[int, int]:
+    """Note the word at which each record starts, until one is cut or unsound. Gives their count, and that byte."""
+    count = at = 0
+    while count < len(starts) and at + marker + 4 <= len(content):
+        start = at + marker
+        length, stated = _number(content, start + 2, 2, big_endian), _number(content, at, marker, True)
+        end = start + 2 * length
+        if content[start] != _U or content[start + 1] != _F or not shortest <= length <= MAX_RECORD:
+            break
+        if end > len(content) or (marker and 2 * length not in (stated, _number(content, at, marker, False))):
+            break
+        if end + marker <= len(content) and _number(content, end, marker, True) != stated:
+            break
+        starts[count] = start // 2
+        count, at = count + 1, end + marker
+    return count, at
 
 
 @kernel

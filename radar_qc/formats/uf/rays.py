@@ -176,7 +176,7 @@ def _columns(records: Records, blocks: _Blocks, ray_of_record: Indices) -> dict[
 def _field_headers(records: Records, record: Indices, at: Indices, name: str) -> tuple[Words, Indices]:
     """One field's headers, and where its gates start."""
     header = runs(records.words, FieldHeader.SIZE)[at].astype(np.int16)
-    position, scale, _, _, spacing, count = header[:, : FieldHeader.COUNT + 1].T.astype(np.int64)
+    position, scale, _, _, spacing, count = header[:, : FieldHeader.COUNT + 1].T.astype(np.int64, "C")
     gates_at = records.start[record] + position - 1
     size, length = gates_at - at, records.header[record, Mandatory.LENGTH]
     refuse(

@@ -9,6 +9,7 @@ import numpy as np
 from radar_qc.errors import InputError
 from radar_qc.files import Bytes
 from radar_qc.formats import limits
+from radar_qc.formats.uf import kernels
 from radar_qc.formats.uf.layout import DataHeader, Indices, Mandatory, Words, runs
 from radar_qc.volume import Mask
 
@@ -69,26 +70,20 @@ def _framing(data: Bytes) -> tuple[int, str]:
 
 def _walk(data: Bytes, marker: int, order: str) -> tuple[Indices, bool]:
     """The word at which each whole record starts, and whether part of another follows."""
-    opening, closing = struct.Struct(f"{order}{marker}s2sh"), struct.Struct(f"{marker}s")
-    starts: list[int] = []
-    at, size, agreed = 0, len(data), None
-    while at + opening.size <= size and len(starts) <= _MAX_RECORDS:
-        found = before, _, length = opening.unpack_from(data, at)
-        if found != agreed:  # most records begin as the last one did
-            if not any(data[at : at + opening.size]) and not np.frombuffer(data, np.uint8, offset=at).any():
-                at = size  # zeros that fill the last block of a tape or disk
-                break
-            _check_opening(len(starts), at, *found)
-            agreed = found
-        end = at + marker + 2 * length
-        if end > size:
-            break
-        if end + marker <= size and closing.unpack_from(data, end)[0] != before:
-            raise _damaged(len(starts), f"its closing length marker, at byte {end}, differs from its opening one")
-        starts.append((at + marker) // 2)
-        at = end + marker
-    limits.check(len(starts), _MAX_RECORDS, "records")
-    return np.array(starts, np.int64), at != size
+    content, opening = np.frombuffer(data, np.uint8), struct.Struct(f"{order}{marker}s2sh")
+    content.flags.writeable = False  # one signature, so one compilation
+    starts = np.empty(min(len(data) // (2 * _SHORTEST), _MAX_RECORDS) + 1, np.int64)
+    count, at = kernels.walk(content, marker, order == ">", _SHORTEST, starts)
+    limits.check(count, _MAX_RECORDS, "records")
+    if at + opening.size > len(data):
+        return starts[:count], at != len(data)
+    if not content[at:].any():  # zeros that fill the last block of a tape or disk
+        return starts[:count], False
+    before, magic, length = opening.unpack_from(data, at)
+    _check_opening(count, at, before, magic, length)
+    if (end := at + marker + 2 * length) <= len(data):
+        raise _damaged(count, f"its closing length marker, at byte {end}, differs from its opening one")
+    return starts[:count], True
 
 
 def _check_opening(record: int, at: int, marker: bytes, magic: bytes, length: int) -> None:

@@ -32,7 +32,8 @@ def serve(
     if bool(service.watch) == bool(service.kafka):
         raise UsageError("give one feed: --watch DIR --out DIR --state DIR, or --kafka HOST:PORT --store URL")
     service.required("store" if service.kafka else "state")
-    from radar_qc_streaming.monitoring.server import monitored
+    with process.quick_start():
+        from radar_qc_streaming.monitoring.server import monitored
 
     status = Status([log_event])
     start_logging(service.log_format)
@@ -43,7 +44,7 @@ def serve(
 
 def run_service(config: Config, service: ServiceSettings, status: Status) -> None:
     """Until `status.stop` is set."""
-    from radar_qc_streaming.worker import check_models
+    from radar_qc.model import check_models
 
     process.reuse_memory()
     check_models(config)
