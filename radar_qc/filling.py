@@ -27,9 +27,8 @@ def fill(reason: NDArray[np.uint8], kept: Mask, evidence: Evidence, above: Float
     rain_near = layer.at(window_mean(layer.blocks(kept), *MEDIUM))
     trust = layer.plane(kept * (1 - cut * np.float32(1 - _TRUST_IN_CUT)))
     level = np.full(len(kept), np.inf, np.float32)
-    _fill(
-        layer.cells, np.flatnonzero((~kept | cut) & (rain_near > 0)), rain_near, above, trust, layer.dbz, reason, level
-    )
+    doubtful = np.flatnonzero((~kept | cut) & (rain_near > 0))
+    _fill(layer.cells, doubtful, rain_near, above, trust, layer.dbz, reason, level)
     return level
 
 

@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 from msgspec import Struct
 
-from radar_qc.errors import InputError
+from radar_qc.errors import InputError, UsageError
 from radar_qc.features.evidence import FEATURES_VERSION
 from radar_qc.packing import FileFormat
-from radar_qc.settings import Preset
+from radar_qc.settings import Config, Preset
 from radar_qc.volume import Floats
 from radar_qc_models.fuzzy import Network
 
@@ -68,3 +68,13 @@ def load_model(path: str | None = None) -> tuple[Model, str]:
     if model.features_version != FEATURES_VERSION:
         raise InputError(f"{file}: trained on features {model.features_version}, not {FEATURES_VERSION}; train it anew")
     return model, hashlib.sha256(data).hexdigest()
+
+
+def check_models(config: Config) -> None:
+    """Refuse a model file that cannot be read, before it fails on every volume."""
+    try:
+        for radar in (None, *config.radars):
+            if path := config.settings(radar).model:
+                load_model(path)
+    except InputError as error:
+        raise UsageError(f"the model {error}") from error

@@ -6,6 +6,8 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import astuple
 
+from radar_qc.cleaned import Reason
+
 Update = Literal["learned", "refused", "no_labels", "frozen", "late", "duplicate", "off"]
 
 
@@ -55,3 +57,16 @@ class Report(Struct, frozen=True):
     notes: tuple[str, ...]  # damage, unjudged sweeps, implausible moments
     model_version: int  # of the model and map that cleaned it; 0 is the starting model
     learning: Learning = Learning()
+
+    @property
+    def echo(self) -> int:
+        """The bins with echo."""
+        return sum(self.bins.values())
+
+    @property
+    def removed(self) -> int:
+        return sum(count for name, count in self.bins.items() if Reason[name.upper()].verdict == "removed")
+
+    @property
+    def share_removed(self) -> float:
+        return self.removed / max(self.echo, 1)

@@ -1,5 +1,6 @@
 """Settings, from flags, RADAR_QC_* variables and one TOML file, in that order of precedence."""
 
+import logging
 import os
 import re
 import tomllib
@@ -18,6 +19,7 @@ Preset = Literal["default", "paper"]
 OutputFormat = Literal["uf", "odim", "cfradial"]
 Section = TypeVar("Section", bound=msgspec.Struct)
 RADAR_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,79}")  # safe in a path, a URL, a key and a metric's label
+_SITE_KEY = re.compile(r"[a-z0-9-]+_\d+\.\d\d[NS]_\d+\.\d\d[EW]", re.IGNORECASE)
 
 
 class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -59,44 +61,68 @@ class Config:
 
     def settings(self, radar: str | None = None) -> Settings:
         common = {key: value for key, value in self.file.items() if key not in ("radar", "service")}
-        own = {key: value for key, value in self._radars.get(radar or "", {}).items() if key != "aliases"}
-        return self._merge(Settings, common | own)
+        name = radar if radar in self.radars else self._section_names.get((radar or "").lower())
+        own = {key: value for key, value in self.radars.get(name or "", {}).items() if key != "aliases"}
+        return self._merge(Settings, {self.origin: common, f"{self.origin}: [radar.{name}]": own})
 
     def service(self, kind: type[Section]) -> Section:
         """The [service] section, whose keys the service defines."""
-        return self._merge(kind, self._convert(self.file.get("service", {}), dict[str, Any]))
+        return self._merge(kind, {f"{self.origin}: [service]": self.file.get("service", {})})
 
     @property
-    def _radars(self) -> dict[str, dict[str, Any]]:
+    def radars(self) -> dict[str, dict[str, Any]]:
+        """The [radar.NAME] sections."""
         return self.file.get("radar", {})
 
     @cached_property
     def _aliases(self) -> dict[str, str]:
         radar_of: dict[str, str] = {}
-        for radar, section in self._radars.items():
-            for alias in self._convert(section.get("aliases", []), list[str]):
+        for radar, section in self.radars.items():
+            for alias in _convert(section.get("aliases", []), list[str], f"{self.origin}: aliases of {radar}"):
                 if (first := radar_of.setdefault(alias.strip().lower(), radar)) != radar:
                     raise UsageError(f"{self.origin}: {alias} is an alias of both {first} and {radar}")
         return radar_of
 
+    @cached_property
+    def _section_names(self) -> dict[str, str]:
+        return {name.lower(): name for name in self.radars}
+
     def _check(self) -> None:
         self.settings()
-        for radar in (*self._radars, *self._aliases.values()):
+        for radar, section in self.radars.items():
             if not RADAR_ID.fullmatch(radar):
                 raise UsageError(f"{self.origin}: radar {radar!r}: use up to 80 letters, digits, '.', '_' and '-'")
+            if any(isinstance(value, dict) for value in section.values()):
+                raise UsageError(f'{self.origin}: radar {radar}...: a name with dots needs quotes, as [radar."NAME"]')
             self.settings(radar)
+            aliases = [alias for alias, owner in self._aliases.items() if owner == radar]
+            if not any(map(_SITE_KEY.fullmatch, [radar, *aliases])):
+                advice = "its name or an alias must be a radar as `radar-qc info` prints it"
+                logging.getLogger(__name__).warning(
+                    "%s: [radar.%s] applies to no radar: %s", self.origin, radar, advice
+                )
 
-    def _merge(self, kind: type[Section], from_file: dict[str, Any]) -> Section:
-        names = kind.__struct_fields__
-        variables = {name: value for name in names if (value := os.environ.get(f"RADAR_QC_{name.upper()}"))}
-        flags = {name: self.flags[name] for name in names if self.flags.get(name) is not None}
-        return self._convert(from_file | variables | flags, kind)
+    def _merge(self, kind: type[Section], sources: dict[str, Any]) -> Section:
+        """Later sources win. Each is checked on its own, so that an error names the right one."""
+        for name in kind.__struct_fields__:
+            if value := os.environ.get(variable := f"RADAR_QC_{name.upper()}"):
+                sources[variable] = {name: value}
+        sources["options"] = {
+            name: self.flags[name] for name in kind.__struct_fields__ if self.flags.get(name) is not None
+        }
+        merged: dict[str, Any] = {}
+        for origin, values in sources.items():
+            _convert(values, kind, origin)
+            merged |= values
+        return _convert(merged, kind, self.origin)
 
-    def _convert(self, value: object, kind: Any) -> Any:
-        try:
-            return msgspec.convert(value, kind, strict=False)
-        except msgspec.ValidationError as error:
-            raise UsageError(f"{self.origin}: {error}") from error
+
+def _convert(value: object, kind: Any, origin: str) -> Any:
+    try:
+        return msgspec.convert(value, kind, strict=False)
+    except msgspec.ValidationError as error:
+        cause, _, key = str(error).partition(" - at `$.")
+        raise UsageError(": ".join(filter(None, [origin, key.rstrip("`"), cause]))) from error
 
 
 def site_key(site: Site) -> str:

@@ -1,6 +1,5 @@
-"""radar-qc groundmap"""
+"""radar-qc groundmap."""
 
-from collections import Counter
 from pathlib import Path
 from typing import Annotated
 
@@ -10,8 +9,8 @@ from typer import Argument, Exit, Option
 
 from radar_qc import formats, state_folder
 from radar_qc.cli import options
-from radar_qc.cli.clean import expand
 from radar_qc.cli.console import complain, progress
+from radar_qc.cli.paths import expand
 from radar_qc.errors import InputError
 from radar_qc.features.scene import Scene
 from radar_qc.groundmap import FEWEST, GroundMap
@@ -26,14 +25,15 @@ def groundmap(
     reflectivity: options.Reflectivity = None,
 ) -> None:
     """Build each radar's ground-echo map from dry volumes. It replaces the map that the radar had."""
-    maps, volumes, failed = _build(expand(files), Config.load(config, reflectivity=reflectivity))
+    maps, failed = _build(expand(files), Config.load(config, reflectivity=reflectivity))
     for radar, ground in maps.items():
-        if volumes[radar] < FEWEST:
+        volumes = max((layer.volumes for layer in ground.layers), default=0)  # a file may hold one sweep
+        if volumes < FEWEST:
             failed = True
-            complain(f"{radar}: a map needs at least {FEWEST} volumes, not {volumes[radar]}")
+            complain(f"{radar}: a map needs at least {FEWEST} volumes, not {volumes}")
             continue
         _store(ground, state, radar)
-        print(f"{radar}: {volumes[radar]} volumes")
+        print(f"{radar}: {volumes} volumes")
         for layer in ground.layers:
             on_map = layer.on_map(len(layer.count))
             strongest = f", up to {layer.mean(len(on_map))[on_map].max():.0f} dBZ" if on_map.any() else ""
@@ -41,7 +41,7 @@ def groundmap(
     raise Exit(int(failed or not maps))
 
 
-def _build(files: list[Path], config: Config) -> tuple[dict[str, GroundMap], Counter[str], bool]:
+def _build(files: list[Path], config: Config) -> tuple[dict[str, GroundMap], bool]:
     maps: dict[str, GroundMap] = {}
     seen: set[tuple[str, str]] = set()
     failed = False
@@ -60,7 +60,7 @@ def _build(files: list[Path], config: Config) -> tuple[dict[str, GroundMap], Cou
         dry = [(layer, np.zeros(layer.block_cover.shape, bool)) for layer in layers]
         maps[radar] = maps.get(radar, GroundMap()).after(dry, volume.time)
         seen.add((radar, identity(volume)))
-    return maps, Counter(radar for radar, _ in seen), failed
+    return maps, failed
 
 
 def _store(ground: GroundMap, folder: Path, radar: str) -> None:

@@ -1,23 +1,24 @@
-"""radar-qc score"""
+"""radar-qc score."""
 
-from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Exit, Option
+from typer import Exit, Option
 
 from radar_qc import formats, scores
 from radar_qc.cli import options
-from radar_qc.cli.clean import State, states
 from radar_qc.cli.console import complain, progress
+from radar_qc.cli.paths import expand, states
 from radar_qc.errors import InputError
+from radar_qc.model import check_models
 from radar_qc.settings import Config
 from radar_qc.step import step
+from radar_qc.text import printable
 
 
 def score(
-    files: Annotated[list[Path], Argument(metavar="FILE...", help="Volumes with labels in the field LB.")],
+    files: options.Labelled,
     fields: Annotated[scores.Fields, Option(help="The moments that cleaning may use.")] = "all",
-    state: State = None,
+    state: options.State = None,
     config: options.ConfigFile = None,
     preset: options.Preset = None,
     threshold: options.Threshold = None,
@@ -26,14 +27,15 @@ def score(
 ) -> None:
     """Clean labelled volumes, and say how much rain was kept and how much other echo cut."""
     known = Config.load(config, preset=preset, threshold=threshold, model=model, reflectivity=reflectivity)
-    state_of, rows = states(state), []
+    check_models(known)
+    files, state_of, rows = expand(files), states(state), []
     for file in progress(files, "Scoring"):
         try:
             radar, volume, settings = formats.load(file, known)
             with formats.naming(file):
                 scores.require_labels(volume)
                 cleaned = step(scores.shown(volume, fields), state_of(radar), settings, learn=False).cleaned
-            rows.append((file.name, scores.score(volume, cleaned)))
+            rows.append((printable(file.name), scores.score(volume, cleaned)))
         except InputError as error:
             complain(error)
     if rows:

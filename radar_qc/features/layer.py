@@ -6,10 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from radar_qc.features.grid import AZIMUTHS, BLOCK_DEGREES, BLOCK_KM, Grid, Indices, beam_height_km, cell_range_km
-from radar_qc.features.noise import echo_floor
 from radar_qc.features.sums import Z, reflectivity_sums
 from radar_qc.features.windows import MEDIUM, SMALL, block_mean, window_mean
-from radar_qc.volume import Field, Floats, Moment, Sweep
+from radar_qc.volume import Field, Floats, Sweep
 from radar_qc_models.jit import kernel
 
 FAINT_DBZ = -10.0
@@ -27,13 +26,10 @@ class Layer:
     dBZ it can be averaged across the edge of an echo, and it does not depend on how sensitive the radar is.
     """
 
-    def __init__(self, sweep: Sweep) -> None:
-        field = sweep.fields[sweep.moments[Moment.REFLECTIVITY]]
-        self.sweep, self.field = sweep, field
+    def __init__(self, sweep: Sweep, field: Field, values: Floats, floor: Floats) -> None:
+        self.sweep, self.field, self.values, self.floor = sweep, field, values, floor
         self.elevation = round(sweep.fixed_angle * 64) / 64
-        self.values = field.decode()
         self.grid = Grid.of(sweep.azimuth, field.gates)
-        self.floor = echo_floor(self.values, field.gates)
         self.sums = reflectivity_sums(self.values, self.floor, self.grid)
         self.rows = self.sums.shape[1]
         self.range_km = cell_range_km(self.rows)

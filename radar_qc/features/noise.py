@@ -1,31 +1,54 @@
 """Receiver noise that the producer left in the reflectivity."""
 
+from collections.abc import Sequence
+from statistics import median
+
 import numpy as np
 
 from radar_qc.volume import Floats, Gates
 
 WEAKEST_ECHO_DBZ = -31.0  # producers write values below this where they mean "nothing"
 _RINGS = 8
+_DEAFEST_DBZ = -25  # at 1 km, so 15 dBZ at 100 km
 
 
-def echo_floor(values: Floats, gates: Gates) -> Floats:
-    """For each gate, the dBZ that an echo must exceed.
+def echo_floors(sweeps: Sequence[tuple[Floats, Gates]]) -> list[Floats]:
+    """For each gate of each sweep, the dBZ that an echo must exceed.
 
     Noise has one power at every range, so its dBZ grow as 20 log r, and it fills the scan to the last gate. Weather
-    does neither.
+    does neither. Where rain hides the noise of a sweep, it is that of the others.
     """
-    floor = np.full(gates.count, WEAKEST_ECHO_DBZ, np.float32)
+    powers = [_far_power(values, gates) for values, gates in sweeps]
+    levels = [None if power is None else _noise_level(power) for power in powers]
+    found = [level for level in levels if level is not None]
+    floors = []
+    for (_, gates), power, level in zip(sweeps, powers, levels, strict=True):
+        floor = np.full(gates.count, WEAKEST_ECHO_DBZ, np.float32)
+        if found and power is not None:
+            floor = np.maximum(floor, _spreading(gates) + np.float32(median(found) if level is None else level))
+        floors.append(floor)
+    return floors
+
+
+def _spreading(gates: Gates) -> Floats:
+    return 20 * np.log10(np.maximum(gates.range_km, 0.1), dtype=np.float32)
+
+
+def _far_power(values: Floats, gates: Gates) -> Floats | None:
+    """The dBZ as at 1 km on some rays x rings, if every ring is well filled."""
     rays = values[:: max(1, len(values) // 90)]
     if gates.count < 4 * _RINGS or np.isnan(rays[:, -2]).mean() > 0.7:
-        return floor
-    spreading = 20 * np.log10(np.maximum(gates.range_km, 0.1), dtype=np.float32)
+        return None
     rings = np.linspace(gates.count // 4, gates.count - 2, _RINGS).astype(int)
-    power = rays[:, rings] - spreading[rings]
-    filled = power > WEAKEST_ECHO_DBZ - spreading[rings]
+    filled = rays[:, rings] > WEAKEST_ECHO_DBZ
     if filled.mean(axis=0).min() < 0.3:
-        return floor
-    low, middle = np.nanpercentile(np.where(filled, power, np.nan), [15, 40], axis=0)
-    if np.ptp(low) > 2.5 or np.median(middle) > -25:  # -25 is 15 dBZ at 100 km: no receiver is that deaf
-        return floor
-    margin = np.clip(3 * np.median(middle - low), 2, 6)
-    return np.maximum(floor, spreading + np.float32(np.median(middle) + margin))
+        return None
+    return np.where(filled, rays[:, rings] - _spreading(gates)[rings], np.float32(np.nan))
+
+
+def _noise_level(power: Floats) -> float | None:
+    """What noise seldom exceeds, if the weakest values are the same on every ring."""
+    low, middle = np.nanpercentile(power, [15, 40], axis=0)
+    if np.ptp(low) > 2.5 or np.median(middle) > _DEAFEST_DBZ:
+        return None
+    return float(np.median(middle) + np.clip(3 * np.median(middle - low), 2, 6))

@@ -6,6 +6,7 @@ import numpy as np
 
 from radar_qc.features.grid import AZIMUTHS, BLOCK_DEGREES, BLOCK_KM, beam_height_km, cell_range_km
 from radar_qc.features.layer import Layer
+from radar_qc.features.noise import echo_floors
 from radar_qc.features.windows import WIDE, window_mean
 from radar_qc.volume import Floats, Mode, Moment, Sweep, Volume
 
@@ -18,7 +19,11 @@ _PROFILE_STEP_KM = 0.5
 
 class Scene:
     def __init__(self, volume: Volume) -> None:
-        layers = [Layer(sweep) for sweep in volume.sweeps if self.judges(sweep)]
+        sweeps = list(filter(self.judges, volume.sweeps))
+        fields = [sweep.fields[sweep.moments[Moment.REFLECTIVITY]] for sweep in sweeps]
+        values = [field.decode() for field in fields]
+        floors = echo_floors([(dbz, field.gates) for dbz, field in zip(values, fields, strict=True)])
+        layers = map(Layer, sweeps, fields, values, floors)
         self.layers = sorted(layers, key=lambda layer: layer.elevation)
         self.rows = max((layer.rows for layer in self.layers), default=0)
         self.implausible: set[str] = set()  # what the moments' readers found wrong

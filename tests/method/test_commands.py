@@ -1,9 +1,6 @@
 """train, score and groundmap, and the shipped model's skill, as a user runs them."""
 
 import csv
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 
@@ -15,15 +12,10 @@ from radar_qc.simulate import SimulatedRadar
 SMALL = {"elevations": (0.5, 1.5, 3.0), "gates": 100, "spacing_m": 1000}
 
 
-def radar_qc(*arguments):
-    script = Path(sys.executable).with_name("radar-qc")
-    return subprocess.run([script, *map(str, arguments)], capture_output=True, text=True, check=False)
-
-
-def total(result):
+def total(said):
     """HSS, other echo cut and rain kept."""
-    assert result.returncode == 0, result.stderr
-    return [float(word) for word in result.stdout.splitlines()[-1].split()[1:4]]
+    (line,) = (line for line in said.splitlines() if line.startswith("all "))
+    return [float(word) for word in line.split()[1:4]]
 
 
 def cases(data, use):
@@ -31,34 +23,30 @@ def cases(data, use):
         return [f"{row['case']}.uf.gz" for row in csv.DictReader(table, delimiter="\t") if row["use"] == use]
 
 
-def test_a_trained_model_has_skill_on_another_radar_and_training_repeats(tmp_path):
+def test_a_trained_model_has_skill_on_another_radar_and_training_repeats(run, tmp_path):
     files = [tmp_path / f"{seed}.uf" for seed in range(3)]
     for seed, file in enumerate(files):
         file.write_bytes(SimulatedRadar(seed=seed, labels=True, dual_pol=True, **SMALL).uf())
     for name in "ab":
-        result = radar_qc("train", *files[:2], "--out", tmp_path / name)
-        assert "networks for reflectivity, polarimetry, correlation, filter" in result.stdout, result.stderr
+        said = run("train", *files[:2], "--out", tmp_path / name)
+        assert "networks for reflectivity, polarimetry, correlation, filter" in said
     assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()
-    assert total(radar_qc("score", files[2], "--model", tmp_path / "a", "--fields", "z"))[0] > 0.85
+    assert total(run("score", files[2], "--model", tmp_path / "a", "--fields", "z"))[0] > 0.85
 
 
 @pytest.mark.parametrize("command", ["train", "score"])
-def test_a_volume_with_no_labels_is_named(tmp_path, command):
+def test_a_volume_with_no_labels_is_named(run, tmp_path, command):
     (file := tmp_path / "plain.uf").write_bytes(SimulatedRadar(**SMALL).uf())
-    result = radar_qc(command, file, *(["--out", tmp_path / "model"] * (command == "train")))
-    assert result.returncode == 1
-    assert "plain.uf: no labels" in result.stderr
+    assert "plain.uf: no labels" in run(command, file, *["--out", tmp_path / "model"] * (command == "train"), status=1)
 
 
-def test_groundmap_builds_a_map_from_each_volume_once(tmp_path):
+def test_groundmap_builds_a_map_from_each_volume_once(run, tmp_path):
     for number, volume in enumerate(SimulatedRadar(rain=False, **SMALL).series(5)):
         (tmp_path / f"{number}.uf").write_bytes(uf.encode(volume))
     (tmp_path / "copy.uf").write_bytes((tmp_path / "0.uf").read_bytes())
-    result = radar_qc("groundmap", tmp_path, "--state", tmp_path / "state")
-    assert "simradar_47.00N_8.00E: 5 volumes" in result.stdout, result.stderr
+    assert "simradar_47.00N_8.00E: 5 volumes" in run("groundmap", tmp_path, "--state", tmp_path / "state")
     assert state_folder.load(tmp_path / "state", "simradar_47.00N_8.00E").knowledge.ground.at(0.5).on_map(100).any()
-    result = radar_qc("groundmap", tmp_path / "0.uf", "--state", tmp_path / "state")
-    assert (result.returncode, "needs at least 4 volumes" in result.stderr) == (1, True)
+    assert "needs at least 4 volumes" in run("groundmap", tmp_path / "0.uf", "--state", tmp_path / "state", status=1)
 
 
 def test_the_shipped_model_learned_from_the_train_cases_alone(data):
@@ -66,8 +54,13 @@ def test_the_shipped_model_learned_from_the_train_cases_alone(data):
 
 
 @pytest.mark.parametrize(("fields", "least"), [("z", 0.90), ("doppler", 0.91), ("all", 0.95)])
-def test_skill_on_radars_that_the_shipped_model_never_saw(data, fields, least):
+def test_skill_on_radars_that_the_shipped_model_never_saw(run, data, fields, least):
     files = [data / "radar/labelled" / name for name in cases(data, "test")]
-    heidke, _, rain_kept = total(radar_qc("score", *files, "--fields", fields))
+    heidke, _, rain_kept = total(run("score", *files, "--fields", fields))
     assert heidke >= least
     assert rain_kept >= 0.98
+
+
+def test_groundmap_does_not_count_the_sweeps_of_a_volume_as_volumes(run, data, tmp_path):
+    assert "not 2" in run("groundmap", data / "radar/originals/scans-avesnes", "--state", tmp_path, status=1)
+    assert not state_folder.radars(tmp_path)

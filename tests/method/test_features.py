@@ -8,7 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from radar_qc.features.evidence import Evidence
 from radar_qc.features.grid import Grid
-from radar_qc.features.noise import WEAKEST_ECHO_DBZ, echo_floor
+from radar_qc.features.noise import WEAKEST_ECHO_DBZ, echo_floors
 from radar_qc.features.scene import Scene
 from radar_qc.features.sums import Reading, cell_sums, moment_sums
 from radar_qc.features.windows import block_mean, small_means, window_mean
@@ -161,6 +161,9 @@ def test_any_geometry_gives_every_echo_a_reason_and_invents_none(sweeps, empty):
 def test_noise_left_in_is_found_and_widespread_rain_is_not_taken_for_it():
     gates = Gates(250, 500, 300)
     noise = 20 * np.log10(gates.range_km) - 38 + np.random.default_rng(0).normal(0, 1.2, (360, 300))
-    assert (noise < echo_floor(noise.astype(np.float32), gates)).mean() > 0.95
-    for rain in (dbz_of(widespread_rain(rain_cover=0.99).sweeps[0]), np.full((360, 300), 8, np.float32)):
-        assert (echo_floor(rain, gates) == WEAKEST_ECHO_DBZ).all()
+    rain = dbz_of(widespread_rain(rain_cover=0.99).sweeps[0])
+    for floor in echo_floors([(noise.astype(np.float32), gates), (np.fmax(rain, noise).astype(np.float32), gates)]):
+        assert (noise < floor).mean() > 0.95
+        assert (rain > floor).mean() > 0.9
+    for dbz in (rain, np.full((360, 300), 8, np.float32)):
+        assert (echo_floors([(dbz, gates)])[0] == WEAKEST_ECHO_DBZ).all()

@@ -33,8 +33,9 @@ def test_any_site_name_gives_a_safe_key(name):
     ("text", "cause"),
     [
         ("treshold = 0.4", "unknown field `treshold`"),
-        ("[radar.a]\nthreshold = 40", "threshold"),
+        ("[radar.a]\nthreshold = 40", r"\[radar.a\]: threshold"),
         ("threshold = 0,4", "line 1"),
+        ("[radar.omkoi_17.80N_98.43E]", "needs quotes"),
         ('[radar."../a"]', "use up to 80 letters"),
         ('[radar.a]\naliases = ["x"]\n[radar.b]\naliases = ["x"]', "x is an alias of both a and b"),
     ],
@@ -42,3 +43,17 @@ def test_any_site_name_gives_a_safe_key(name):
 def test_a_wrong_file_is_named_with_the_cause(tmp_path, text, cause):
     with pytest.raises(UsageError, match=rf"radar-qc\.toml: .*{cause}"):
         load(tmp_path, text)
+
+
+def test_a_wrong_flag_or_variable_is_not_blamed_on_the_file(tmp_path, monkeypatch):
+    with pytest.raises(UsageError, match=r"^options: threshold: .*< 1"):
+        load(tmp_path, "", threshold=50)
+    monkeypatch.setenv("RADAR_QC_PRESET", "best")
+    with pytest.raises(UsageError, match=r"^RADAR_QC_PRESET: "):
+        load(tmp_path, "")
+
+
+def test_a_section_applies_in_any_letter_case_and_one_that_cannot_apply_is_named(tmp_path, caplog):
+    config = load(tmp_path, '[radar."A_1.00n_2.00w"]\nthreshold = 0.2\n[radar.hill]\naliases = ["Hill"]')
+    assert config.settings(config.radar_id(Site("A", 1, -2, 0))).threshold == 0.2
+    assert ["[radar.hill] applies to no radar" in message for message in caplog.messages] == [True]
