@@ -30,6 +30,10 @@ class Reason(IntEnum):
     OUT_OF_LIMITS = 14  # the paper's preset: under 0 dBZ, or 60 dBZ and more
     OBSCURED = 15  # not precipitation, but strong enough to hide the rain around it: the rain here is unknown
 
+    @property
+    def verdict(self) -> str:
+        return "removed" if self >= FIRST_REMOVED else "kept"
+
 
 FIRST_REMOVED = Reason.NON_PRECIPITATION
 

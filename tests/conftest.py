@@ -1,8 +1,12 @@
 import os
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+
+from support.folder_site import FolderSite
+from support.processes import Commands
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")
@@ -15,6 +19,24 @@ def data():
     if not (folder / "radar").is_dir():
         pytest.skip(f"no real data in {folder}; set RADAR_QC_TEST_DATA")
     return folder
+
+
+@pytest.fixture
+def commands(tmp_path):
+    """Starts radar-qc in processes of its own, and ends those that are left."""
+    with closing(Commands(tmp_path / "logs")) as commands:
+        yield commands
+
+
+@pytest.fixture
+def run(commands):
+    """Run radar-qc, check its exit status, and give what it said."""
+    return commands.run
+
+
+@pytest.fixture
+def site(tmp_path, commands):
+    return FolderSite(tmp_path / "site", commands)
 
 
 @pytest.hookimpl(wrapper=True)

@@ -7,16 +7,20 @@ from typing import Annotated
 import numpy as np
 from typer import Argument, Exit
 
-from radar_qc.cleaned import FIRST_REMOVED, Cleaned, Reason
+from radar_qc.cleaned import Cleaned, Reason
 from radar_qc.cli import options
 from radar_qc.cli.console import complain
+from radar_qc.cli.paths import expand
 from radar_qc.errors import InputError
 from radar_qc.settings import Config
+from radar_qc.text import printable
 from radar_qc.volume import Gates, Mode, Moment, Sweep, Volume
 
 
 def info(
-    files: Annotated[list[Path], Argument(metavar="FILE...", help="Volumes in any format, raw or cleaned.")],
+    files: Annotated[
+        list[Path], Argument(metavar="FILE...", help="Volumes in any format, raw or cleaned, or folders.")
+    ],
     config: options.ConfigFile = None,
     reflectivity: options.Reflectivity = None,
 ) -> None:
@@ -24,16 +28,16 @@ def info(
     from radar_qc import formats
 
     settings, failed = Config.load(config, reflectivity=reflectivity), False
-    for path in files:
+    for path in expand(files):
         try:
             radar, volume, _ = formats.load(path, settings)
             with formats.naming(path):
                 lines = [*_facts(radar, volume, formats.stored_cleaning(volume)), "", *_sweep_table(volume)]
         except InputError as error:
-            complain(printable(str(error)))
+            complain(error)
             failed = True
         else:
-            print(printable(str(path)), *(f"  {printable(line)}".rstrip() for line in lines), sep="\n")
+            print(printable(path), *(f"  {printable(line)}".rstrip() for line in lines), sep="\n")
     raise Exit(int(failed))
 
 
@@ -57,7 +61,7 @@ def _facts(radar: str, volume: Volume, cleaned: Cleaned | None) -> Iterator[str]
 def _reasons(cleaned: Cleaned) -> list[tuple[str, str]]:
     bins = np.sum([np.bincount(sweep.reason.ravel(), minlength=256) for sweep in cleaned.sweeps if sweep], axis=0)
     return [
-        ("removed" if reason >= FIRST_REMOVED else "kept", f"{bins[reason]:,} bins: {reason.name.lower()}")
+        (reason.verdict, f"{bins[reason]:,} bins: {reason.name.lower()}")
         for reason in Reason
         if reason and bins[reason]
     ]
@@ -77,8 +81,3 @@ def _sweep_table(volume: Volume) -> Iterator[str]:
 def _main_gates(sweep: Sweep) -> Gates:
     field = sweep.field(Moment.REFLECTIVITY) or next(iter(sweep.fields.values()), None)
     return field.gates if field else Gates(0, 0, 0)
-
-
-def printable(text: str) -> str:
-    """A file's text must not steer the terminal."""
-    return "".join(character if character.isprintable() else "?" for character in text)

@@ -1,4 +1,4 @@
-"""radar-qc interpolate"""
+"""radar-qc interpolate."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from typer import Argument, Option
 
 from radar_qc.cli.console import complain
-from radar_qc.cli.station_options import Crs, Decimal, MapFile, Missing, check_map, check_output
+from radar_qc.cli.paths import check_output
+from radar_qc.cli.station_options import Crs, Decimal, MapFile, Missing, check_map
 from radar_qc.errors import InputError, UsageError
 
 if TYPE_CHECKING:

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 from radar_qc import settings
 
@@ -14,3 +14,11 @@ Model = Annotated[str | None, Option(metavar="FILE", help="A model to use in pla
 Reflectivity = Annotated[str | None, Option(metavar="FIELD", help="The field to clean; by default the least filtered.")]
 Replace = Annotated[str | None, Option(metavar="FIELD", help="Also overwrite this field with the cleaned values.")]
 Format = Annotated[settings.OutputFormat | None, Option(help="Of the output; by default that of the input.")]
+State = Annotated[
+    Path | None,
+    Option(metavar="DIR", exists=True, file_okay=False, help="Use what has been learned here; it is only read."),
+]
+Labelled = Annotated[
+    list[Path],
+    Argument(metavar="FILE...", help="Volumes with the field LB (1 precipitation, 0 other echo), or folders of them."),
+]

@@ -6,17 +6,19 @@ from typing import Annotated
 from typer import Argument, Option
 
 from radar_qc.cli import options
-from radar_qc.cli.clean import State, states
-from radar_qc.errors import UsageError
+from radar_qc.cli.paths import check_output, states
 from radar_qc.settings import Config
+from radar_qc.text import printable
 
 
 def plot(
     file: Annotated[Path, Argument(metavar="FILE", help="A cleaned volume, or a raw one to clean for the picture.")],
     out: Annotated[Path, Option(help="A .png, .svg or .pdf file, or a folder for a .png.")] = Path(),
     sweep: Annotated[int | None, Option(min=0, help="As `info` numbers them; by default the lowest.")] = None,
-    range_km: Annotated[float | None, Option(min=1, help="How far out to draw; by default all of it.")] = None,
-    state: State = None,
+    range_km: Annotated[
+        float | None, Option(min=1, max=10_000, help="How far out to draw; by default all of it.")
+    ] = None,
+    state: options.State = None,
     config: options.ConfigFile = None,
     preset: options.Preset = None,
     threshold: options.Threshold = None,
@@ -25,18 +27,19 @@ def plot(
 ) -> None:
     """Draw a sweep before and after cleaning, with the reason for each bin."""
     from radar_qc import formats
+    from radar_qc.model import check_models
     from radar_qc.plot import save
     from radar_qc.step import step
 
     if out.is_dir() or not out.suffix:
         out /= f"{formats.unpacked_name(file.name)}.png"
-    if out.exists() and file.exists() and out.samefile(file):
-        raise UsageError(f"the picture would overwrite the input {file}")
+    check_output("--out", out, (), [file])
     flags = Config.load(config, preset=preset, threshold=threshold, model=model, reflectivity=reflectivity)
+    check_models(flags)
     radar, volume, settings = formats.load(file, flags)
     with formats.naming(file):
         formats.require_reflectivity(volume)
         cleaned = None if state or preset or threshold or model or reflectivity else formats.stored_cleaning(volume)
         cleaned = cleaned or step(volume, states(state)(radar), settings, learn=False).cleaned
         save(cleaned, out, sweep=sweep, range_km=range_km)
-    print(out)
+    print(printable(out))

@@ -1,4 +1,4 @@
-"""radar-qc rainfall"""
+"""radar-qc rainfall."""
 
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from typer import Argument, Exit, Option
 
 from radar_qc.cli.console import complain, progress
-from radar_qc.cli.station_options import Crs, Decimal, MapFile, Missing, check_map, check_output
+from radar_qc.cli.paths import check_output, expand
+from radar_qc.cli.station_options import Crs, Decimal, MapFile, Missing, check_map
 from radar_qc.errors import InputError, UsageError
+from radar_qc.settings import Settings
 
 if TYPE_CHECKING:
     from radar_qc.stations.network import Network
@@ -22,14 +24,15 @@ _FARTHEST_UNASKED_KM = 250
 
 
 def rainfall(
-    paths: Annotated[list[Path], Argument(help="One radar's cleaned volumes, or folders of them.")],
+    paths: Annotated[list[Path], Argument(metavar="FILE...", help="One radar's cleaned volumes, or folders of them.")],
     out: Annotated[Path, Option(help="A .nc file; with --format odim, a folder.")],
     kind: Annotated[Literal["netcdf", "odim"], Option("--format", help="Of the output.")] = "netcdf",
     picture: MapFile = None,
     start: Annotated[
-        str | None, Option(metavar="TIME", help="Of the period: 2024-05-01T06:00, UTC by default.")
+        str | None, Option("--start", "--from", metavar="TIME", help="Like 2024-05-01 06:00. UTC.")
     ] = None,
-    end: Annotated[str | None, Option(metavar="TIME", help="Of the period; by default the last scan's.")] = None,
+    end: Annotated[str | None, Option("--end", "--to", metavar="TIME", help="By default the last scan's.")] = None,
+    utc_offset: Annotated[float, Option(min=-14, max=14, help="Hours by which the files' clock leads UTC.")] = 0,
     cycle: Annotated[float | None, Option(min=0.1, help="Minutes between volumes; by default as found.")] = None,
     min_coverage: Annotated[float, Option(min=0, max=1, help="Share of the period that a total needs.")] = 0.75,
     zr: Annotated[tuple[float, float], Option(metavar="A B", help="Z = A R^B.")] = (200.0, 1.6),
@@ -54,13 +57,16 @@ def rainfall(
 
     if not min(zr) > 0:
         raise UsageError("--zr: A and B must be above 0")
-    files = _files(paths)
-    check_output("--out", out, (".nc",) if kind == "netcdf" else (), [*files, gauges])
+    files = expand(paths, deep=True)
+    if kind == "netcdf":
+        check_output("--out", out, (".nc",), [*files, gauges])
+    elif out.is_file():
+        raise UsageError(f"--out {out}: --format odim needs a folder")
     check_map(picture)
-    since, until, relation = _time("--start", start), _time("--end", end), ZR(*zr, max_dbz)
+    (since, until), relation = _period(start, end), ZR(*zr, max_dbz)
     table = GaugeTable.read(gauges, x, y, value, crs, Reading(decimal, missing or (), complain)) if gauges else None
 
-    series = Series(complain)
+    series = Series(complain, Settings(utc_offset=utc_offset))
     series.survey(progress(files, "Reading times"))
     first, step = series.entries[0], 60 * cycle if cycle else series.usual_cycle()
     since, until = first.start if since is None else since, series.entries[-1].end if until is None else until
@@ -101,19 +107,14 @@ def rainfall(
         raise Exit(1)
 
 
-def _files(paths: list[Path]) -> list[Path]:
-    found = [file for path in paths for file in (sorted(path.rglob("[!.]*")) if path.is_dir() else [path])]
-    return [file for file in dict.fromkeys(found) if not file.is_dir()]
+def _period(start: str | None, end: str | None) -> list[float | None]:
+    """Seconds since 1970. An end with no date is on the start's day."""
+    from radar_qc.times import parse_time
 
-
-def _time(flag: str, text: str | None) -> float | None:
-    if text is None:
-        return None
-    try:
-        time = datetime.fromisoformat(text.strip().upper().removesuffix("UTC").strip())
-    except ValueError as error:
-        raise UsageError(f"{flag} {text}: write it as 2024-05-01T06:00, in UTC or with an offset") from error
-    return time.replace(tzinfo=time.tzinfo or UTC).timestamp()
+    now = datetime.now(UTC)
+    since = parse_time(start, now) if start else None
+    until = parse_time(end, now, since) if end else None
+    return [time.timestamp() if time else None for time in (since, until)]
 
 
 def _total(accumulation: "Accumulation", least: float) -> "Total":

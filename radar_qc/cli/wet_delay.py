@@ -1,4 +1,4 @@
-"""radar-qc wet-delay"""
+"""radar-qc wet-delay."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from typer import Argument, Exit, Option
 
 from radar_qc.cli.console import complain, progress
-from radar_qc.cli.station_options import Decimal, Missing, check_output
+from radar_qc.cli.paths import check_output, expand
+from radar_qc.cli.station_options import Decimal, Missing
 from radar_qc.errors import InputError, UsageError
+from radar_qc.text import printable
 
 if TYPE_CHECKING:
     from radar_qc.stations.tables import Reading
@@ -16,7 +18,9 @@ Model = Literal["hopfield", "saastamoinen", "regression", "network"]
 
 
 def wet_delay(
-    soundings: Annotated[list[Path] | None, Argument(help="SPC text, Wyoming pages or tables of levels.")] = None,
+    soundings: Annotated[
+        list[Path] | None, Argument(help="SPC text, Wyoming pages or tables of levels, or folders.")
+    ] = None,
     out: Annotated[Path | None, Option(help="The CSV file to write.")] = None,
     positions: Annotated[
         Path | None, Option(metavar="TABLE", help="The soundings' stations, with lon and lat.")
@@ -37,6 +41,7 @@ def wet_delay(
         raise UsageError(f"{'--compare' if compare else f'--model {model}'} needs --train TABLE")
     if surface and not out:
         raise UsageError("--surface needs --out FILE")
+    soundings = soundings and expand(soundings)
     check_output("--out", out, (), [*(soundings or ()), positions, surface, train])
     reading = Reading(decimal, missing or (), complain)
     if soundings:
@@ -66,7 +71,7 @@ def _integrate(paths: list[Path], positions: Path | None, out: Path | None, read
             ground, delay = [column[0] for column in vars(sounding.levels).values()], integrated_delay(sounding.levels)
             rows.append([path.name, sounding.station, sounding.time, *place, *ground, delay])
             if not out:
-                print(f"{path.name} {sounding.time}: {delay:.1f} mm")
+                print(printable(f"{path.name} {sounding.time}: {delay:.1f} mm"))
     if out and rows:
         write_table(out, ["file", "station", "time", "lon", "lat", *Air.__annotations__, "zwd_mm"], rows)
         print(f"Wrote {out}: {len(rows)} soundings")

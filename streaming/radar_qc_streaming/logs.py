@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 import msgspec
 
-from radar_qc.cleaned import FIRST_REMOVED, Reason
+from radar_qc.text import printable
 from radar_qc_streaming.messages import Applied, DeadLetter, Event, Result, Skipped
 
 log = logging.getLogger("radar_qc_streaming.events")
@@ -15,8 +15,7 @@ log = logging.getLogger("radar_qc_streaming.events")
 
 class _TextFormatter(logging.Formatter):
     def formatMessage(self, record: logging.LogRecord) -> str:
-        """Users' text stays on its line, and cannot steer the terminal."""
-        message = "".join(c if c.isprintable() else " " for c in record.message)
+        message = printable(record.message)
         return f"{time.strftime('%Y-%m-%dT%H:%M:%SZ', time.gmtime(record.created))} {record.levelname} {message}"
 
 
@@ -48,7 +47,7 @@ def log_event(event: Event) -> None:
 def describe(event: Event) -> str:
     match event:
         case Result(report=report):
-            verdict = f"{share_removed(event):.0%} of the echo removed" if report.judged else "unjudged"
+            verdict = f"{report.share_removed:.0%} of the echo removed" if report.judged else "unjudged"
             facts = [verdict, *["partial"] * report.partial, report.learning.update.replace("_", " "), *report.notes]
             return f"{event.radar} {report.time:%Y-%m-%d %H:%M:%S} {event.name}: {'; '.join(facts)}"
         case DeadLetter():
@@ -57,9 +56,3 @@ def describe(event: Event) -> str:
             return f"{event.radar} {event.name}: skipped: {event.cause}"
         case Applied():
             return f"{event.radar}: {'refused: ' * event.refused}{event.effect}"
-
-
-def share_removed(result: Result) -> float:
-    bins = result.report.bins
-    removed = sum(count for reason, count in bins.items() if Reason[reason.upper()] >= FIRST_REMOVED)
-    return removed / max(sum(bins.values()), 1)

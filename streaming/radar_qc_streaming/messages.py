@@ -18,6 +18,7 @@ from radar_qc.settings import RADAR_ID, Settings
 
 RadarId = Annotated[str, Meta(pattern=rf"^{RADAR_ID.pattern}\Z")]
 Text = Annotated[str, Meta(max_length=2000)]
+FAILED = "cleaning failed: "  # begins the note of a volume that went out unjudged through a fault
 
 
 def now() -> datetime:

@@ -13,13 +13,13 @@ from radar_qc import formats, step
 from radar_qc.errors import InputError
 from radar_qc.files import Bytes
 from radar_qc.formats import assembly
-from radar_qc.settings import Config, Settings
+from radar_qc.settings import Settings
 from radar_qc.state import SiteState
 from radar_qc.volume import Volume
 from radar_qc_streaming.arrivals import Arrival, Parsed, Reader, Rejected, cause_of
 from radar_qc_streaming.crashes import crash_guard
 from radar_qc_streaming.head import Head, WaitingPart, load_state, save_state
-from radar_qc_streaming.messages import Blob, DeadLetter, Event, Result, Skipped, id_of, now
+from radar_qc_streaming.messages import FAILED, Blob, DeadLetter, Event, Result, Skipped, id_of, now
 from radar_qc_streaming.names import safe_name
 from radar_qc_streaming.settings import ServiceSettings
 from radar_qc_streaming.store import Store, Unavailable
@@ -182,7 +182,7 @@ class Worker:
             raise
         except Exception as error:
             with crash_guard(self.reader.crashes / f"{note}.write"), _timed(seconds, "write"):
-                outcome = step.pass_through(volume, state, f"cleaning failed: {cause_of(error)}")
+                outcome = step.pass_through(volume, state, FAILED + cause_of(error))
                 return outcome, formats.write(outcome.cleaned, settings)
 
     def _reject_all(self, arrivals: list[Arrival], error: Exception, head: Head) -> Change:
@@ -190,13 +190,6 @@ class Worker:
         cause, ids = cause_of(error), {arrival.id for arrival in arrivals}
         letters = [event for arrival in arrivals for event in self.reject(Rejected(arrival, cause, head.radar)).events]
         return Change(replace(head, seen=tuple(seen for seen in head.seen if seen not in ids)), letters)
-
-
-def check_models(config: Config) -> None:
-    """A model file that cannot be read would otherwise show only as a feed of unjudged volumes."""
-    every = [config.settings(radar) for radar in (None, *config.file.get("radar", {}))]
-    for settings in {settings.model: settings for settings in every if settings.model}.values():
-        step.export_model(SiteState(), settings)
 
 
 def remember(head: Head, seen: str) -> Head:

@@ -3,15 +3,7 @@ from contextlib import closing
 
 import pytest
 
-from support.folder_site import FolderSite
 from support.pages import chromium
-from support.processes import Commands
-
-
-@pytest.fixture
-def site(tmp_path):
-    with closing(Commands(tmp_path / "logs")) as commands:
-        yield FolderSite(tmp_path / "site", commands)
 
 
 @pytest.fixture(scope="module")

@@ -4,7 +4,6 @@ from contextlib import closing
 import pytest
 
 from support.kafka_site import KafkaSite
-from support.processes import Commands
 from support.servers import S3, Broker
 
 
@@ -28,12 +27,6 @@ def s3(tmp_path, monkeypatch):
         for name, value in server.variables.items():
             monkeypatch.setenv(name, value)
         yield server
-
-
-@pytest.fixture
-def commands(tmp_path):
-    with closing(Commands(tmp_path / "logs")) as commands:
-        yield commands
 
 
 @pytest.fixture

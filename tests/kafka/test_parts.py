@@ -11,7 +11,7 @@ def test_parts_wait_across_workers_and_an_incomplete_volume_goes_out_marked(site
     first.kill()
     site.operate("publish", *sweeps[3:])
     second = site.serve()
-    wait_for(lambda: not any(site.deployment.backlog().values()))
+    wait_for(lambda: not any(site.deployment.waiting().values()))
     assert second.stop() == 0
     assert len(site.events(Result)) == 1
     site.serve(RADAR_QC_PART_WAIT_SECONDS=1)

@@ -1,7 +1,6 @@
 import pytest
 
 from radar_qc.simulate import SimulatedRadar
-from support.processes import Commands
 
 
 @pytest.fixture(scope="session")
@@ -15,11 +14,3 @@ def scan(tmp_path, radar):
     (tmp_path / "in").mkdir()
     (tmp_path / "in/scan.uf").write_bytes(radar.uf())
     return tmp_path / "in/scan.uf"
-
-
-@pytest.fixture
-def run(tmp_path):
-    """Run radar-qc, check its exit status, and give what it said."""
-    commands = Commands(tmp_path / "logs")
-    yield commands.run
-    commands.close()

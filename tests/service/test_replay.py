@@ -64,3 +64,28 @@ def test_outputs_never_go_among_the_inputs(site):
     (path,) = write_scans(site.inbox, (0,), [0])
     assert "folder of their own" in site.replay(path, status=2)
     assert contents(site.inbox) == {scan_name(0, 0): scan(0, 0)}
+
+
+def test_volumes_that_could_not_be_cleaned_are_not_called_cleaned(site, commands):
+    write_scans(site.inbox, (0,), [0])
+    folders = "--out", site.out, "--state", site.state
+    replay = commands.start("replay", site.inbox, *folders, fault=Fault(("radar_qc.step:step",), signal=None))
+    assert replay.wait() == 1
+    assert "0 volumes cleaned" in replay.output and "cleaning failed for 1 volumes" in replay.output
+    assert len(contents(site.out)) == 1
+
+
+def test_an_older_archive_is_said_not_to_be_learned_from(site):
+    older, newer = write_scans(site.inbox, (0,), range(2))
+    assert "not learned from" not in site.replay(newer)
+    assert "1 volumes are older" in site.replay(older)
+
+
+def test_a_state_folder_without_an_output_folder_is_not_sent_to_kafka(site):
+    said = site.operate("replay", site.inbox, status=2, RADAR_QC_KAFKA="127.0.0.1:1")
+    assert "give --out" in said
+
+
+def test_a_wrong_line_of_actions_is_named(tmp_path, site):
+    (tmp_path / "actions.jsonl").write_text("\n\nfreeze\n")
+    assert "actions.jsonl, line 3" in site.replay(site.inbox, "--actions", tmp_path / "actions.jsonl", status=1)

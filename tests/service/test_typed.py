@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 from matplotlib.path import Path
 
 from radar_qc.errors import UsageError
-from radar_qc_streaming.commands.typed import parse_corners, parse_period, sector_corners
+from radar_qc.times import parse_period
+from radar_qc_streaming.commands.regions import parse_corners, sector_corners
 
 NOW = datetime(2024, 5, 2, 16, 0, tzinfo=UTC)
 

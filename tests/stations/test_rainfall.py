@@ -190,3 +190,10 @@ def test_mistakes(command, save, tmp_path):
     save(sweep(5, 1.0), site=replace(SITE, latitude=51))
     assert "different radars" in command("rainfall in --out r.nc", status=1).err
     assert not (tmp_path / "r.nc").exists()
+
+
+def test_a_period_is_typed_as_for_a_label_and_a_local_clock_is_put_right(command, save):
+    for minute in range(0, 61, 10):
+        save(sweep(minute, 6.0))
+    command("rainfall in --out r.nc --utc-offset 7 --to 06:00 --from 2024/05/01T05:00")
+    assert at("accumulation", 10, 10) == pytest.approx(6, rel=0.01)

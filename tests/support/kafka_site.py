@@ -60,7 +60,7 @@ class KafkaSite:
 
     def outcome(self):
         """Once the input has been worked off. No volume may have two results."""
-        wait_for(lambda: not any(self.deployment.backlog().values()), explain=self.commands.outputs)
+        wait_for(lambda: not any(self.deployment.waiting().values()), explain=self.commands.outputs)
         results = self.events(Result)
         outputs = {result.name: self.deployment.read(result.output) for result in results}
         assert len(outputs) == len(results)

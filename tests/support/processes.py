@@ -27,7 +27,7 @@ class Fault:
     functions: tuple[str, ...]
     nth: int = 1
     after: bool = False
-    signal: int = signal.SIGKILL
+    signal: int | None = signal.SIGKILL  # with None, the call raises an error
 
     def plant(self):
         calls = itertools.count(1)
@@ -42,14 +42,19 @@ class Fault:
         def faulty(*args, **kwargs):
             is_the_one = next(calls) == self.nth
             if is_the_one and not self.after:
-                signal.raise_signal(self.signal)
+                self._strike()
             try:
                 return function(*args, **kwargs)
             finally:
                 if is_the_one and self.after:
-                    signal.raise_signal(self.signal)
+                    self._strike()
 
         return faulty
+
+    def _strike(self):
+        if self.signal is None:
+            raise RuntimeError("a planted fault")
+        signal.raise_signal(self.signal)
 
 
 class Command:

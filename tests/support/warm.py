@@ -19,8 +19,9 @@ from radar_qc.step import step
 from radar_qc_streaming.cli import COMMANDS
 from support.feeds import scan
 
-for _command in COMMANDS.values():
-    resolve_name(_command)
+for _group in COMMANDS.values():
+    for _command in _group.values():
+        resolve_name(_command)
 _state = SiteState()
 for _index in range(2):
     _outcome = step(formats.read(scan(0, _index)), _state, Settings())

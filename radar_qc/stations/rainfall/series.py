@@ -9,6 +9,7 @@ import numpy as np
 from radar_qc import formats
 from radar_qc.cleaned import Cleaned, Reason
 from radar_qc.errors import InputError
+from radar_qc.settings import Settings
 from radar_qc.stations.rainfall.scans import ZR, Scan, cleaned_ppis, ground_range, low_sweeps, scan_of
 from radar_qc.stations.rasters import Grid
 from radar_qc.stations.tables import Tell
@@ -31,6 +32,7 @@ class Entry:
 @dataclass
 class Series:
     tell: Tell
+    settings: Settings
     entries: list[Entry] = field(default_factory=list)
     failed: bool = False  # some file could not be used
 
@@ -60,7 +62,7 @@ class Series:
     def scans(self, entries: Iterable[Entry], grid: Grid, relation: ZR) -> Iterator[Scan]:
         for entry in entries:
             try:
-                volume = formats.read_file(entry.path)
+                volume = formats.read_file(entry.path, self.settings)
                 bases, fillers = low_sweeps(volume, entry.elevation)
                 with formats.naming(entry.path):
                     cleaned = formats.stored_cleaning(volume)
@@ -74,7 +76,7 @@ class Series:
 
     def _entry(self, path: Path) -> Entry | None:
         try:
-            volume = formats.read_file(path)
+            volume = formats.read_file(path, self.settings)
             if not (usable := cleaned_ppis(volume)):
                 raise InputError(f"{path}: no cleaned PPI sweep; run radar-qc clean on it first")
         except InputError as error:

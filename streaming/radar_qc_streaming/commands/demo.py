@@ -7,11 +7,11 @@ from typer import Option
 
 from radar_qc_streaming.commands.options import Host, Port
 
+Out = Annotated[Path, Option(metavar="DIR", file_okay=False, help="Where to work; replaces an earlier demo there.")]
+
 
 def demo(
-    out: Annotated[Path, Option(metavar="DIR", help="Where to work. An earlier demo there is replaced.")] = Path(
-        "demo"
-    ),
+    out: Out = Path("demo"),
     volumes: Annotated[int, Option(min=1, max=1000, help="How many volumes to send at once.")] = 12,
     serve: Annotated[bool, Option("--serve", help="Stay up, and go on sending volumes.")] = False,
     kafka: Annotated[str | None, Option(metavar="HOST:PORT", help="Go through this Kafka, not a drop folder.")] = None,

@@ -93,8 +93,11 @@ def subscribe(
     folder, failed = Path(service.required("out")), False
     group = group or f"{service.topics}.subscriber.{id_of(socket.gethostname(), str(folder.resolve()))}"
     for outcome in subscriber.subscribe(service, folder, group, _start(service), once=once):
-        failed |= isinstance(outcome, InputError)
-        complain(outcome) if isinstance(outcome, InputError) else log_event(outcome)
+        if isinstance(outcome, InputError):
+            failed = True
+            complain(outcome)
+        else:
+            log_event(outcome)
     if failed:
         raise Exit(1)
 

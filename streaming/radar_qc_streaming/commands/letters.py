@@ -7,11 +7,12 @@ from typer import Argument, Exit, Option
 from radar_qc.cli.console import complain
 from radar_qc.cli.options import ConfigFile
 from radar_qc.errors import InputError, UsageError
-from radar_qc_streaming.commands.look import TIME, Json, print_table
+from radar_qc.text import printable
+from radar_qc_streaming.commands.look import TIME, Json, print_json, print_table
 from radar_qc_streaming.commands.options import Kafka, State, Topics, Wait
 from radar_qc_streaming.commands.target import open_target
 from radar_qc_streaming.logs import describe
-from radar_qc_streaming.messages import DeadLetter, encode
+from radar_qc_streaming.messages import DeadLetter
 
 
 def dead_letters(
@@ -20,7 +21,7 @@ def dead_letters(
     """List the inputs that were set aside, and why."""
     letters = open_target(**locals()).dead_letters()
     if json:
-        print(*(encode(letter).decode() for letter in letters), sep="\n")
+        print_json(letters)
     else:
         rows = [(one.id, f"{one.published:{TIME}}", one.radar or "-", one.name, one.cause) for one in letters]
         print_table(("id", "time (UTC)", "radar", "name", "cause"), rows)
@@ -49,7 +50,7 @@ def resend(
             outcome = deployment.ask(another_try(letter), wait)
             if isinstance(outcome, DeadLetter):
                 raise InputError(describe(outcome))
-            print(describe(outcome) if outcome else f"{letter.name}: queued for the service")
+            print(printable(describe(outcome) if outcome else f"{letter.name}: queued for the service"))
             wait = wait if outcome else 0
         except InputError as error:
             complain(error)

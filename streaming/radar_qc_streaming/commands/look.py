@@ -9,6 +9,7 @@ from typer import Option
 from radar_qc.cli.options import ConfigFile
 from radar_qc.errors import UsageError
 from radar_qc.files import write_atomically
+from radar_qc.text import printable
 from radar_qc_streaming.commands.options import Kafka, Radar, State, Store, Topics
 from radar_qc_streaming.commands.target import choose_radar, open_target
 from radar_qc_streaming.messages import encode
@@ -44,7 +45,7 @@ def versions(
     head = choose_radar(deployment.heads(), radar)
     site = deployment.state(head)
     print(f"{head.radar} is at version {site.version}; version 0 is the starting model with no map")
-    rows = [(one.number, f"{one.time:{TIME}}" if one.time else "-", one.note) for one in site.versions]
+    rows = [(one.number, f"{one.time:{TIME}}", one.note) for one in site.versions]
     print_table(("version", "time (UTC)", "note"), rows)
 
 
@@ -54,7 +55,7 @@ def actions(
     """List the operators' actions. With --json, in the form that `replay --actions` reads."""
     applied = open_target(**locals()).actions()
     if json:
-        print(*(encode(one).decode() for one in applied), sep="\n")
+        print_json(applied)
     else:
         rows = [(f"{one.published:{TIME}}", one.radar, one.effect, one.note) for one in applied]
         print_table(("time (UTC)", "radar", "effect", "note"), rows)
@@ -81,7 +82,7 @@ def export(
 
 
 def backup(
-    out: Annotated[Path, Option(metavar="DIR", help="A new folder.")],
+    out: Annotated[Path, Option(metavar="DIR", file_okay=False, help="A new folder.")],
     state: State = None,
     kafka: Kafka = None,
     store: Store = None,
@@ -106,9 +107,13 @@ def backup(
     print(f"copied the states of {len(heads)} radars to {out}")
 
 
+def print_json(messages: Iterable[object]) -> None:
+    for message in messages:
+        print(encode(message).decode())
+
+
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Users' text stays on its line, and cannot steer the terminal."""
-    cells = [["".join(c if c.isprintable() else " " for c in str(cell)) for cell in row] for row in (header, *rows)]
+    cells = [[printable(cell) for cell in row] for row in (header, *rows)]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     for row in cells:
         print("  ".join(map(str.ljust, row, widths)).rstrip())

@@ -7,6 +7,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from radar_qc_streaming.messages import FAILED
 from radar_qc_streaming.monitoring.figures import Figures, Skill
 from radar_qc_streaming.monitoring.history import Radar
 
@@ -50,8 +51,8 @@ def _of_feed(radar: Radar, moment: datetime, backlog: int, letters: int) -> Iter
 def _of_cleaning(radar: Radar) -> Iterator[Trouble]:
     if radar.bypassed:
         yield Trouble("warning", "Cleaning bypassed", "Volumes go out with all their echo until you resume.")
-    elif failure := next((n for one in radar.recent[-1:] for n in one.notes if n.startswith("cleaning failed")), None):
-        yield Trouble("critical", "Cleaning failed", f"The volume went out unjudged: {failure.partition(': ')[2]}")
+    elif failure := next((n for one in radar.recent[-1:] for n in one.notes if n.startswith(FAILED)), None):
+        yield Trouble("critical", "Cleaning failed", f"The volume went out unjudged: {failure.removeprefix(FAILED)}")
     if not radar.judged:
         return
     if _rise([figures.removed for figures in radar.judged]) > REMOVED_JUMP:

@@ -48,8 +48,10 @@ class FolderDeployment(Deployment):
         return False
 
     def heads(self) -> dict[str, Head]:
+        """A state that no service has yet taken up, such as a back-up's, is taken up first."""
         with self._journal() as journal:
-            return journal.heads()
+            saved, heads = state_folder.radars(self.folder), journal.heads()
+            return journal.heads() if set(saved) - heads.keys() and self.stand_in() else heads
 
     def actions(self) -> list[Applied]:
         with self._journal() as journal:

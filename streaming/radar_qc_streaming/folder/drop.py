@@ -49,7 +49,8 @@ class DropFolder:
     ) -> None:
         self.folder = folder
         self.sightings: dict[Path, Sighting] = {}
-        self._settle, self._is_known, self._leave_out = settle_seconds, is_known, leave_out
+        self._settle, self._is_known = settle_seconds, is_known
+        self._leave_out = [other for other in leave_out if not folder.is_relative_to(other)]
         self._changes: queue.SimpleQueue[Path] = queue.SimpleQueue()
         self._next_scan = 0.0
         self._closed = threading.Event()

@@ -1,12 +1,11 @@
 """The output folder. A file is written under a hidden name, and gets its own only once the journal has committed it."""
 
 import logging
-import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from radar_qc import direct_io
-from radar_qc.files import Bytes
+from radar_qc.files import Bytes, sync
 from radar_qc_streaming.folder.journal import Journal
 from radar_qc_streaming.messages import Blob
 from radar_qc_streaming.names import tagged
@@ -53,13 +52,5 @@ def _write_durably(path: Path, data: Bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("wb") as file:
         direct_io.write(file, data)
-    _sync(path)
-    _sync(path.parent)
-
-
-def _sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+    sync(path)
+    sync(path.parent)

@@ -13,7 +13,7 @@ from datetime import UTC, datetime
 from itertools import zip_longest
 from pathlib import Path
 
-from radar_qc import state_folder
+from radar_qc import formats, state_folder
 from radar_qc.errors import InputError, UsageError
 from radar_qc.jobs import FORK, follow
 from radar_qc.settings import Config
@@ -52,6 +52,7 @@ class Replay:
         files = archive_files(paths, own)
         if any(file.parent == own[0] for file in files) or own[0] == own[1]:
             raise UsageError(f"{self.out}: the outputs need a folder of their own")
+        self.out.mkdir(parents=True, exist_ok=True)
         with state_folder.locked(self.state):
             with closing(self._feed()) as feed:
                 feed.recover()
@@ -137,7 +138,7 @@ def _is_due(action: Applied, latest: datetime | None, next_scan: float) -> bool:
 
 
 def _stem(path: Path) -> str:
-    return Path(safe_name(path.name).lower().removesuffix(".gz").removesuffix(".bz2")).stem
+    return Path(formats.unpacked_name(safe_name(path.name))).stem.lower()
 
 
 _steps: "multiprocessing.SimpleQueue[list[Event]]"

@@ -53,9 +53,6 @@ class KafkaDeployment(Deployment):
     def read(self, blob: Blob) -> bytes:
         return self.stores.read(blob)
 
-    def backlog(self) -> dict[int, int]:
-        return {partition: len(keys) for partition, keys in self.waiting().items()}
-
     def waiting(self) -> dict[int, list[str]]:
         """The keys of the records that no worker has processed yet, by partition."""
         sources = self.cluster.all_of(self.cluster.volumes)

@@ -7,7 +7,6 @@ from msgspec import Struct
 from msgspec.structs import astuple
 
 from radar_qc.report import Tally, Update
-from radar_qc_streaming.logs import share_removed
 from radar_qc_streaming.messages import Result
 
 ENOUGH_BINS = 1000  # a share of fewer says nothing
@@ -59,7 +58,7 @@ class Figures(Struct, frozen=True):
             time=report.time,
             end=report.end,
             latency=max((result.published - report.end).total_seconds(), 0),
-            removed=share_removed(result) if report.judged and sum(report.bins.values()) >= ENOUGH_BINS else None,
+            removed=report.share_removed if report.judged and report.echo >= ENOUGH_BINS else None,
             judged=report.judged,
             partial=report.partial,
             notes=report.notes,

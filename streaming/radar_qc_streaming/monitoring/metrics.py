@@ -6,7 +6,7 @@ from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessColl
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from radar_qc.cleaned import FIRST_REMOVED, Reason
+from radar_qc.cleaned import Reason
 from radar_qc_streaming.messages import Applied, DeadLetter, Event, Result, Skipped
 from radar_qc_streaming.monitoring.figures import Figures
 from radar_qc_streaming.monitoring.history import History, Radar
@@ -90,7 +90,7 @@ class Work:
         for stage, seconds in result.seconds.items():
             self._stages.labels(stage).observe(seconds)
         for reason, bins in report.bins.items():
-            self._bins.labels(radar, "removed" if Reason[reason.upper()] >= FIRST_REMOVED else "kept", reason).inc(bins)
+            self._bins.labels(radar, Reason[reason.upper()].verdict, reason).inc(bins)
         for teacher, bins in report.learning.labels.items():
             self._labels.labels(radar, teacher).inc(bins)
 

@@ -1,17 +1,14 @@
-"""Times and regions as people type them."""
+"""Times as people type them."""
 
-import math
 import re
 from datetime import UTC, datetime, timedelta, timezone
 
 from dateutil import parser
 
-from radar_qc.actions import Corner
 from radar_qc.errors import UsageError
 
 _AGO = re.compile(r"(\d{1,6}(?:\.\d+)?) ?(s|sec|second|m|min|minute|h|hr|hour|d|day)s? ago", re.IGNORECASE)
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days"}
-_ARC_STEP = 4  # degrees
 
 
 def parse_period(start: str, end: str, now: datetime) -> tuple[datetime, datetime]:
@@ -20,14 +17,15 @@ def parse_period(start: str, end: str, now: datetime) -> tuple[datetime, datetim
     >>> [f"{time:%d %H:%M:%S}" for time in parse_period("1 May 2024 14:00 +07", "15:30", datetime.now(UTC))]
     ['01 07:00:00', '01 08:30:59']
     """
-    first = _parse_time(start, now, now, is_end=False)
-    last = _parse_time(end, now, first, is_end=True)
+    first = parse_time(start, now)
+    last = parse_time(end, now, first, inclusive=True)
     if last < first:
         raise UsageError(f"the period ends ({last:%Y-%m-%d %H:%M %Z}) before it starts ({first:%Y-%m-%d %H:%M %Z})")
     return first.astimezone(UTC), last.astimezone(UTC)
 
 
-def _parse_time(text: str, now: datetime, near: datetime, *, is_end: bool) -> datetime:
+def parse_time(text: str, now: datetime, near: datetime | None = None, *, inclusive: bool = False) -> datetime:
+    """A time alone has the day and zone of `near`. With `inclusive`, the last second of what the text names."""
     plain = text.strip()
     if plain.lower() == "now":
         return now
@@ -38,13 +36,13 @@ def _parse_time(text: str, now: datetime, near: datetime, *, is_end: bool) -> da
     plain = re.sub(r"(?i)(UTC|GMT) ?(?=[+-])", "", plain)  # dateutil would take UTC+7 for seven hours behind
     plain = re.sub(r"(?<=\d{8})[_-](?=\d{4})", "T", plain).upper()
     try:
-        return _resolve(plain, near, is_end)
+        return _resolve(plain, near or now, inclusive)
     except (ValueError, OverflowError) as error:
         cause = error if isinstance(error, UsageError) else "not a time"
-        raise UsageError(f"{text!r}: {cause}; write it like 2024-05-01 14:00, 14:00 +07, now or 2h ago") from error
+        raise UsageError(f"{text!r}: {cause}; write it like 2024-05-01T06:00, 14:00 +07, now or 2h ago") from error
 
 
-def _resolve(text: str, near: datetime, is_end: bool) -> datetime:
+def _resolve(text: str, near: datetime, inclusive: bool) -> datetime:
     """Parsing twice, with different defaults, shows which fields the text gives."""
     one = parser.parse(text, default=datetime(2000, 1, 1, 0, 0, 0), tzinfos=_zone)
     other = parser.parse(text, default=datetime(2004, 3, 2, 1, 1, 1), tzinfos=_zone)
@@ -59,10 +57,10 @@ def _resolve(text: str, near: datetime, is_end: bool) -> datetime:
         and one.date() != parser.parse(text, dayfirst=True, ignoretz=True).date()
     ):
         raise UsageError("the day and the month could be either way round")
-    time = one.replace(tzinfo=one.tzinfo or near.tzinfo)
+    time = one.replace(tzinfo=one.tzinfo or (UTC if "year" in given else near.tzinfo))
     if "year" not in given:
         time = datetime.combine(near.astimezone(time.tzinfo).date(), time.timetz())
-    if is_end and "second" not in given:
+    if inclusive and "second" not in given:
         time += timedelta(seconds=59 if "hour" in given else 86399)
     return time
 
@@ -71,34 +69,3 @@ def _zone(name: str | None, offset: int | None) -> timezone | None:
     if name and offset is None:
         raise UsageError(f"give the zone as an offset from UTC, not as {name}")
     return None if offset is None else timezone(timedelta(seconds=offset))
-
-
-def parse_corners(text: str) -> tuple[Corner, ...]:
-    """
-    >>> parse_corners("(0, 0); (10, 0); (10, -5.5)")
-    ((0.0, 0.0), (10.0, 0.0), (10.0, -5.5))
-    """
-    try:
-        numbers = [float(number) for number in re.split(r"[\s,;()\[\]]+", text) if number]
-    except ValueError:
-        numbers = []
-    if len(numbers) < 6 or len(numbers) % 2:
-        raise UsageError(f"--region {text!r}: give three or more corners as km east,km north: '0,0 10,0 10,-5.5'")
-    return tuple(zip(numbers[::2], numbers[1::2], strict=True))
-
-
-def sector_corners(azimuths: str, ranges: str) -> tuple[Corner, ...]:
-    """The outline of a sector, clockwise from the first azimuth to the second."""
-    (first, last), (near, far) = _span("--azimuth", azimuths), sorted(_span("--range", ranges))
-    width = (last - first) % 360 or 360
-    steps = math.ceil(width / _ARC_STEP)
-    arc = [math.radians(first + width * step / steps) for step in range(steps + 1)]
-    points = [(far, angle) for angle in arc] + [(near, angle) for angle in reversed(arc)]
-    return tuple((round(km * math.sin(angle), 3), round(km * math.cos(angle), 3)) for km, angle in points)
-
-
-def _span(option: str, text: str) -> tuple[float, float]:
-    ends = re.fullmatch(r"\s*(\d+\.?\d*)\s*(?:[-:,\s]|\.\.|to)\s*(\d+\.?\d*)\s*", text)
-    if not ends or float(ends[1]) == float(ends[2]):
-        raise UsageError(f"{option} {text!r}: give two different numbers, like 40-80")
-    return float(ends[1]), float(ends[2])

@@ -1,0 +1,53 @@
+"""The files and folders that a command is given."""
+
+import os
+from collections.abc import Callable, Collection, Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from radar_qc.cli.console import complain
+from radar_qc.errors import UsageError
+
+if TYPE_CHECKING:
+    from radar_qc.state import SiteState
+
+
+def expand(given: list[Path], *, deep: bool = False) -> list[Path]:
+    """Each file once, with a folder standing for the files in it that are not hidden; with `deep`, at any depth."""
+    paths: dict[tuple[str, str], Path] = {}
+    for path in given:
+        for file in sorted(filter(Path.is_file, path.glob("**/" * deep + "[!.]*"))) if path.is_dir() else [path]:
+            paths.setdefault((os.path.realpath(file.parent), file.name), file)
+    if not paths:
+        raise UsageError(f"no files in {', '.join(map(str, given))}")
+    return list(paths.values())
+
+
+def check_output(flag: str, path: Path | None, suffixes: Collection[str], inputs: Iterable[Path | None]) -> None:
+    """Refuse a wrong name for a file before the work is done. No suffixes allows any."""
+    if path is None:
+        return
+    if suffixes and path.suffix.lower() not in suffixes:
+        raise UsageError(f"{flag} {path}: the name must end in {' or '.join(suffixes)}")
+    if path.is_dir():
+        raise UsageError(f"{flag} {path}: that is a folder; name a file")
+    if path.exists() and any(other and other.exists() and path.samefile(other) for other in inputs):
+        raise UsageError(f"{flag} {path}: that is an input, and would be overwritten")
+
+
+def states(folder: Path | None) -> Callable[[str], "SiteState"]:
+    """How to get a radar's state: from the folder, or else a new one."""
+    from radar_qc import state_folder
+    from radar_qc.state import SiteState
+
+    if folder and not state_folder.radars(folder):
+        raise UsageError(f"{folder} holds no radar's state")
+
+    def load(radar: str) -> SiteState:
+        if folder is None:
+            return SiteState()
+        if not state_folder.path(folder, radar).exists():
+            complain(f"{folder} has no state for {radar}; cleaning it as a new radar")
+        return state_folder.load(folder, radar)
+
+    return load

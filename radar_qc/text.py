@@ -1,0 +1,10 @@
+"""Users' text, made safe to show."""
+
+
+def printable(text: object) -> str:
+    r"""It stays on its line, cannot steer a terminal, and can be encoded.
+
+    >>> printable("a\x1b[2J\n\udcff.uf")
+    'a?[2J??.uf'
+    """
+    return "".join(character if character.isprintable() else "?" for character in str(text))
