@@ -15,12 +15,14 @@ from labelled import cases
 from radar_qc import formats, scores
 from radar_qc.cleaned import NO_PROBABILITY, Cleaned
 from radar_qc.cli.console import progress
+from radar_qc.features.scene import Scene
+from radar_qc.groundmap import FEWEST, GroundMap
 from radar_qc.settings import Config, Settings
-from radar_qc.state import SiteState
+from radar_qc.state import Knowledge, SiteState
 from radar_qc.step import step
 from radar_qc.training.fitting import fit
 from radar_qc.training.sampling import draws
-from radar_qc.volume import Moment
+from radar_qc.volume import Moment, Volume
 
 FIELDS = get_args(scores.Fields)
 PERCENT_EDGES = [0, 10, 30, 50, 70, 90, 101]
@@ -37,8 +39,9 @@ class Results:
             cleaned = step(scores.shown(volume, fields), SiteState(), Settings(model=model), learn=False).cleaned
             self.scores[fields][name] = scores.score(volume, cleaned)
             self.calibration[fields] += calibration(Cleaned(volume, cleaned.sweeps))
-        paper = step(scores.shown(volume, "z"), SiteState(), Settings(model=model, preset="paper"), learn=False)
-        self.scores["paper"][name] = scores.score(volume, paper.cleaned)
+        for title, state in (("paper, no map", SiteState()), ("paper, all on the map", all_on_the_map(volume))):
+            paper = step(scores.shown(volume, "z"), state, Settings(model=model, preset="paper"), learn=False)
+            self.scores[title][name] = scores.score(volume, paper.cleaned)
 
     def show(self, title: str, each_case: bool) -> None:
         print(f"\n{title:24}{scores.HEADER}")
@@ -62,6 +65,14 @@ class Results:
             )
             if before is not None and after is not None
         ]
+
+
+def all_on_the_map(volume: Volume) -> SiteState:
+    """A map of this very volume, so that the paper's preset asks its network about all echo in the map's reach."""
+    ground, dry = GroundMap(), [(layer, np.zeros(layer.block_cover.shape, bool)) for layer in Scene(volume).layers]
+    for _ in range(FEWEST):
+        ground = ground.after(dry, volume.time)
+    return SiteState(Knowledge(ground))
 
 
 def calibration(cleaned: Cleaned) -> np.ndarray:

@@ -124,8 +124,9 @@ def _lineage(state: SiteState, settings: Settings) -> tuple[Primary, Learner | N
 
 
 def identity(volume: Volume) -> str:
-    """The same for one scan in any file or format, and different for the sweep files of one time."""
-    return f"{volume.time:%Y%m%dT%H%M%S} {min(sweep.fixed_angle for sweep in volume.sweeps):.1f}"
+    """The same for one scan in any format, whole or cut short, and different for the sweep files of one time."""
+    first = min(volume.sweeps, key=lambda sweep: (sweep.time.min(), sweep.fixed_angle))
+    return f"{volume.time:%Y%m%dT%H%M%S} {first.fixed_angle:.1f}"
 
 
 def _why_not_learn(volume: Volume, state: SiteState) -> Update | None:

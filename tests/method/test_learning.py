@@ -1,5 +1,6 @@
 """Learning from teachers, an operator's control of it, and the state that holds it."""
 
+import dataclasses
 from datetime import timedelta
 
 import numpy as np
@@ -70,6 +71,11 @@ def test_a_late_or_repeated_volume_leaves_the_state_alone(outcomes, minutes, upd
     outcome = step(RADAR.volume(START + timedelta(minutes=minutes)), outcomes[-1].state, Settings())
     assert outcome.state is outcomes[-1].state
     assert (outcome.report.judged, outcome.report.learning.update) == (True, update)
+
+
+def test_a_top_down_volume_is_not_learned_again_once_it_is_whole():
+    whole = SimulatedRadar(elevations=(2.5, 1.5, 0.5)).volume()
+    assert run([dataclasses.replace(whole, sweeps=whole.sweeps[:2]), whole])[1].report.learning.update == "duplicate"
 
 
 def test_a_stored_state_goes_on_to_the_same_bytes(outcomes):
