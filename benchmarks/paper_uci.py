@@ -3,10 +3,8 @@
 It is repeated at fuzzifier 1.25, because at 2 many centres merge on these tables.
 """
 
-import os
-from pathlib import Path
-
 import numpy as np
+from labelled import DATA
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedKFold, cross_validate
@@ -15,13 +13,12 @@ from sklearn.preprocessing import StandardScaler
 
 from radar_qc_models.fuzzy import RBFNNClassifier
 
-DATA = Path(os.environ.get("RADAR_QC_TEST_DATA", Path(__file__).parents[2] / "shared")) / "stations"
 TABLES = {"WDBC": "wdbc/wdbc.csv", "PIMA": "pima/pima.csv", "Heart": "heart/statlog_heart.csv"}
 FOLDS = StratifiedKFold(5, shuffle=True, random_state=0)
 
 
 def load(name):
-    table = np.loadtxt(DATA / TABLES[name], delimiter=",", skiprows=1)
+    table = np.loadtxt(DATA / "stations" / TABLES[name], delimiter=",", skiprows=1)
     return table[:, :-1], table[:, -1]
 
 

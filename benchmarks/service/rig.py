@@ -10,6 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
+from radar_qc.formats.uf.layout import Mandatory
+
 ROOT = Path(__file__).parents[2]
 sys.path.insert(0, str(ROOT / "tests"))
 os.environ.setdefault("OMP_NUM_THREADS", "1")
@@ -40,8 +42,8 @@ def kafka_site(partitions: int) -> Iterator[tuple[Path, KafkaSite]]:
         yield folder, site
 
 
-def omkoi_series(count: int) -> Iterator[tuple[str, memoryview]]:
-    """The 38 MB volume, an hour later each time. Each is valid until the next is asked for."""
+def omkoi_series(count: int, radar: int = 0) -> Iterator[tuple[str, memoryview]]:
+    """The 38 MB volume, an hour later each time, `radar` degrees north. Each is valid until the next is asked for."""
     words = np.frombuffer(bytearray(gzip.decompress(OMKOI.read_bytes())), ">i2")
     starts, start = [], bytes(words[:4].data).index(b"UF") // 2
     frame = 2 * start
@@ -49,9 +51,10 @@ def omkoi_series(count: int) -> Iterator[tuple[str, memoryview]]:
         starts.append(start)
         start += int(words[start + 1]) + frame
     month, day, hour = (np.array(starts) + word for word in (26, 27, 28))
+    words[np.array(starts) + Mandatory.LATITUDE.start] += radar
     for index in range(count):
         words[month], words[day], words[hour] = 1 + index // (24 * 28), 1 + index // 24 % 28, index % 24
-        yield f"omkoi_{index:04}.uf", words.view(np.uint8).data
+        yield f"omkoi{radar}_{index:04}.uf", words.view(np.uint8).data
 
 
 def megabytes(command: Command, field: str = "VmRSS") -> float:

@@ -1,0 +1,92 @@
+"""What learning, a second core and ten times the input do to our own time. Each row is before, after and ratio."""
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from datetime import timedelta
+from pathlib import Path
+from statistics import median
+
+import numpy as np
+from service.rig import omkoi_series
+
+from radar_qc import formats
+from radar_qc.cli.process import reuse_memory
+from radar_qc.formats import uf
+from radar_qc.settings import Settings
+from radar_qc.simulate import START
+from radar_qc.state import SiteState
+from radar_qc.step import step
+from radar_qc.volume import Site
+from timing.inputs import omkoi_files, saved, simulated, station_field
+from timing.measure import RADAR_QC, Rows, Usage, clean, figure, process, replay
+
+
+def learning(_: Path) -> Rows:
+    """From a file's bytes to the output's, with the same state either way."""
+    reuse_memory()
+    radar = simulated(dual_pol=True)
+    series = {
+        "Omkoi": (bytes(data) for _, data in omkoi_series(12)),
+        "simulated, dual-polarisation": (radar.uf(START + timedelta(minutes=5 * index)) for index in range(12)),
+    }
+    for name, files in series.items():
+        state, times = SiteState(), {False: [], True: []}
+        for data in files:
+            for learn, taken in times.items():
+                started = time.process_time()
+                outcome = step(formats.read(data), state, Settings(), learn=learn)
+                formats.write(outcome.cleaned)
+                taken.append(time.process_time() - started)
+            state = outcome.state
+        yield _change(f"{name}, without and with", "ms", *(1000 * median(taken[2:]) for taken in times.values()))
+
+
+def cores(folder: Path) -> Rows:
+    """Wall time, less that of starting up on one volume for each job."""
+    radars = [omkoi_files(folder / "in", 16, radar) for radar in range(2)]
+    few, many = [paths[0] for paths in radars], [path for paths in radars for path in paths]
+    for command in clean, replay:
+        rates = []
+        for jobs in 1, 2:
+            short, long = (min(command(paths, folder, jobs).wall for _ in range(2)) for paths in (few, many))
+            rates.append((len(many) - len(few)) / (long - short))
+        yield _change(f"`{command.__name__}`, one job and two", "volumes/s", *rates)
+
+
+def scale(folder: Path) -> Rows:
+    """Whole commands, start-up included."""
+    small = simulated(gates=100, elevations=(0.5, 1.5))
+
+    def bins(factor: int) -> Usage:
+        return clean([saved(folder / "in" / "one.uf", simulated(720, 500 * factor).uf())], folder)
+
+    def files(factor: int) -> Usage:
+        data = small.uf()
+        return clean([saved(folder / "in" / f"{index}.uf", data) for index in range(100 * factor)], folder)
+
+    def radars(factor: int) -> Usage:
+        volume, sites = small.volume(), [Site(f"R{index}", index / 10, 8, 400) for index in range(20 * factor)]
+        scans = {site.name: uf.encode(replace(volume, site=site)) for site in sites}
+        return replay([saved(folder / "in" / f"{name}.uf", data) for name, data in scans.items()], folder)
+
+    def stations(factor: int) -> Usage:
+        table, options = folder / "s.csv", ("--value", "z", "--x", "x", "--y", "y", "--out", folder / "grid.nc")
+        np.savetxt(table, np.transpose(station_field(5000 * factor)), "%.5f", ",", header="x,y,z", comments="")
+        return process(RADAR_QC, "interpolate", table, *options)
+
+    cases: dict[str, Callable[[int], Usage]] = {
+        "`clean`, 2.2 and 22 million bins": bins,
+        "`clean`, 100 and 1,000 small files": files,
+        "`replay`, 20 and 200 radars": radars,
+        "`interpolate`, 5,000 and 50,000 stations": stations,
+    }
+    for name, run in cases.items():
+        run(1)  # may compile
+        usual, large = run(1), run(10)
+        yield _change(name, "s", usual.cpu, large.cpu)
+        yield _change("the same, peak memory", "MB", usual.megabytes, large.megabytes)
+
+
+def _change(job: str, unit: str, before: float, after: float) -> list[str]:
+    return [job, f"{figure(before)} {unit}", f"{figure(after)} {unit}", f"{after / before:.2f}"]
