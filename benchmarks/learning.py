@@ -89,9 +89,13 @@ def one_kind_then_the_other(test: dict[str, Scans], volumes: int) -> None:
 def wrong_labels(test: dict[str, Scans]) -> None:
     random = np.random.default_rng(0)
 
-    def flipped(shape: Callable[[Scan], tuple[int, int]]) -> Callable[[Scans], SiteState]:
+    def flipped(rays: int, gates: int) -> Callable[[Scans], SiteState]:
         def flip(scan: Scan) -> np.ndarray:
-            return np.where(random.random(shape(scan)) < 0.3, 1 - scan.labels, scan.labels)
+            rows, columns = (
+                np.arange(count) // size for count, size in zip(scan.dbz.shape, (rays, gates), strict=True)
+            )
+            wrong = random.random((rows[-1] + 1, columns[-1] + 1))[np.ix_(rows, columns)] < 0.3
+            return np.where(wrong, 1 - scan.labels, scan.labels)
 
         return lambda scans: taught(relabelled(scans, flip) for _ in range(AN_HOUR))
 
@@ -103,8 +107,9 @@ def wrong_labels(test: dict[str, Scans]) -> None:
         f"An hour of wrong labels at each radar; HSS with none is {total(map(scored, test.values())).tally.heidke:.4f}"
     )
     for title, teach, names in (
-        ("30% of bins flipped", flipped(lambda scan: scan.dbz.shape), test),
-        ("30% of rays flipped", flipped(lambda scan: (len(scan.dbz), 1)), test),
+        ("30% of bins flipped", flipped(1, 1), test),
+        ("30% flipped in patches of 20 rays x 30 gates", flipped(20, 30), test),
+        ("30% of whole sweeps flipped", flipped(10**6, 10**6), test),
         ("rain declared dry", declared_dry, WET),
     ):
         after = total(
