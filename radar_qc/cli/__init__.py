@@ -54,6 +54,7 @@ def run(commands: Commands) -> None:
         heading, path = known[name]
         app.command(name, rich_help_panel=heading)(resolve_name(path))
     announce_compiling()
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app()
     except (InputError, UsageError, OSError) as error:

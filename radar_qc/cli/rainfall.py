@@ -29,9 +29,9 @@ def rainfall(
     kind: Annotated[Literal["netcdf", "odim"], Option("--format", help="Of the output.")] = "netcdf",
     picture: MapFile = None,
     start: Annotated[
-        str | None, Option("--start", "--from", metavar="TIME", help="Like 2024-05-01 06:00. UTC.")
+        str | None, Option("--from", "--start", metavar="TIME", help="Like 2024-05-01 06:00. UTC.")
     ] = None,
-    end: Annotated[str | None, Option("--end", "--to", metavar="TIME", help="By default the last scan's.")] = None,
+    end: Annotated[str | None, Option("--to", "--end", metavar="TIME", help="By default the last scan's.")] = None,
     utc_offset: Annotated[float, Option(min=-14, max=14, help="Hours by which the files' clock leads UTC.")] = 0,
     cycle: Annotated[float | None, Option(min=0.1, help="Minutes between volumes; by default as found.")] = None,
     min_coverage: Annotated[float, Option(min=0, max=1, help="Share of the period that a total needs.")] = 0.75,
@@ -79,7 +79,7 @@ def rainfall(
         )
     summed = bool(start or end) or len(entries) > 1
     if table and not summed:
-        raise UsageError("gauges need a period: give several volumes, or --start and --end")
+        raise UsageError("gauges need a period: give several volumes, or --from and --to")
 
     reach = 1000 * range_km if range_km else min(first.range_m, 1000 * _FARTHEST_UNASKED_KM)
     grid = radar_grid(first.site, reach, 1000 * cell_km)

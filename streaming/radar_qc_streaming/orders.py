@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import partial
 from typing import Protocol
 
@@ -53,7 +53,8 @@ def in_words(action: Action) -> str:
     match action:
         case Label():
             what = "dry" if action.region is None else f"a region of {'rain' if action.rain else 'other echo'}"
-            return f"labelled {action.start:%Y-%m-%d %H:%M:%S} to {action.end:%Y-%m-%d %H:%M:%S %Z} as {what}"
+            start, end = action.start.astimezone(UTC), action.end.astimezone(UTC)
+            return f"labelled {start:%Y-%m-%d %H:%M:%S} to {end:%Y-%m-%d %H:%M:%S} UTC as {what}"
         case Freeze():
             return "learning is frozen" if action.on else "learning has resumed"
         case Bypass():

@@ -1,7 +1,10 @@
 """What all commands have in common."""
 
 import os
+import subprocess
+import sys
 from importlib.metadata import version
+from pathlib import Path
 
 import pytest
 
@@ -35,3 +38,10 @@ def test_an_output_that_cannot_be_is_refused_before_the_work(run, scan):
     assert "that is a folder" in run("train", scan, "--out", scan.parent, status=2)
     assert "that is an input" in run("train", scan.parent, "--out", scan, status=2)
     assert f"{scan}: File exists" in run("replay", scan, "--out", scan, "--state", scan.parent / "s", status=1)
+
+
+def test_text_that_the_terminal_cannot_show_is_no_crash(scan):
+    file, script = scan.rename(scan.with_name("Zoë.uf")), Path(sys.executable).with_name("radar-qc")
+    assert rb"Zo\xeb.uf" in subprocess.check_output(
+        [script, "info", file], env=os.environ | {"PYTHONIOENCODING": "ascii"}
+    )

@@ -24,7 +24,7 @@ def test_the_documented_messages_are_understood():
 @pytest.mark.parametrize(
     "text",
     [
-        *examples("service.md", "toml"),
+        *examples("settings.md", "toml"),
         (ROOT / "deploy/systemd/radar-qc.toml").read_text(),
         textwrap.dedent((ROOT / "deploy/kubernetes/settings.yaml").read_text().split("radar-qc.toml: |\n")[1]),
     ],

@@ -5,9 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from matplotlib.path import Path
 
+from radar_qc.actions import Label
 from radar_qc.errors import UsageError
 from radar_qc.times import parse_period
 from radar_qc_streaming.commands.regions import parse_corners, sector_corners
+from radar_qc_streaming.orders import in_words
 
 NOW = datetime(2024, 5, 2, 16, 0, tzinfo=UTC)
 
@@ -43,6 +45,8 @@ def test_spellings_of_one_time(text):
         ("14:00", "15:30", "05-02 14:00:00 to 05-02 15:30:59"),
         ("25.04.2024 9am", "2pm", "04-25 09:00:00 to 04-25 14:00:59"),
         ("04/25/2024 9:00", "9:10:30", "04-25 09:00:00 to 04-25 09:10:30"),
+        ("2024-05-01 21:00 +07", "22:00", "05-01 14:00:00 to 05-01 15:00:59"),
+        ("2024-05-01 21:00 +07", "2024-05-01 16:00", "05-01 14:00:00 to 05-01 16:00:59"),
         ("yesterday", "today", "05-01 00:00:00 to 05-02 23:59:59"),
     ],
 )
@@ -85,3 +89,8 @@ def test_a_sector_runs_clockwise_across_north():
 def test_a_region_needs_three_corners(text):
     with pytest.raises(UsageError, match="three or more"):
         parse_corners(text)
+
+
+def test_a_period_is_told_in_utc_whatever_its_zones():
+    label = Label(datetime.fromisoformat("2024-05-02T21:00+07:00"), NOW, rain=False)
+    assert in_words(label) == "labelled 2024-05-02 14:00:00 to 2024-05-02 16:00:00 UTC as dry"

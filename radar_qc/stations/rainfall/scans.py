@@ -7,12 +7,13 @@ import numpy as np
 from pyproj import CRS
 
 from radar_qc.cleaned import Cleaned, CleanedSweep
+from radar_qc.features.grid import EFFECTIVE_EARTH_RADIUS_KM
 from radar_qc.formats.output import unknown_rain
 from radar_qc.stations.rasters import Grid
 from radar_qc.volume import Gates, Mode, Site, Sweep, Volume
 from radar_qc_models.spatial.base import Array, Indices
 
-_EFFECTIVE_RADIUS_M = 4 / 3 * 6_371_000
+_EFFECTIVE_RADIUS_M = 1000 * EFFECTIVE_EARTH_RADIUS_KM
 _SAME_ELEVATION = 0.15  # degrees
 _FILL_WITHIN = 2.0  # degrees above the lowest sweep
 _HIGHEST_FILL_M = 2000  # above the radar; a higher beam may pass over the rain, and would call it dry

@@ -18,7 +18,7 @@ Host = Annotated[str | None, Option(help="The address of the page and the metric
 Port = Annotated[int | None, Option(help="The port of the page and the metrics.")]
 Radar = Annotated[str | None, Option(help="Its name, or the start of it. Not needed if there is only one.")]
 Note = Annotated[str, Option(help="Who and why, for the record.")]
-Wait = Annotated[float, Option(min=0, metavar="SECONDS", help="How long to wait for the service's answer.")]
+Wait = Annotated[float, Option(min=0, max=86400, metavar="SECONDS", help="How long to wait for the service's answer.")]
 
 
 def load_settings(config_file: Path | None, **flags: object) -> tuple[Config, ServiceSettings]:
