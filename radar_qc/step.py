@@ -92,15 +92,15 @@ def act(action: Action, state: SiteState, fetch: Callable[[str], bytes]) -> Site
             return replace(state, bypassed=action.on)
         case ResetMap():
             return replace(state, knowledge=replace(state.knowledge, ground=GroundMap()))
-        case Rollback(version=0):
-            return replace(state, knowledge=Knowledge(), version=0)
-        case Rollback():
-            digests = {version.number: version.digest for version in state.versions}
-            if action.version not in digests:
-                raise InputError(f"there is no version {action.version}, only {', '.join(map(str, [0, *digests]))}")
-            return replace(
-                state, knowledge=Knowledge.from_bytes(fetch(digests[action.version])), version=action.version
-            )
+        case Rollback():  # labels still in force go too, or they would teach the same again
+            return replace(state, knowledge=_restored(action.version, state, fetch), version=action.version, labels=())
+
+
+def _restored(number: int, state: SiteState, fetch: Callable[[str], bytes]) -> Knowledge:
+    digests = {version.number: version.digest for version in state.versions}
+    if number and number not in digests:
+        raise InputError(f"there is no version {number}, only {', '.join(map(str, [0, *digests]))}")
+    return Knowledge.from_bytes(fetch(digests[number])) if number else Knowledge()
 
 
 def export_model(state: SiteState, settings: Settings) -> bytes:

@@ -125,6 +125,10 @@ def test_rollback_returns_model_and_map_together(outcomes):
         do(Rollback(9), state)
 
 
+def test_rollback_cancels_a_label_that_is_still_in_force():
+    assert do(Rollback(0), do(Label(*FIRST_HOUR, rain=False))).labels == ()
+
+
 def test_freeze_and_bypass(outcomes):
     source, state = RADAR.volume(START + timedelta(hours=5)), outcomes[-1].state
     frozen = step(source, do(Freeze(), state), Settings())
