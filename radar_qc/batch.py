@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from pathlib import Path
@@ -51,7 +50,7 @@ def clean_files(
 ) -> Iterator[Done | Failed]:
     """What became of each volume. The files of one volume, by sweep or by moment, are cleaned together."""
     jobs = min(jobs, len(paths))
-    with shared_dict() if jobs > 1 else nullcontext({}) as claims:
+    with shared_dict(jobs) as claims:
         run, held = _Run(OutputFolder(folder, paths, claims), config, state_of), []
         for result in forked_map(lambda path: _guarded((path,), partial(run.take, path)), paths, jobs):
             if isinstance(result, _Held):

@@ -34,8 +34,11 @@ def follow(parent: int) -> None:
 
 
 @contextmanager
-def shared_dict() -> Iterator[Any]:
+def shared_dict(jobs: int) -> Iterator[Any]:
     """A dictionary that is the same in every job forked from here on."""
+    if jobs <= 1:
+        yield {}
+        return
     manager = SyncManager(ctx=FORK)
     manager.start(follow, (os.getpid(),))
     with manager:

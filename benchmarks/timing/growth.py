@@ -63,7 +63,7 @@ def scale(folder: Path) -> Rows:
 
     def files(factor: int) -> Usage:
         data = small.uf()
-        return clean([saved(folder / "in" / f"{index}.uf", data) for index in range(100 * factor)], folder)
+        return clean([saved(folder / "in" / f"{index}.uf", data) for index in range(40 * factor)], folder)
 
     def radars(factor: int) -> Usage:
         volume, sites = small.volume(), [Site(f"R{index}", index / 10, 8, 400) for index in range(20 * factor)]
@@ -77,13 +77,12 @@ def scale(folder: Path) -> Rows:
 
     cases: dict[str, Callable[[int], Usage]] = {
         "`clean`, 2.2 and 22 million bins": bins,
-        "`clean`, 100 and 1,000 small files": files,
+        "`clean`, 40 and 400 small files": files,
         "`replay`, 20 and 200 radars": radars,
         "`interpolate`, 5,000 and 50,000 stations": stations,
     }
     for name, run in cases.items():
-        run(1)  # may compile
-        usual, large = run(1), run(10)
+        usual, large = min(run(1), run(1)), run(10)  # the first may compile
         yield _change(name, "s", usual.cpu, large.cpu)
         yield _change("the same, peak memory", "MB", usual.megabytes, large.megabytes)
 

@@ -115,7 +115,9 @@ def _field(kind: int, words: NDArray[np.int16], gates: Gates, factor: float) -> 
         convert = libraries.pyart("io._sigmetfile").convert_sigmet_data
         with warnings.catch_warnings(action="ignore"):
             values = convert(kind, np.ascontiguousarray(words[:, _FIRST_VALUE:]), words[:, _BINS])
-        return np.ma.filled(values, np.nan) * np.float32(factor)
+        decoded = np.ma.getdata(values)
+        np.putmask(decoded, np.ma.getmaskarray(values), np.nan)
+        return decoded if factor == 1 else decoded * np.float32(factor)
 
     def unscanned() -> Mask:
         return np.arange(gates.count) >= words[:, _BINS, None]
