@@ -70,12 +70,12 @@ def _checked_sweep(sweep: Sweep, number: int) -> Sweep:
         fixed_angle=float(sweep.fixed_angle - 360 * (sweep.mode != "rhi" and sweep.fixed_angle > 270)),
         azimuth=sweep.azimuth % 360 % 360,  # the first can round up to 360
         elevation=np.where(sweep.elevation > 270, sweep.elevation - 360, sweep.elevation),
-        moments=_without_empty_total(sweep),
+        moments=without_empty_total(sweep),
         nyquist=sweep.nyquist if sweep.nyquist and 0 < sweep.nyquist < 1000 else None,
     )
 
 
-def _without_empty_total(sweep: Sweep) -> dict[Moment, str]:
+def without_empty_total(sweep: Sweep) -> dict[Moment, str]:
     """Some producers write an unfiltered field that they never fill. Cleaning that one would delete all the rain."""
     total, filtered = sweep.field(Moment.REFLECTIVITY), sweep.field(Moment.FILTERED)
     if not (total and filtered and np.isnan(total.decode()).all()) or np.isnan(filtered.decode()).all():

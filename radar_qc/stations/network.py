@@ -80,6 +80,8 @@ class Network:
 
 def coordinate_system(x: str, y: str, stated: str | None) -> CRS | None:
     """The stated one; else longitude and latitude, if the columns are named so; else an unknown plane."""
+    if x.casefold() == y.casefold():
+        raise UsageError(f"--x and --y are both {x!r}")
     if _LATITUDE_NAME.search(x.casefold()) and _LONGITUDE_NAME.search(y.casefold()):
         raise UsageError(f"--x is longitude and --y is latitude: swap {x!r} and {y!r}")
     if stated:

@@ -120,3 +120,11 @@ def test_a_wrong_label_is_refused(site, arguments, cause):
 def test_a_folder_that_is_no_service_is_not_made_one(site):
     assert "not a service's state folder" in site.operate("freeze", status=2)
     assert not site.state.exists()
+
+
+def test_a_dry_period_does_not_reach_into_the_future(site):
+    site.replay(*write_scans(site.inbox, (0,), [0]))
+    assert "in the future" in site.operate("label", "dry", "--at", "2199-01-01", status=2)
+    site.operate("label", "dry", "--from", "1h ago", "--to", "2199-01-01")
+    (applied,) = site.deployment.actions()
+    assert applied.action.end <= applied.published

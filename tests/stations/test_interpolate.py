@@ -109,3 +109,7 @@ def test_kanto_temperature_follows_the_terrain(command, data):
     assert 14.5 < tokyo < 17
     assert fuji < -3
     assert np.isnan(sea)
+
+
+def test_one_column_is_not_both_coordinates(command):
+    assert "both 'lon'" in command("interpolate s.csv --value v --x lon --y lon --out g.nc", status=2).err

@@ -1,5 +1,6 @@
 """A UF file as a Volume."""
 
+from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 
@@ -8,6 +9,7 @@ import numpy as np
 from radar_qc.errors import InputError
 from radar_qc.files import Bytes
 from radar_qc.formats import limits
+from radar_qc.formats.checks import without_empty_total
 from radar_qc.formats.uf import kernels
 from radar_qc.formats.uf.layout import (
     ANGLE_SCALE,
@@ -79,7 +81,16 @@ def _sweep(rays: Rays, span: slice, fields: dict[str, Field]) -> Sweep:
         mode = Mode.VERTICAL
     moments = find_moments(fields)
     nyquist = _nyquist(rays.columns[moments[Moment.VELOCITY]].header[span]) if Moment.VELOCITY in moments else None
-    return Sweep(mode, float(fixed), azimuth, elevation, rays.time[span], fields, moments, nyquist)
+    sweep = Sweep(mode, float(fixed), azimuth, elevation, rays.time[span], fields, moments, nyquist)
+    if Moment.FILTERED in moments and _begins_empty(rays, moments[Moment.REFLECTIVITY], span):
+        return replace(sweep, moments=without_empty_total(sweep))
+    return sweep
+
+
+def _begins_empty(rays: Rays, name: str, span: slice) -> bool:
+    """A look at a few rays spares most sweeps from being decoded."""
+    first = slice(span.start, min(span.start + 4, span.stop))
+    return bool(np.isnan(decode(rays, name, first, int(rays.columns[name].count[first].max()))).all())
 
 
 def _nyquist(header: Words) -> float | None:

@@ -84,8 +84,13 @@ def label(
         corners = sector_corners(azimuth or "0-360", range_km or "0-600")
     if corners is None and kind != "dry":
         raise UsageError(f"'{kind}' needs --region, or --azimuth and --range-km")
-    period = parse_period(at or start or "", at or end or "", now())
-    return Label(*period, kind == "rain", corners, elevation)
+    present = now()
+    first, last = parse_period(at or start or "", at or end or "", present)
+    if corners is None:  # or rain that is still to come would be taught as other echo
+        if first > present:
+            raise UsageError(f"a dry period cannot start in the future, at {first:%Y-%m-%d %H:%M} UTC")
+        last = min(last, present)
+    return Label(first, last, kind == "rain", corners, elevation)
 
 
 @_ordered
