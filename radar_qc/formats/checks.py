@@ -8,8 +8,9 @@ from dataclasses import replace
 import numpy as np
 
 from radar_qc.errors import InputError, UsageError
+from radar_qc.features.noise import WEAKEST_ECHO_DBZ
 from radar_qc.formats import limits
-from radar_qc.volume import Moment, Sweep, Volume
+from radar_qc.volume import Floats, Moment, Sweep, Volume
 
 MAX_OBJECTS = 50_000  # groups and arrays in an HDF5 file
 MAX_DEPTH = 8
@@ -75,10 +76,14 @@ def _checked_sweep(sweep: Sweep, number: int) -> Sweep:
     )
 
 
+def is_empty(dbz: Floats) -> bool:
+    return not (dbz > WEAKEST_ECHO_DBZ).any()
+
+
 def without_empty_total(sweep: Sweep) -> dict[Moment, str]:
     """Some producers write an unfiltered field that they never fill. Cleaning that one would delete all the rain."""
     total, filtered = sweep.field(Moment.REFLECTIVITY), sweep.field(Moment.FILTERED)
-    if not (total and filtered and np.isnan(total.decode()).all()) or np.isnan(filtered.decode()).all():
+    if not (total and filtered and is_empty(total.decode())) or is_empty(filtered.decode()):
         return sweep.moments
     others = {moment: name for moment, name in sweep.moments.items() if moment is not Moment.FILTERED}
     return others | {Moment.REFLECTIVITY: sweep.moments[Moment.FILTERED]}

@@ -17,11 +17,11 @@ from radar_qc.volume import Field, Moment
 VOLUME = SimulatedRadar(seed=2, elevations=(0.5, 1.5), gates=100, spacing_m=1000).volume()
 
 
-def with_total(empty_rays):
+def with_total(empty_rays, nothing=np.nan):
     def changed(sweep):
         echo = sweep.field(Moment.REFLECTIVITY)
         total = echo.decode().copy()
-        total[:empty_rays] = np.nan
+        total[:empty_rays] = nothing
         fields = {"total": Field(echo.gates, lambda: total), "filtered": echo}
         return replace(sweep, fields=fields, moments={Moment.REFLECTIVITY: "total", Moment.FILTERED: "filtered"})
 
@@ -38,7 +38,8 @@ def test_only_a_wholly_empty_field_is_passed_over(empty_rays, chosen):
     assert with_total(empty_rays).sweeps[0].moments[Moment.REFLECTIVITY] == chosen
 
 
-def test_the_rain_in_the_filtered_field_is_kept():
+@pytest.mark.parametrize("nothing", [np.nan, -32])
+def test_the_rain_in_the_filtered_field_is_kept(nothing):
     expected = cleaned(formats.read(uf.encode(VOLUME)))
     assert np.isfinite(expected).sum() > 1000
-    assert_array_equal(cleaned(with_total(360)), expected)
+    assert_array_equal(cleaned(with_total(360, nothing)), expected)

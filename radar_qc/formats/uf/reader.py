@@ -9,7 +9,7 @@ import numpy as np
 from radar_qc.errors import InputError
 from radar_qc.files import Bytes
 from radar_qc.formats import limits
-from radar_qc.formats.checks import without_empty_total
+from radar_qc.formats.checks import is_empty, without_empty_total
 from radar_qc.formats.uf import kernels
 from radar_qc.formats.uf.layout import (
     ANGLE_SCALE,
@@ -90,7 +90,7 @@ def _sweep(rays: Rays, span: slice, fields: dict[str, Field]) -> Sweep:
 def _begins_empty(rays: Rays, name: str, span: slice) -> bool:
     """A look at a few rays spares most sweeps from being decoded."""
     first = slice(span.start, min(span.start + 4, span.stop))
-    return bool(np.isnan(decode(rays, name, first, int(rays.columns[name].count[first].max()))).all())
+    return is_empty(decode(rays, name, first, int(rays.columns[name].count[first].max())))
 
 
 def _nyquist(header: Words) -> float | None:
