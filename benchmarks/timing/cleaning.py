@@ -12,7 +12,7 @@ from timing.inputs import OMKOI, UF, saved, simulated, unpacked
 from timing.measure import Rows, clean, floor, ours, process, row, seconds
 
 CHAIN = "Py-ART, Gabella"
-_BYTES_A_RUN, _MOST_FILES = 300e6, 120
+_BYTES_A_RUN, _MOST_FILES = 900e6, 80
 
 
 def chain(folder: Path) -> Rows:
