@@ -9,9 +9,9 @@ import time
 from contextlib import closing
 
 import pytest
+from kafka import TopicPartition
 from kafka.admin import ConfigResource
 
-from kafka import TopicPartition
 from radar_qc_streaming.messages import Result
 from support.feeds import radar_id, undisturbed
 from support.processes import Fault, wait_for

@@ -4,10 +4,9 @@ import logging
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+from kafka import KafkaProducer, errors
 from kafka.consumer.fetcher import Fetcher
 from kafka.net.compat import KafkaNetClient
-
-from kafka import KafkaProducer, errors
 
 Client = TypeVar("Client")
 

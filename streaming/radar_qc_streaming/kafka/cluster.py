@@ -7,10 +7,10 @@ from contextlib import closing, contextmanager
 from datetime import datetime
 from functools import cached_property
 
+from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition, errors
 from kafka.consumer.fetcher import ConsumerRecord
 from kafka.partitioner import murmur2
 
-from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition, errors
 from radar_qc.errors import UsageError
 from radar_qc_streaming.kafka.client import cause_of, connect
 from radar_qc_streaming.settings import ServiceSettings

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 
+from kafka import TopicPartition
 from kafka.consumer.fetcher import ConsumerRecord
 from msgspec.structs import replace
 
-from kafka import TopicPartition
 from radar_qc import formats, state_folder
 from radar_qc.errors import InputError
 from radar_qc.files import Bytes

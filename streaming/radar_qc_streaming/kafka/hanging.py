@@ -9,9 +9,9 @@ import logging
 import threading
 from contextlib import closing, suppress
 
+from kafka import KafkaAdminClient, TopicPartition, errors
 from kafka.admin import AbortTransactionSpec, ProducerState, TransactionDescription, TransactionState
 
-from kafka import KafkaAdminClient, TopicPartition, errors
 from radar_qc.errors import UsageError
 from radar_qc_streaming.kafka.cluster import Cluster
 from radar_qc_streaming.store import Unavailable

@@ -5,11 +5,11 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from kafka import ConsumerRebalanceListener, TopicPartition
 from kafka.consumer.fetcher import ConsumerRecord
 from kafka.coordinator.assignors.roundrobin import RoundRobinPartitionAssignor
 from kafka.structs import ConsumerGroupMetadata
 
-from kafka import ConsumerRebalanceListener, TopicPartition
 from radar_qc_streaming.head import Head
 from radar_qc_streaming.kafka.cluster import Cluster
 from radar_qc_streaming.kafka.state_topic import read_committed

@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from kafka import KafkaProducer
+
 from radar_qc import state_folder
 from radar_qc.errors import InputError
 from radar_qc.files import Bytes

@@ -5,6 +5,7 @@ from contextlib import closing
 from pathlib import Path
 
 from kafka import OffsetAndMetadata, TopicPartition
+
 from radar_qc.errors import InputError
 from radar_qc.files import write_atomically
 from radar_qc_streaming.kafka.cluster import Cluster

@@ -6,9 +6,9 @@ from concurrent.futures import Future
 from contextlib import suppress
 from typing import NamedTuple
 
+from kafka import KafkaProducer, OffsetAndMetadata, TopicPartition, errors
 from kafka.structs import ConsumerGroupMetadata
 
-from kafka import KafkaProducer, OffsetAndMetadata, TopicPartition, errors
 from radar_qc_streaming.kafka.client import close_producer
 from radar_qc_streaming.kafka.cluster import Cluster
 from radar_qc_streaming.messages import new_id
