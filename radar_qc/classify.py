@@ -1,6 +1,7 @@
 """From a layer's features to the log-odds that each of its cells is precipitation."""
 
 from collections.abc import Iterator, Mapping
+from math import log
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from radar_qc.model import Judge
 from radar_qc.volume import Floats
 
 SURE = 8.0  # log-odds beyond this add nothing
+MIXED_RHOHV, MIXED_DBZ, MIXED_TDBZ = 0.85, 15.0, log(5**2)  # rain that outweighs the birds mixed into it
 _HIGH_KM, _WEAK_DBZ = 4.5, 18.0
 CONTEXT = ("dBZ", "height", "TDBZ")  # what a corrector knows of the reflectivity, besides the odds so far
 
@@ -38,12 +40,16 @@ def heeded(corrector: str, change: Floats, context: Mapping[str, Floats]) -> Flo
 
     That a filter passes an echo shows it is not ground, but a weak one may still be birds. Up high, a noisy moment
     means weak signal or melting snow. Most processors measure velocity after filtering, so it cannot vouch for rain.
+    Smooth, fairly strong echo with a middling RHOHV is rain with birds in it.
     """
     against, in_favour = np.minimum(change, 0), np.maximum(change, 0)
     if corrector == "filter":
         return against + in_favour * np.clip((context["dBZ"] - _WEAK_DBZ) / 10, 0.3, 1.2)
     against *= np.clip((_HIGH_KM - context["height"] ** 2) / 2, 0.2, 1)  # that feature is the root of km
-    return np.float32(0.4) * against if corrector == "doppler" else against + in_favour
+    if corrector == "doppler":
+        return np.float32(0.4) * against
+    mixed = (context["block_decorrelation"] < log(1.01 - MIXED_RHOHV)) & (context["dBZ"] > MIXED_DBZ)
+    return against * ~(mixed & (context["TDBZ"] < MIXED_TDBZ)) + in_favour
 
 
 def corrections(
@@ -54,6 +60,8 @@ def corrections(
     for name, (features, present) in evidence.others().items():
         if name in correctors and present.any():
             features = features | context | {"odds": np.clip(odds, -SURE, SURE)}
-            change = correctors[name].network.predict(evidence.layer.matrix(features, correctors[name].features))
-            odds = odds + heeded(name, change, context) * present
+            judge = correctors[name]
+            matrix = evidence.layer.matrix(features, judge.features)
+            inputs = dict(zip(judge.features, matrix, strict=True))
+            odds = odds + heeded(name, judge.network.predict(matrix), inputs) * present
             yield name, features, odds

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from radar_qc.actions import Label
+from radar_qc.classify import MIXED_DBZ, MIXED_RHOHV, MIXED_TDBZ
 from radar_qc.features.evidence import Evidence
 from radar_qc.features.grid import AZIMUTHS
 from radar_qc.features.layer import Layer
@@ -88,11 +89,14 @@ def _dual_pol(evidence: Evidence) -> Labels | None:
     other = rhohv.present & (rhohv.mean < 0.78) & (medium < 0.82)
     if phidp := evidence.phidp:
         rain, other = rain & ~(phidp.present & (phidp.step > 10)), other & ~(phidp.present & (phidp.step < 10))
+    mixed = rhohv.present & (rhohv.mean > MIXED_RHOHV)  # without these, all it taught near the radar would be birds
     if evidence.zdr:
-        rain &= evidence.zdr.mean < 4
+        rain, mixed = rain & (evidence.zdr.mean < 4), mixed & (evidence.zdr.mean < 2.5)
     dbz, height = layer.cell_dbz, layer.at(layer.height_km)
-    strong_signal = dbz > layer.at(20 * np.log10(layer.range_km / 100) + 12)
+    strong_signal = dbz > layer.at(20 * np.log10(layer.range_km / 100) + 17)
+    smooth = layer.at(evidence.reflectivity["TDBZ"]) < MIXED_TDBZ
     return _labels(
-        (layer.at(rain) > 0) & (rhohv.own > 0.95) & ((dbz > 10) | (height > 2)),
+        (layer.at(rain) > 0) & (rhohv.own > 0.95) & ((dbz > 10) | (height > 2))
+        | (layer.at(mixed) > 0) & (rhohv.own > 0.9) & (dbz > MIXED_DBZ) & smooth,
         (layer.at(other) > 0) & (rhohv.own < 0.85) & strong_signal & (dbz < 35) & (height < 3),
     )

@@ -49,6 +49,14 @@ def test_a_teacher_improves_cleaning_from_reflectivity_alone(teacher):
     assert errors(unseen, do(ResetMap(), last.state)) < 0.9 * errors(unseen, None)
 
 
+def test_rain_mixed_with_birds_near_the_radar_outlasts_an_hour_of_dual_pol_lessons():
+    radar = SimulatedRadar(seed=2, dual_pol=True)
+    source = dataclasses.replace(radar, labels=True).volume(START + timedelta(minutes=55))
+    dbz, labels = (source.sweeps[0].fields[name].decode()[:, :90] for name in ("DZ", "LB"))
+    kept = cleaned(source, run(radar.series(11))[-1].state)[0].reflectivity[:, :90] > dbz - 3
+    assert kept[(labels == 1) & (dbz > 15)].mean() > 0.85
+
+
 def test_the_processors_filter_teaches_only_what_it_cut():
     source = SimulatedRadar(rain=False, bloom=False, spoke=False).volume()
     tally = run([edited(source, lambda z, _: {"filtered": z - 20 * (z > 30)})])[0].report.learning.skill["filter"]
