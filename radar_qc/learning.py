@@ -36,17 +36,7 @@ def paper_targets(samples: Samples) -> tuple[np.ndarray, np.ndarray]:
 def learn(learner: Learner, samples: Samples, primary: Primary, preset: Preset) -> Learner | None:
     """The learner after these samples, or None if that would harm the reference samples."""
     start, reference = primary.judge.network, primary.reference
-    side = 2 * samples.rain - 1
-    likelihood = probability(side * start.predict(samples.features))
-    if preset == "paper":
-        targets, weights = paper_targets(samples)
-    else:
-        odds = learner.network.predict(samples.features)
-        targets, weights = working_targets(odds, samples)
-        targets, weights = (
-            np.where(side * odds > MARGIN, odds, targets),
-            weights * likelihood / (likelihood + LABEL_ERROR),
-        )
+    targets, weights = paper_targets(samples) if preset == "paper" else _wary_targets(samples, learner.network, start)
     kept_before = start.predict(reference.features) > 0
     for trust in TRUST:
         updated = learner.update(samples.features, targets, trust * weights, FORGETTING)
@@ -58,6 +48,14 @@ def learn(learner: Learner, samples: Samples, primary: Primary, preset: Preset) 
 def drift(network: Network, primary: Primary) -> float:
     start = primary.judge.network.coefficients
     return float(np.linalg.norm(network.coefficients - start) / np.linalg.norm(start))
+
+
+def _wary_targets(samples: Samples, current: Network, start: Network) -> tuple[np.ndarray, np.ndarray]:
+    """Working targets that ask nothing beyond MARGIN, with less weight on labels that the starting model doubts."""
+    side, odds = 2 * samples.rain - 1, current.predict(samples.features)
+    likelihood = probability(side * start.predict(samples.features))
+    targets, weights = working_targets(odds, samples)
+    return np.where(side * odds > MARGIN, odds, targets), weights * likelihood / (likelihood + LABEL_ERROR)
 
 
 def _harmless(kept_before: Mask, kept: Mask, reference: Samples) -> bool:

@@ -56,9 +56,11 @@ def step(volume: Volume, state: SiteState, settings: Settings, *, learn: bool = 
         wet.append((layer, judged.verdict.wet))
         if not skipped:
             lesson.add(judged)
-    after, update = (state, skipped) if skipped else _learned(_remembering(state, volume, lesson), lesson, settings)
-    after, checkpoints = (after, {}) if skipped or state.frozen or not wet else _mapped(after, wet[::-1], volume.time)
     cleaned, report = _result(volume, sweeps, state, sorted(scene.implausible))
+    if skipped:
+        return Outcome(cleaned, replace(report, learning=_progress(state, skipped, lesson, settings)), state)
+    after, update = _learned(_remembering(state, volume, lesson), lesson, settings)
+    after, checkpoints = _mapped(after, wet[::-1], volume.time)
     return Outcome(cleaned, replace(report, learning=_progress(after, update, lesson, settings)), after, checkpoints)
 
 
@@ -160,6 +162,8 @@ def _learned(state: SiteState, lesson: Lesson, settings: Settings) -> tuple[Site
 
 
 def _mapped(state: SiteState, wet: list[tuple[Layer, Mask]], time: datetime) -> tuple[SiteState, dict[str, bytes]]:
+    if state.frozen or not wet:
+        return state, {}
     state = replace(state, knowledge=replace(state.knowledge, ground=state.knowledge.ground.after(wet, time)))
     return state.with_version(time, "hourly") if state.version_due(time) else (state, {})
 
@@ -174,7 +178,7 @@ def _result(
     volume: Volume, judged: dict[Sweep, CleanedSweep], state: SiteState, notes: list[str]
 ) -> tuple[Cleaned, Report]:
     sweeps = [judged.get(sweep) or unjudged_bins(sweep) for sweep in volume.sweeps]
-    if others := [sweep for sweep in volume.sweeps if sweep not in judged and not Scene.judges(sweep)]:
+    if others := [sweep for sweep in volume.sweeps if not Scene.judges(sweep)]:
         kinds = sorted(
             {sweep.mode.upper() if Moment.REFLECTIVITY in sweep.moments else "no reflectivity" for sweep in others}
         )

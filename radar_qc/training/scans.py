@@ -11,6 +11,7 @@ from radar_qc.features.windows import window_mean
 from radar_qc.volume import Field, Floats, Gates, Mode, Moment, Site, Sweep, Volume
 
 MAX_SWEEPS = 8  # the lowest: higher ones hold little but rain
+LN_PER_DB = np.float32(np.log(10) / 10)  # power = exp(dBZ x this)
 
 
 @dataclass(frozen=True, eq=False)

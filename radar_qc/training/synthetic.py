@@ -6,10 +6,9 @@ import numpy as np
 from numpy.random import Generator
 
 from radar_qc.features.grid import beam_height_km
-from radar_qc.training.scans import Scan
+from radar_qc.training.scans import LN_PER_DB, Scan
 from radar_qc.volume import Floats, Moment
 
-_PER_DB = np.float32(np.log(10) / 10)
 Cloud = Callable[[Floats, Floats, Floats], np.ndarray]  # dBZ, from km east, north and up
 
 _RAIN_JITTER_DB = 0.4, 2.2
@@ -85,8 +84,8 @@ def _scanned(cloud: Cloud, scans: list[Scan], random: Generator, jitter: float, 
             range_km * np.sin(bearing) + lean[0] * heights[0],
             range_km * np.cos(bearing) + lean[1] * heights[0],
         )
-        power = np.exp(np.maximum(cloud(east, north, heights[:, None]), -60) * _PER_DB).mean(axis=0)
-        dbz = np.log(power) / _PER_DB
+        power = np.exp(np.maximum(cloud(east, north, heights[:, None]), -60) * LN_PER_DB).mean(axis=0)
+        dbz = np.log(power) / LN_PER_DB
         made.append(_labelled(scan, np.where(dbz > -20, dbz + random.normal(0, jitter, dbz.shape), np.nan), label))
     return made
 

@@ -5,11 +5,10 @@ from dataclasses import replace
 import numpy as np
 from numpy.random import Generator
 
-from radar_qc.training.scans import Scan
+from radar_qc.training.scans import LN_PER_DB, Scan
 from radar_qc.volume import Floats, Gates, Moment
 
 Z, FILTERED, LABEL = Moment.REFLECTIVITY, Moment.FILTERED, Moment.LABEL
-_PER_DB = np.float32(np.log(10) / 10)
 
 
 def rescanned(scans: list[Scan], random: Generator, offset_db: float) -> list[Scan]:
@@ -112,11 +111,11 @@ def _reflectivities(scan: Scan) -> list[Moment]:
 
 
 def _power(dbz: Floats) -> Floats:
-    return np.fmax(np.exp(dbz * _PER_DB), 0)
+    return np.fmax(np.exp(dbz * LN_PER_DB), 0)
 
 
 def _dbz(power: Floats, echo: np.ndarray) -> Floats:
-    return np.where(echo, np.log(power + np.float32(1e-9)) / _PER_DB, np.float32(np.nan))
+    return np.where(echo, np.log(power + np.float32(1e-9)) / LN_PER_DB, np.float32(np.nan))
 
 
 def _labels(rain: Floats, other: Floats, total: Floats, other_share: float) -> Floats:
