@@ -19,8 +19,11 @@ def total(said):
 
 
 def cases(data, use):
+    """Of the 40 cases that the shipped model was built beside."""
     with (data / "radar/labelled/cases.tsv").open() as table:
-        return [f"{row['case']}.uf.gz" for row in csv.DictReader(table, delimiter="\t") if row["use"] == use]
+        rows = list(csv.DictReader(table, delimiter="\t"))
+    first = [*rows[:38], *(row for row in rows if row["case"] in ("helchteren-rain", "jabbeke-rain"))]
+    return [f"{row['case']}.uf.gz" for row in first if row["use"] == use]
 
 
 def test_a_trained_model_has_skill_on_another_radar_and_training_repeats(run, tmp_path):
