@@ -18,9 +18,9 @@ from statistics import median, quantiles
 from msgspec.structs import replace
 from service.rig import OMKOI, FolderSite, cpu_seconds, megabytes, omkoi_series, scratch
 
+from radar_qc_streaming.core.manifest import Manifest
+from radar_qc_streaming.core.messages import Result, new_id, now
 from radar_qc_streaming.folder.journal import Journal
-from radar_qc_streaming.head import Head
-from radar_qc_streaming.messages import Result, new_id, now
 from support.pages import Web, chromium, painters
 
 ORIGINALS = OMKOI.parents[1]
@@ -149,7 +149,7 @@ def network(_: Path, site: FolderSite) -> None:
             moment = now() - timedelta(minutes=5 * (287 - index))
             report = replace(model.report, time=moment, start=moment, end=moment)
             journal.add_event(replace(model, id=new_id(), radar=f"radar-{radar}", report=report, published=moment))
-            journal.set_head(Head(f"radar-{radar}", latest=moment))
+            journal.set_head(Manifest(f"radar-{radar}", latest=moment))
     started = time.perf_counter()
     web = Web(site.serve("--port", 0))
     web.network_when(lambda seen: len(seen["radars"]) == 200)

@@ -11,13 +11,13 @@ import numpy as np
 from labelled import DATA, cases
 from msgspec import structs
 
-from radar_qc import formats, scores
-from radar_qc.actions import Label
-from radar_qc.groundmap import FEWEST, GroundMap
+from radar_qc import formats
+from radar_qc.classification.groundmap import FEWEST, GroundMap
+from radar_qc.learning.actions import Label
+from radar_qc.pipeline import act, step
 from radar_qc.settings import Config, Settings
-from radar_qc.state import SiteState
-from radar_qc.step import act, step
-from radar_qc.training import variants
+from radar_qc.state.site import SiteState
+from radar_qc.training import scores, variants
 from radar_qc.training.fitting import fit
 from radar_qc.training.sampling import draws
 from radar_qc.training.scans import Scan, scans_of, volume_of

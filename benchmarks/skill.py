@@ -12,14 +12,15 @@ from typing import get_args
 import numpy as np
 from labelled import cases
 
-from radar_qc import formats, scores
+from radar_qc import formats
+from radar_qc.classification.groundmap import FEWEST, GroundMap
 from radar_qc.cleaned import NO_PROBABILITY, Cleaned
 from radar_qc.cli.console import progress
 from radar_qc.features.scene import Scene
-from radar_qc.groundmap import FEWEST, GroundMap
+from radar_qc.pipeline import step
 from radar_qc.settings import Config, Settings
-from radar_qc.state import Knowledge, SiteState
-from radar_qc.step import step
+from radar_qc.state.site import Knowledge, SiteState
+from radar_qc.training import scores
 from radar_qc.training.fitting import fit
 from radar_qc.training.sampling import draws
 from radar_qc.volume import Moment, Volume

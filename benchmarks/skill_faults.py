@@ -6,10 +6,11 @@ from dataclasses import replace
 import numpy as np
 from labelled import cases
 
-from radar_qc import formats, scores
+from radar_qc import formats
+from radar_qc.pipeline import step
 from radar_qc.settings import Settings
-from radar_qc.state import SiteState
-from radar_qc.step import step
+from radar_qc.state.site import SiteState
+from radar_qc.training import scores
 from radar_qc.training.scans import Scan, scans_of, volume_of
 from radar_qc.volume import Moment
 

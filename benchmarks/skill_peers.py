@@ -6,8 +6,9 @@ import numpy as np
 from labelled import cases
 from wradlib import classify, dp
 
-from radar_qc import formats, scores
+from radar_qc import formats
 from radar_qc.cleaned import Cleaned, CleanedSweep
+from radar_qc.training import scores
 from radar_qc.training.scans import Scan, scans_of, volume_of
 from radar_qc.volume import Moment
 

@@ -9,15 +9,16 @@ from typing import TYPE_CHECKING, Any, TypedDict, TypeVar, Unpack, overload
 
 import numpy as np
 
-from radar_qc import formats, state_folder
+from radar_qc import formats
+from radar_qc._util.files import write_atomically
+from radar_qc.batch.outputs import OutputFolder
 from radar_qc.cleaned import FIRST_REMOVED, Cleaned
 from radar_qc.errors import UsageError
-from radar_qc.files import write_atomically
-from radar_qc.outputs import OutputFolder
+from radar_qc.pipeline import step
 from radar_qc.report import Report
 from radar_qc.settings import Config, OutputFormat, Preset, Settings
-from radar_qc.state import SiteState
-from radar_qc.step import step
+from radar_qc.state import folder as state_folder
+from radar_qc.state.site import SiteState
 from radar_qc.volume import Volume
 
 if TYPE_CHECKING:

@@ -13,6 +13,8 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float32]
 Mask = NDArray[np.bool_]
 
+WEAKEST_ECHO_DBZ = -31.0  # producers write values below this where they mean "nothing"
+
 
 class Moment(StrEnum):
     """What a field means, whatever its producer calls it. The values are ODIM's names."""

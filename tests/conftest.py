@@ -1,10 +1,14 @@
 import os
+import sys
 from contextlib import closing
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import settings
 
+from radar_qc import cli
+from radar_qc.simulate import SimulatedRadar
 from support.folder_site import FolderSite
 from support.processes import Commands
 
@@ -37,6 +41,36 @@ def run(commands):
 @pytest.fixture
 def site(tmp_path, commands):
     return FolderSite(tmp_path / "site", commands)
+
+
+@pytest.fixture(scope="session")
+def radar():
+    return SimulatedRadar(seed=2, elevations=(0.5, 1.5, 3.0), gates=150, spacing_m=1000)
+
+
+@pytest.fixture
+def scan(tmp_path, radar):
+    """A UF file in a folder of its own."""
+    (tmp_path / "in").mkdir()
+    (tmp_path / "in/scan.uf").write_bytes(radar.uf())
+    return tmp_path / "in/scan.uf"
+
+
+@pytest.fixture
+def command(monkeypatch, capsys, tmp_path):
+    """Runs radar-qc in this process and in tmp_path. Text is split at spaces; paths are kept whole."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments, status=0):
+        words = [word for part in arguments for word in (part.split() if isinstance(part, str) else [str(part)])]
+        monkeypatch.setattr(sys, "argv", ["radar-qc", *words])
+        with pytest.raises(SystemExit) as stopped:
+            cli.run(cli.COMMANDS)
+        said = capsys.readouterr()
+        assert stopped.value.code == status, said.err
+        return SimpleNamespace(out=said.out, err=said.err)
+
+    return run
 
 
 @pytest.hookimpl(wrapper=True)

@@ -9,9 +9,9 @@ from contextlib import closing
 import numpy as np
 from rig import FolderSite, cpu_seconds, feeds, scratch
 
+from radar_qc_streaming.core.messages import Result, now
 from radar_qc_streaming.folder.journal import Journal, KnownFile
 from radar_qc_streaming.folder.writers import signature_of
-from radar_qc_streaming.messages import Result, now
 
 IDLE_SECONDS = 20
 

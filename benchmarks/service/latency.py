@@ -13,8 +13,8 @@ from rig import FolderSite, KafkaSite, cpu_seconds, kafka_site, megabytes, omkoi
 
 from radar_qc import formats
 from radar_qc.settings import site_key
+from radar_qc_streaming.core.messages import Result, now
 from radar_qc_streaming.kafka.publisher import store_input
-from radar_qc_streaming.messages import Result, now
 
 BACKLOG = 30  # volumes, for the sustained rate
 

@@ -9,7 +9,7 @@ import time
 
 from rig import Command, KafkaSite, feeds, kafka_site, megabytes, wait_for
 
-from radar_qc_streaming.messages import Result
+from radar_qc_streaming.core.messages import Result
 
 RADARS, ROUNDS = tuple(range(20)), 50
 

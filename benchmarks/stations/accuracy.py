@@ -10,7 +10,7 @@ import numpy as np
 import peers
 from cases import further_cases, main_cases
 
-from radar_qc.stations.rainfall.merging import RadarGauge
+from radar_qc.rainfall.merging import RadarGauge
 from radar_qc_models.spatial import Auto, score
 
 

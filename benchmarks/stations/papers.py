@@ -8,7 +8,7 @@ from cases import STATIONS, kanto, main_cases
 
 from radar_qc.stations.methods import comparison, score_line
 from radar_qc.stations.rasters import LONLAT, read_raster
-from radar_qc.stations.tables import Reading
+from radar_qc.stations.tables import TableOptions
 from radar_qc.stations.terrain import terrain_factors
 from radar_qc.stations.wet_delay import FORMULAS, learned_models, read_examples
 from radar_qc_models import spatial
@@ -40,7 +40,7 @@ def networks_and_kriging():
 
 
 def wet_delay():
-    air, delays, folds = read_examples(STATIONS / "soundings/zwd_derived.csv", Reading())
+    air, delays, folds = read_examples(STATIONS / "soundings/zwd_derived.csv", TableOptions())
     print(f"\nWet delay of {len(delays)} soundings, mm, ten folds by station")
     print(*comparison(learned_models(), air.places, delays, folds), sep="\n")
     for name, formula in FORMULAS.items():

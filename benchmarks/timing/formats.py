@@ -11,10 +11,10 @@ import xradar
 
 import radar_qc
 from radar_qc import formats
-from radar_qc.files import write_atomically
+from radar_qc._util.files import write_atomically
+from radar_qc.pipeline import step
 from radar_qc.settings import Settings
-from radar_qc.state import SiteState
-from radar_qc.step import step
+from radar_qc.state.site import SiteState
 from timing.inputs import OMKOI, ORIGINALS, UF, saved, unpacked
 from timing.measure import Rows, floor, ours, row, seconds
 

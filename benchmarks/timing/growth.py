@@ -13,10 +13,10 @@ from service.rig import omkoi_series
 from radar_qc import formats
 from radar_qc.cli.process import reuse_memory
 from radar_qc.formats import uf
+from radar_qc.pipeline import step
 from radar_qc.settings import Settings
 from radar_qc.simulate import START
-from radar_qc.state import SiteState
-from radar_qc.step import step
+from radar_qc.state.site import SiteState
 from radar_qc.volume import Site
 from timing.inputs import omkoi_files, saved, simulated, station_field
 from timing.measure import RADAR_QC, Rows, Usage, clean, figure, process, replay

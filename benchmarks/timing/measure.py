@@ -10,8 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from radar_qc import direct_io, formats
-from radar_qc.files import write_atomically
+from radar_qc import formats
+from radar_qc._util import direct_io
+from radar_qc._util.files import write_atomically
 
 Job = Callable[[], object]
 Rows = Iterator[list[str]]

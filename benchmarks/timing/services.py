@@ -13,8 +13,8 @@ from service.rig import Command, FolderSite, cpu_seconds, kafka_site, omkoi_seri
 
 from radar_qc import formats
 from radar_qc.settings import site_key
+from radar_qc_streaming.core.messages import Result
 from radar_qc_streaming.kafka.publisher import store_input
-from radar_qc_streaming.messages import Result
 from support.pages import Web
 from timing.cleaning import chain_and_floor
 from timing.inputs import omkoi_files

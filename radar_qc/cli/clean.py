@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option
 
+from radar_qc._util.text import printable
 from radar_qc.cli import options, process
 from radar_qc.cli.console import complain, progress
 from radar_qc.cli.paths import expand, states
 from radar_qc.settings import Config
-from radar_qc.text import printable
 
 if TYPE_CHECKING:
-    from radar_qc.batch import Done
+    from radar_qc.batch.cleaning import Done
 
 _MOST_JOBS = 4  # unless asked for more, since each holds a volume in memory
 _FILES_A_JOB = 8  # fewer do not repay the fresh memory that a further job takes
@@ -36,8 +36,8 @@ def clean(
     """Clean each volume on its own, with no memory of the others."""
     process.reuse_memory()
     with process.quick_start():
-        from radar_qc.batch import Failed, clean_files
-        from radar_qc.model import check_models
+        from radar_qc.batch.cleaning import Failed, clean_files
+        from radar_qc.classification.model import check_models
 
     settings = Config.load(
         config,

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
-from radar_qc.text import printable
+from radar_qc._util.text import printable
 
 Item = TypeVar("Item")
 

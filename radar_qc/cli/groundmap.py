@@ -7,15 +7,16 @@ import numpy as np
 from msgspec.structs import replace
 from typer import Argument, Exit, Option
 
-from radar_qc import formats, state_folder
+from radar_qc import formats
+from radar_qc.classification.groundmap import FEWEST, GroundMap
 from radar_qc.cli import options
 from radar_qc.cli.console import complain, progress
 from radar_qc.cli.paths import expand
 from radar_qc.errors import InputError
 from radar_qc.features.scene import Scene
-from radar_qc.groundmap import FEWEST, GroundMap
+from radar_qc.pipeline import identity
 from radar_qc.settings import Config
-from radar_qc.step import identity
+from radar_qc.state import folder as state_folder
 
 
 def groundmap(

@@ -7,13 +7,13 @@ from typing import Annotated
 import numpy as np
 from typer import Argument, Exit
 
+from radar_qc._util.text import printable
 from radar_qc.cleaned import Cleaned, Reason
 from radar_qc.cli import options
 from radar_qc.cli.console import complain
 from radar_qc.cli.paths import expand
 from radar_qc.errors import InputError
 from radar_qc.settings import Config
-from radar_qc.text import printable
 from radar_qc.volume import Gates, Mode, Moment, Sweep, Volume
 
 

@@ -12,8 +12,8 @@ from radar_qc.errors import InputError, UsageError
 
 if TYPE_CHECKING:
     from radar_qc.stations.fields import FittedField
-    from radar_qc.stations.network import Network
-    from radar_qc.stations.rasters import Grid, Raster
+    from radar_qc.stations.network import StationNetwork
+    from radar_qc.stations.rasters import MapGrid, Raster
     from radar_qc.stations.tables import Table
     from radar_qc_models.spatial import Estimator
 
@@ -53,7 +53,7 @@ def interpolate(
     from radar_qc.stations.methods import estimators
     from radar_qc.stations.network import Covariate, coordinate_system, read_network
     from radar_qc.stations.rasters import read_raster
-    from radar_qc.stations.tables import Reading, read_table
+    from radar_qc.stations.tables import TableOptions, read_table
     from radar_qc.stations.terrain import terrain_covariates
 
     if not (out or ((picture or compare) and not at)):
@@ -68,7 +68,7 @@ def interpolate(
     methods = _chosen(estimators(variogram, anisotropic, neighbours, power), method, compare)
     _check_settings(methods, variogram=variogram, anisotropic=anisotropic, neighbours=neighbours, power=power)
 
-    system, reading = coordinate_system(x, y, crs), Reading(decimal, missing or (), complain)
+    system, reading = coordinate_system(x, y, crs), TableOptions(decimal, missing or (), complain)
     covariates = [Covariate.parse(text, system) for text in covariate or ()]
     land = read_raster(dem, system) if dem else None
     covariates += terrain_covariates(land, terrain) if land else []
@@ -102,7 +102,7 @@ def _check_settings(methods: "dict[str, Estimator]", **given: object) -> None:
             raise UsageError(f"--{name} is not a setting of --method {', '.join(methods)}")
 
 
-def _introduce(network: "Network") -> None:
+def _introduce(network: "StationNetwork") -> None:
     where = "by longitude and latitude" if network.geographic else "on a plane"
     if network.crs is None and abs(network.x).max() <= 360 and abs(network.y).max() <= 90:
         where += " (if x and y are degrees, give --crs EPSG:4326)"
@@ -111,7 +111,7 @@ def _introduce(network: "Network") -> None:
         complain(f"the field is constant: every station has {network.values[0]:g}")
 
 
-def _compare(methods: "dict[str, Estimator]", network: "Network", validation: str, folds: int) -> None:
+def _compare(methods: "dict[str, Estimator]", network: "StationNetwork", validation: str, folds: int) -> None:
     from radar_qc.stations.methods import comparison, folds_for
     from radar_qc_models.spatial import morans_i
 
@@ -121,7 +121,7 @@ def _compare(methods: "dict[str, Estimator]", network: "Network", validation: st
         print(line, flush=True)
 
 
-def _fit(estimator: "Estimator", network: "Network", table: Path) -> "Estimator":
+def _fit(estimator: "Estimator", network: "StationNetwork", table: Path) -> "Estimator":
     from radar_qc_models.spatial import FitError
 
     try:
@@ -147,7 +147,7 @@ def _write_rows(field: "FittedField", targets: "Table", x: str, y: str, out: Pat
 
 
 def _write_grid(
-    field: "FittedField", grid: "Grid", name: str, land: "Raster | None", out: Path | None, picture: Path | None
+    field: "FittedField", grid: "MapGrid", name: str, land: "Raster | None", out: Path | None, picture: Path | None
 ) -> None:
     from radar_qc.stations.grid_files import write_grid
     from radar_qc.stations.maps import Panel, draw_map

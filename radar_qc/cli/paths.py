@@ -9,7 +9,7 @@ from radar_qc.cli.console import complain
 from radar_qc.errors import UsageError
 
 if TYPE_CHECKING:
-    from radar_qc.state import SiteState
+    from radar_qc.state.site import SiteState
 
 
 def expand(given: list[Path], *, deep: bool = False) -> list[Path]:
@@ -37,8 +37,8 @@ def check_output(flag: str, path: Path | None, suffixes: Collection[str], inputs
 
 def states(folder: Path | None) -> Callable[[str], "SiteState"]:
     """How to get a radar's state: from the folder, or else a new one."""
-    from radar_qc import state_folder
-    from radar_qc.state import SiteState
+    from radar_qc.state import folder as state_folder
+    from radar_qc.state.site import SiteState
 
     if folder and not state_folder.radars(folder):
         raise UsageError(f"{folder} holds no radar's state")

@@ -5,10 +5,10 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from radar_qc._util.text import printable
 from radar_qc.cli import options
 from radar_qc.cli.paths import check_output, states
 from radar_qc.settings import Config
-from radar_qc.text import printable
 
 
 def plot(
@@ -27,9 +27,9 @@ def plot(
 ) -> None:
     """Draw a sweep before and after cleaning, with the reason for each bin."""
     from radar_qc import formats
-    from radar_qc.model import check_models
+    from radar_qc.classification.model import check_models
+    from radar_qc.pipeline import step
     from radar_qc.plot import save
-    from radar_qc.step import step
 
     if out.is_dir() or not out.suffix:
         out /= f"{formats.unpacked_name(file.name)}.png"

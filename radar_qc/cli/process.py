@@ -4,13 +4,10 @@ import ctypes
 import gc
 import os
 import platform
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib import import_module
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
-_BLAS = "scipy.linalg.cython_blas"
 
 
 def one_thread() -> None:
@@ -30,18 +27,7 @@ def quick_start() -> Iterator[None]:
     """Wrap a command's imports. What they make lives for good, so the garbage collector need never look at it."""
     gc.disable()
     try:
-        _load_numba_without_blas()
         yield
     finally:
         gc.freeze()
         gc.enable()
-
-
-def _load_numba_without_blas() -> None:
-    """numba imports scipy.linalg only to learn whether np.convolve may use BLAS, and no kernel of ours calls that."""
-    if _BLAS not in sys.modules:
-        sys.modules[_BLAS] = None  # type: ignore[assignment]
-        try:
-            import_module("numba.np.arraymath")
-        finally:
-            del sys.modules[_BLAS]

@@ -14,11 +14,11 @@ from radar_qc.errors import InputError, UsageError
 from radar_qc.settings import Settings
 
 if TYPE_CHECKING:
-    from radar_qc.stations.network import Network
-    from radar_qc.stations.rainfall.accumulation import Accumulation
-    from radar_qc.stations.rainfall.merging import GaugeTable
-    from radar_qc.stations.rainfall.products import Total
-    from radar_qc.stations.rasters import Grid
+    from radar_qc.rainfall.accumulation import Accumulation
+    from radar_qc.rainfall.merging import GaugeTable
+    from radar_qc.rainfall.products import Total
+    from radar_qc.stations.network import StationNetwork
+    from radar_qc.stations.rasters import MapGrid
 
 _FARTHEST_UNASKED_KM = 250
 
@@ -48,12 +48,12 @@ def rainfall(
     missing: Missing = None,
 ) -> None:
     """Rain rate and accumulation on a map grid from cleaned volumes, merged with gauges if there are any."""
-    from radar_qc.stations.rainfall.accumulation import Accumulation
-    from radar_qc.stations.rainfall.merging import GaugeTable
-    from radar_qc.stations.rainfall.products import clock, open_products
-    from radar_qc.stations.rainfall.scans import ZR, radar_grid
-    from radar_qc.stations.rainfall.series import Series
-    from radar_qc.stations.tables import Reading
+    from radar_qc.rainfall.accumulation import Accumulation
+    from radar_qc.rainfall.merging import GaugeTable
+    from radar_qc.rainfall.products import clock, open_products
+    from radar_qc.rainfall.scans import ZR, radar_grid
+    from radar_qc.rainfall.series import Series
+    from radar_qc.stations.tables import TableOptions
 
     if not min(zr) > 0:
         raise UsageError("--zr: A and B must be above 0")
@@ -64,10 +64,12 @@ def rainfall(
         raise UsageError(f"--out {out}: --format odim needs a folder")
     check_map(picture)
     (since, until), relation = _period(start, end), ZR(*zr, max_dbz)
-    table = GaugeTable.read(gauges, x, y, value, crs, Reading(decimal, missing or (), complain)) if gauges else None
+    table = (
+        GaugeTable.read(gauges, x, y, value, crs, TableOptions(decimal, missing or (), complain)) if gauges else None
+    )
 
     series = Series(complain, Settings(utc_offset=utc_offset))
-    series.survey(progress(files, "Reading times"))
+    series.survey(progress(files, "TableOptions times"))
     first, step = series.entries[0], 60 * cycle if cycle else series.usual_cycle()
     since, until = first.start if since is None else since, series.entries[-1].end if until is None else until
     if until <= since and (start or end):
@@ -99,7 +101,7 @@ def rainfall(
             products.add_total(total)
     print(f"Wrote {out}: {grid.shape[0]} x {grid.shape[1]} cells")
     if picture:
-        from radar_qc.stations.rainfall.picture import draw_rain
+        from radar_qc.rainfall.picture import draw_rain
 
         draw_rain(picture, grid, total or scan, used)
         print(f"Wrote {picture}")
@@ -109,7 +111,7 @@ def rainfall(
 
 def _period(start: str | None, end: str | None) -> list[float | None]:
     """Seconds since 1970. An end with no date is on the start's day."""
-    from radar_qc.times import parse_time
+    from radar_qc._util.times import parse_time
 
     now = datetime.now(UTC)
     since = parse_time(start, now) if start else None
@@ -120,7 +122,7 @@ def _period(start: str | None, end: str | None) -> list[float | None]:
 def _total(accumulation: "Accumulation", least: float) -> "Total":
     import numpy as np
 
-    from radar_qc.stations.rainfall.products import Total
+    from radar_qc.rainfall.products import Total
 
     depth, coverage = accumulation.result(least)
     seen, kept = coverage > 0, np.isfinite(depth)
@@ -134,9 +136,9 @@ def _total(accumulation: "Accumulation", least: float) -> "Total":
     return Total(accumulation.start, accumulation.end, depth, coverage)
 
 
-def _merge(total: "Total", table: "GaugeTable", grid: "Grid") -> "tuple[Total, Network | None]":
+def _merge(total: "Total", table: "GaugeTable", grid: "MapGrid") -> "tuple[Total, StationNetwork | None]":
     """If too few gauges lie under the radar, its own total is still written."""
-    from radar_qc.stations.rainfall.merging import errors_at_gauges
+    from radar_qc.rainfall.merging import errors_at_gauges
     from radar_qc.stations.rasters import Raster
 
     try:

@@ -4,15 +4,16 @@ from typing import Annotated
 
 from typer import Exit, Option
 
-from radar_qc import formats, scores
+from radar_qc import formats
+from radar_qc._util.text import printable
+from radar_qc.classification.model import check_models
 from radar_qc.cli import options
 from radar_qc.cli.console import complain, progress
 from radar_qc.cli.paths import expand, states
 from radar_qc.errors import InputError
-from radar_qc.model import check_models
+from radar_qc.pipeline import step
 from radar_qc.settings import Config
-from radar_qc.step import step
-from radar_qc.text import printable
+from radar_qc.training import scores
 
 
 def score(

@@ -5,12 +5,12 @@ from typing import Annotated
 
 from typer import Option
 
+from radar_qc._util.files import write_atomically
+from radar_qc._util.text import printable
 from radar_qc.cli import options
 from radar_qc.cli.console import progress
 from radar_qc.cli.paths import check_output, expand
-from radar_qc.files import write_atomically
 from radar_qc.settings import Config
-from radar_qc.text import printable
 
 
 def train(

@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Exit, Option
 
+from radar_qc._util.text import printable
 from radar_qc.cli.console import complain, progress
 from radar_qc.cli.paths import check_output, expand
 from radar_qc.cli.station_options import Decimal, Missing
 from radar_qc.errors import InputError, UsageError
-from radar_qc.text import printable
 
 if TYPE_CHECKING:
-    from radar_qc.stations.tables import Reading
+    from radar_qc.stations.tables import TableOptions
 
 Model = Literal["hopfield", "saastamoinen", "regression", "network"]
 
@@ -33,7 +33,7 @@ def wet_delay(
     missing: Missing = None,
 ) -> None:
     """Zenith wet delay in mm, from soundings by integration or from surface values by a model."""
-    from radar_qc.stations.tables import Reading
+    from radar_qc.stations.tables import TableOptions
 
     if bool(soundings) == bool(surface or compare) or (soundings and (model or train)):
         raise UsageError("give either sounding files, or --surface TABLE, or --train TABLE --compare")
@@ -43,7 +43,7 @@ def wet_delay(
         raise UsageError("--surface needs --out FILE")
     soundings = soundings and expand(soundings)
     check_output("--out", out, (), [*(soundings or ()), positions, surface, train])
-    reading = Reading(decimal, missing or (), complain)
+    reading = TableOptions(decimal, missing or (), complain)
     if soundings:
         _integrate(soundings, positions, out, reading)
     if train and compare:
@@ -52,7 +52,7 @@ def wet_delay(
         _estimate(surface, model or ("regression" if train else "saastamoinen"), train, out, reading)
 
 
-def _integrate(paths: list[Path], positions: Path | None, out: Path | None, reading: "Reading") -> None:
+def _integrate(paths: list[Path], positions: Path | None, out: Path | None, reading: "TableOptions") -> None:
     from radar_qc.stations.soundings import read_soundings, station_positions
     from radar_qc.stations.tables import write_table
     from radar_qc.stations.wet_delay import Air, integrated_delay
@@ -79,7 +79,7 @@ def _integrate(paths: list[Path], positions: Path | None, out: Path | None, read
         raise Exit(1)
 
 
-def _compare(train: Path, reading: "Reading") -> None:
+def _compare(train: Path, reading: "TableOptions") -> None:
     from radar_qc.stations.methods import comparison, score_line
     from radar_qc.stations.wet_delay import FORMULAS, learned_models, read_examples
     from radar_qc_models.spatial import Prediction
@@ -92,7 +92,7 @@ def _compare(train: Path, reading: "Reading") -> None:
         print(score_line(name, delays, Prediction.of(formula(air))))
 
 
-def _estimate(surface: Path, model: str, train: Path | None, out: Path, reading: "Reading") -> None:
+def _estimate(surface: Path, model: str, train: Path | None, out: Path, reading: "TableOptions") -> None:
     import numpy as np
 
     from radar_qc.stations.wet_delay import FORMULAS, learned_models, read_examples, read_surface

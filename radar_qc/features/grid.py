@@ -14,7 +14,6 @@ from radar_qc.volume import Floats, Gates, Mask
 AZIMUTHS = 360
 BLOCK_KM, BLOCK_DEGREES = 4, 3
 MAX_RANGE_KM = 600  # echo farther out takes the verdict of the last cell
-EFFECTIVE_EARTH_RADIUS_KM = 8495.0  # four thirds of the real one, for standard refraction
 
 Indices = NDArray[np.uint32]
 
@@ -72,11 +71,6 @@ def whole_blocks(km: int) -> int:
 def cell_range_km(count: int) -> Floats:
     """The range of each cell's centre, as a column."""
     return np.arange(0.5, count, dtype=np.float32)[:, None]
-
-
-def beam_height_km(range_km: Floats, elevation: float) -> Floats:
-    """Of the beam's centre, above the antenna."""
-    return range_km * (np.float32(np.sin(np.radians(elevation))) + range_km / (2 * EFFECTIVE_EARTH_RADIUS_KM))
 
 
 def _ray_members(azimuth: NDArray[np.float64]) -> tuple[Members, Mask]:

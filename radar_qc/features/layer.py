@@ -5,9 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from radar_qc.features.grid import AZIMUTHS, BLOCK_DEGREES, BLOCK_KM, Grid, Indices, beam_height_km, cell_range_km
+from radar_qc.features.grid import AZIMUTHS, BLOCK_DEGREES, BLOCK_KM, Grid, Indices, cell_range_km
 from radar_qc.features.sums import Z, reflectivity_sums
 from radar_qc.features.windows import MEDIUM, SMALL, block_mean, window_mean
+from radar_qc.geometry import beam_height_km
 from radar_qc.volume import Field, Floats, Sweep
 from radar_qc_models.jit import kernel
 

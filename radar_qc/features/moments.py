@@ -8,30 +8,30 @@ import numpy as np
 from radar_qc.features.grid import Grid
 from radar_qc.features.layer import Features, Layer
 from radar_qc.features.scene import Scene
-from radar_qc.features.sums import M, Reading, moment_sums
+from radar_qc.features.sums import Clipping, M, moment_sums
 from radar_qc.features.windows import MEDIUM, mean_of, window_mean
 from radar_qc.volume import Floats, Mask, Moment
 
 
-class Habits(NamedTuple):
+class MomentSpec(NamedTuple):
     plausible: tuple[float, float]  # for the median of a sweep
     usual: float
-    reading: Reading
+    reading: Clipping
 
 
-HABITS = {
-    Moment.VELOCITY: Habits((-100, 100), 2, Reading(0, 4, 6, signed=False)),  # as a speed, which does not fold
-    Moment.WIDTH: Habits((0, 20), 2, Reading(0, 8, 4)),
-    Moment.RHOHV: Habits((0.1, 1.1), 0.9, Reading(0.3, 1, 0.3)),
-    Moment.ZDR: Habits((-8, 12), 1, Reading(-4, 8, 5)),
-    Moment.PHIDP: Habits((-360, 720), 0, Reading(0, 0, 60, period=360)),  # only its steps matter
+MOMENT_SPECS = {
+    Moment.VELOCITY: MomentSpec((-100, 100), 2, Clipping(0, 4, 6, signed=False)),  # as a speed, which does not fold
+    Moment.WIDTH: MomentSpec((0, 20), 2, Clipping(0, 8, 4)),
+    Moment.RHOHV: MomentSpec((0.1, 1.1), 0.9, Clipping(0.3, 1, 0.3)),
+    Moment.ZDR: MomentSpec((-8, 12), 1, Clipping(-4, 8, 5)),
+    Moment.PHIDP: MomentSpec((-360, 720), 0, Clipping(0, 0, 60, period=360)),  # only its steps matter
 }
 
 
 class Gridded:
     """Planes of blocks with one moment's mean, and its mean step from gate to gate."""
 
-    def __init__(self, layer: Layer, values: Floats, grid: Grid, habits: Habits) -> None:
+    def __init__(self, layer: Layer, values: Floats, grid: Grid, habits: MomentSpec) -> None:
         self._layer, self._values, self._grid, self._habits = layer, values, grid, habits
         self._sums = moment_sums(values, habits.reading, grid, layer.rows)
         self.present: Mask = self._sums[M.COVER] > 0
@@ -61,9 +61,9 @@ def gridded(layer: Layer, scene: Scene, moment: Moment) -> Gridded | None:
         if field is None or not field.gates.count:
             continue
         values = field.decode()
-        if fault := _fault(values, HABITS[moment]):
+        if fault := _fault(values, MOMENT_SPECS[moment]):
             scene.implausible.add(f"{twin.sweep.moments[moment]} is not used where it {fault}")
-        elif (found := Gridded(layer, values, twin.grid_of(field), HABITS[moment])).present.any():
+        elif (found := Gridded(layer, values, twin.grid_of(field), MOMENT_SPECS[moment])).present.any():
             return found
     return None
 
@@ -76,7 +76,7 @@ def doppler(velocity: Gridded, width: Gridded | None) -> Features:
         "medium_speed": velocity.medium[0],
         "speed_step": np.log(velocity.step + 0.1),
         "medium_speed_step": np.log(velocity.medium[1] + 0.1),
-        "width": width.mean if width else HABITS[Moment.WIDTH].usual,
+        "width": width.mean if width else MOMENT_SPECS[Moment.WIDTH].usual,
     }
 
 
@@ -93,7 +93,7 @@ def polarimetry(zdr: Gridded, phidp: Gridded) -> Features:
     return {"zdr": zdr.mean, "zdr_step": np.log(zdr.step + 0.1), "phidp_step": np.log(phidp.step + 1)}
 
 
-def _fault(values: Floats, habits: Habits) -> str | None:
+def _fault(values: Floats, habits: MomentSpec) -> str | None:
     sample = values.ravel()[:: values.size // 2000 | 1]
     sample = np.sort(sample[~np.isnan(sample)])
     if len(sample) < 10:

@@ -5,11 +5,10 @@ from statistics import median
 
 import numpy as np
 
-from radar_qc.volume import Floats, Gates
+from radar_qc.volume import WEAKEST_ECHO_DBZ, Floats, Gates
 
-WEAKEST_ECHO_DBZ = -31.0  # producers write values below this where they mean "nothing"
 _RINGS = 8
-_DEAFEST_DBZ = -25  # at 1 km, so 15 dBZ at 100 km
+_MAX_NOISE_DBZ = -25  # at 1 km, so 15 dBZ at 100 km
 
 
 def echo_floors(sweeps: Sequence[tuple[Floats, Gates]]) -> list[Floats]:
@@ -49,6 +48,6 @@ def _far_power(values: Floats, gates: Gates) -> Floats | None:
 def _noise_level(power: Floats) -> float | None:
     """What noise seldom exceeds, if the weakest values are the same on every ring."""
     low, middle = np.nanpercentile(power, [15, 40], axis=0)
-    if np.ptp(low) > 2.5 or np.median(middle) > _DEAFEST_DBZ:
+    if np.ptp(low) > 2.5 or np.median(middle) > _MAX_NOISE_DBZ:
         return None
     return float(np.median(middle) + np.clip(3 * np.median(middle - low), 2, 6))

@@ -4,10 +4,11 @@ from functools import cached_property
 
 import numpy as np
 
-from radar_qc.features.grid import AZIMUTHS, BLOCK_DEGREES, BLOCK_KM, beam_height_km, cell_range_km
+from radar_qc.features.grid import AZIMUTHS, BLOCK_DEGREES, BLOCK_KM, cell_range_km
 from radar_qc.features.layer import Layer
 from radar_qc.features.noise import echo_floors
 from radar_qc.features.windows import WIDE, window_mean
+from radar_qc.geometry import beam_height_km
 from radar_qc.volume import Floats, Mode, Moment, Sweep, Volume
 
 SAME_ELEVATION = 0.15  # degrees: the cuts of a split sweep, or one sweep from volume to volume
@@ -19,7 +20,7 @@ _PROFILE_STEP_KM = 0.5
 
 class Scene:
     def __init__(self, volume: Volume) -> None:
-        sweeps = list(filter(self.judges, volume.sweeps))
+        sweeps = list(filter(self.is_classifiable, volume.sweeps))
         fields = [sweep.fields[sweep.moments[Moment.REFLECTIVITY]] for sweep in sweeps]
         values = [field.decode() for field in fields]
         floors = echo_floors([(dbz, field.gates) for dbz, field in zip(values, fields, strict=True)])
@@ -29,7 +30,7 @@ class Scene:
         self.implausible: set[str] = set()  # what the moments' readers found wrong
 
     @staticmethod
-    def judges(sweep: Sweep) -> bool:
+    def is_classifiable(sweep: Sweep) -> bool:
         field = sweep.field(Moment.REFLECTIVITY)
         return sweep.mode is Mode.PPI and sweep.fixed_angle < 85 and field is not None and field.gates.count > 0
 

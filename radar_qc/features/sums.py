@@ -43,7 +43,7 @@ def reflectivity_sums(values: Floats, floor: Floats, grid: Grid) -> Floats:
     return sums
 
 
-class Reading(NamedTuple):
+class Clipping(NamedTuple):
     """How moment_sums takes a field's values."""
 
     low: float
@@ -53,7 +53,7 @@ class Reading(NamedTuple):
     signed: bool = True
 
 
-def moment_sums(values: Floats, reading: Reading, grid: Grid, rows: int) -> Floats:
+def moment_sums(values: Floats, reading: Clipping, grid: Grid, rows: int) -> Floats:
     """The planes of M, for the blocks of `rows` cells."""
     sums = np.zeros((len(M), rows // BLOCK_KM, AZIMUTHS // BLOCK_DEGREES), np.float32)
     first, end = grid.gates.start[:rows:BLOCK_KM].copy(), grid.gates.stop[BLOCK_KM - 1 : rows : BLOCK_KM].copy()

@@ -10,9 +10,9 @@ from pathlib import Path
 
 import numpy as np
 
+from radar_qc._util.files import Bytes
 from radar_qc.cleaned import NO_PROBABILITY, Cleaned, CleanedSweep
 from radar_qc.errors import InputError
-from radar_qc.files import Bytes
 from radar_qc.formats import limits
 from radar_qc.formats.compression import unpack
 from radar_qc.settings import Config, Settings

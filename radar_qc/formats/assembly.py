@@ -13,7 +13,7 @@ import numpy as np
 from msgspec import Struct
 
 from radar_qc.formats.limits import check_volume
-from radar_qc.formats.odim.tree import OdimFile, Scan
+from radar_qc.formats.odim.tree import OdimFile, OdimScan
 from radar_qc.formats.quantities import ADDED, find_moments
 from radar_qc.volume import Moment, Sweep, Volume
 
@@ -195,9 +195,9 @@ def join(volumes: Sequence[Volume], batch: Batch[Key]) -> Volume:
     return joined
 
 
-def _merged(volumes: Sequence[Volume]) -> list[tuple[Sweep, Scan | None]]:
+def _merged(volumes: Sequence[Volume]) -> list[tuple[Sweep, OdimScan | None]]:
     """Each sweep once with all its fields, and beside it the ODIM groups that they came from."""
-    pairs: list[tuple[Sweep, Scan | None]] = []
+    pairs: list[tuple[Sweep, OdimScan | None]] = []
     for volume in volumes:
         earlier = range(len(pairs))
         scans = volume.source.scans if isinstance(volume.source, OdimFile) else [None] * len(volume.sweeps)

@@ -8,9 +8,8 @@ from dataclasses import replace
 import numpy as np
 
 from radar_qc.errors import InputError, UsageError
-from radar_qc.features.noise import WEAKEST_ECHO_DBZ
 from radar_qc.formats import limits
-from radar_qc.volume import Floats, Moment, Sweep, Volume
+from radar_qc.volume import WEAKEST_ECHO_DBZ, Floats, Moment, Sweep, Volume
 
 MAX_OBJECTS = 50_000  # groups and arrays in an HDF5 file
 MAX_DEPTH = 8

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from isal import igzip, isal_zlib
 
+from radar_qc._util.files import Bytes
 from radar_qc.errors import InputError
-from radar_qc.files import Bytes
 from radar_qc.formats.limits import MAX_BYTES
 
 _CHUNK = 1 << 16  # stays in the processor's cache

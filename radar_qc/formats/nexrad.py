@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from radar_qc.files import Bytes
+from radar_qc._util.files import Bytes
 from radar_qc.formats import checks, libraries, limits
 from radar_qc.formats.checks import require
 from radar_qc.formats.packing import Packing

@@ -7,8 +7,8 @@ import deflate
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from radar_qc._util.files import Bytes
 from radar_qc.errors import InputError
-from radar_qc.files import Bytes
 from radar_qc.formats.checks import require
 from radar_qc.volume import Floats, Mask
 from radar_qc_models.jit import kernel

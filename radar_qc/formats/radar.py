@@ -13,7 +13,7 @@ from radar_qc.formats import libraries
 from radar_qc.formats.cfradial import reader as cfradial
 from radar_qc.formats.cfradial.added import ATTRIBUTES, added_values
 from radar_qc.formats.cfradial.build import FILL, MODE_NAMES, field_attributes, single_table
-from radar_qc.formats.cfradial.layout import Table
+from radar_qc.formats.cfradial.layout import SweepGroup
 from radar_qc.formats.cfradial.model import Group, Variable
 from radar_qc.formats.cfradial.tables import find_tables
 from radar_qc.formats.checks import refusing
@@ -62,7 +62,7 @@ def with_cleaned(radar: "Radar", cleaned: Cleaned) -> "Radar":
     return result
 
 
-def _fields(volume: Volume, table: Table) -> dict[str, Any]:
+def _fields(volume: Volume, table: SweepGroup) -> dict[str, Any]:
     named = [{new: sweep.fields[name] for name, new in pyart_names(sweep).items()} for sweep in volume.sweeps]
     names = all_names(named, math.prod(table.shape))
     block = np.empty((len(names), *table.shape), np.float32)  # one large array gets huge pages, which fill faster

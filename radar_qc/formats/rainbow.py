@@ -9,8 +9,8 @@ from xml.etree.ElementTree import Element
 import numpy as np
 from numpy.typing import NDArray
 
+from radar_qc._util.files import Bytes
 from radar_qc.errors import InputError
-from radar_qc.files import Bytes
 from radar_qc.formats import checks, limits
 from radar_qc.formats.checks import require
 from radar_qc.formats.packing import Packing, inflate

@@ -11,11 +11,11 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Circle, Patch
 from matplotlib.ticker import MaxNLocator
 
+from radar_qc._util.files import write_atomically
 from radar_qc.cleaned import FIRST_REMOVED, Cleaned, CleanedSweep, Reason
 from radar_qc.errors import UsageError
-from radar_qc.files import write_atomically
 from radar_qc.plot import colours
-from radar_qc.plot.raster import Raster, rasterise
+from radar_qc.plot.raster import SweepImage, rasterise
 from radar_qc.volume import Mode, Moment, Sweep, Volume
 
 _KINDS = (".png", ".svg", ".pdf", ".jpg", ".jpeg", ".webp")
@@ -72,7 +72,7 @@ def _title(volume: Volume, sweep: Sweep) -> str:
     return f"{name}  ·  {volume.time:%Y-%m-%d %H:%M} UTC  ·  {angle}" + "  ·  partial volume" * volume.partial
 
 
-def _panel(axes: Axes, title: str, sweep: Sweep, raster: Raster, values: np.ndarray, scale: dict) -> None:
+def _panel(axes: Axes, title: str, sweep: Sweep, raster: SweepImage, values: np.ndarray, scale: dict) -> None:
     place: dict = {"extent": raster.extent, "origin": "lower", "aspect": "auto"}
     axes.imshow(raster.scanned, cmap=ListedColormap(["white", _SCANNED]), vmin=0, vmax=1, **place)
     axes.imshow(raster.of(values), interpolation_stage="rgba", **place, **scale)

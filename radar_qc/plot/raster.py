@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from radar_qc.features.grid import EFFECTIVE_EARTH_RADIUS_KM
+from radar_qc.geometry import EFFECTIVE_EARTH_RADIUS_KM
 from radar_qc.volume import Gates, Mask, Mode, Sweep
 
 _PIXELS = 900
@@ -15,7 +15,7 @@ Doubles = NDArray[np.float64]
 
 
 @dataclass(frozen=True, eq=False)
-class Raster:
+class SweepImage:
     extent: tuple[float, float, float, float]  # left, right, bottom, top
     labels: tuple[str, str]  # of the axes
     ray: NDArray[np.intp]
@@ -26,7 +26,7 @@ class Raster:
         return np.ma.MaskedArray(values[self.ray, self.gate], ~self.scanned)
 
 
-def rasterise(sweep: Sweep, gates: Gates, range_km: float | None) -> Raster:
+def rasterise(sweep: Sweep, gates: Gates, range_km: float | None) -> SweepImage:
     reach = range_km or max(gates.range_km[-1] + gates.spacing_m / 2000, 0.1)
     if sweep.mode is Mode.PPI:
         extent, labels = (-reach, reach, -reach, reach), ("km east", "km north")
@@ -45,7 +45,7 @@ def rasterise(sweep: Sweep, gates: Gates, range_km: float | None) -> Raster:
         number, distance = _pixels(extent)
         ray, near = number.astype(np.intp), np.ones(number.shape, bool)
     gate = np.rint((1000 * distance - gates.first_m) / gates.spacing_m).astype(np.intp)
-    return Raster(extent, labels, ray, gate.clip(0, gates.count - 1), near & (gate >= 0) & (gate < gates.count))
+    return SweepImage(extent, labels, ray, gate.clip(0, gates.count - 1), near & (gate >= 0) & (gate < gates.count))
 
 
 def _pixels(extent: tuple[float, float, float, float]) -> tuple[Doubles, ...]:

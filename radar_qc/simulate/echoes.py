@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from radar_qc.simulate.scene import Scene
+from radar_qc.simulate.scene import SimulatedSweep
 from radar_qc.volume import Floats
 
 NOTHING = -99.0  # dBZ
@@ -24,7 +24,7 @@ class Echo(NamedTuple):
     phidp: tuple[Floats | float, float]
 
 
-def rain(scene: Scene, cover: float) -> Echo:
+def rain(scene: SimulatedSweep, cover: float) -> Echo:
     """Areas of layered rain with a bright band, and deeper cells inside them, carried by the wind."""
     area = scene.pattern(1, 70, _WIND) + 0.2 * scene.pattern(2, 14, (9, 7))
     inside = np.tanh(2.2 * np.maximum(area + NormalDist().inv_cdf(min(max(cover, 1e-9), 1 - 1e-9)), 0))
@@ -40,7 +40,7 @@ def rain(scene: Scene, cover: float) -> Echo:
     return Echo(dbz, (scene.radial(*_WIND), 0.5), (1.8, 0.4), (zdr, 0.25), (0.99, 0.005), (phidp, 2))
 
 
-def clutter(scene: Scene) -> Echo:
+def clutter(scene: SimulatedSweep) -> Echo:
     """Hills and buildings: spiky, shallow, still, and in the same bins in every scan."""
     terrain = scene.pattern(5, 12) + 2.2 * np.exp(-scene.range_km / 12) - scene.range_km / 70 - 0.35
     dbz = 16 + 14 * np.minimum(terrain, 1.6) + 10 * scene.fixed_noise(6) - 17 * max(scene.elevation - 0.5, 0)
@@ -49,7 +49,7 @@ def clutter(scene: Scene) -> Echo:
     return Echo(dbz, (0, 0.15), (0.4, 0.2), (0, 4), (0.7, 0.14), (120, 70))
 
 
-def bloom(scene: Scene) -> Echo:
+def bloom(scene: SimulatedSweep) -> Echo:
     """Migrating birds: a weak, grainy layer all round the radar, which the beam leaves as it climbs."""
     aspect = np.cos(2 * np.radians(scene.azimuth - 110))
     layer = 14 - 5.5 * scene.height_km - 6 * scene.height_km**2 - scene.range_km / 25
@@ -57,7 +57,7 @@ def bloom(scene: Scene) -> Echo:
     return Echo(dbz, (scene.radial(-4, -12), 2.5), (3.5, 1.3), (3 + 1.5 * aspect, 2.5), (0.6, 0.14), (90, 40))
 
 
-def spoke(scene: Scene) -> Echo:
+def spoke(scene: SimulatedSweep) -> Echo:
     """Another transmitter: the same power at every range, along one or two low rays."""
     bearing = scene.azimuth[np.random.default_rng([scene.seed, 9]).integers(scene.shape[0])]
     off_axis = np.abs((scene.azimuth - bearing + 180) % 360 - 180)

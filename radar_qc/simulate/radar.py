@@ -8,7 +8,7 @@ import numpy as np
 
 from radar_qc.formats import uf
 from radar_qc.simulate import echoes
-from radar_qc.simulate.scene import Scene
+from radar_qc.simulate.scene import SimulatedSweep
 from radar_qc.volume import Field, Floats, Mode, Moment, Site, Sweep, Volume
 
 START = datetime(2024, 5, 1, 21, tzinfo=UTC)
@@ -64,7 +64,7 @@ class SimulatedRadar:
     def _sweep(self, elevation: float, seconds: float) -> Sweep:
         turn = (np.arange(self.rays) + 0.5) / self.rays
         range_km = ((np.arange(self.gates) + 0.5) * self.spacing_m / 1000).astype(np.float32)
-        scene = Scene(self.seed, seconds, elevation, (360 * turn[:, None]).astype(np.float32), range_km)
+        scene = SimulatedSweep(self.seed, seconds, elevation, (360 * turn[:, None]).astype(np.float32), range_km)
         measured = self._measure(scene)
         fields = {name: Field.of(values, self.spacing_m / 2, self.spacing_m) for name, values in measured.values()}
         moments = {moment: name for moment, (name, _) in measured.items()}
@@ -74,7 +74,7 @@ class SimulatedRadar:
             Mode.PPI, elevation, 360 * turn, np.full(self.rays, float(elevation)), time, fields, moments, nyquist
         )
 
-    def _measure(self, scene: Scene) -> dict[Moment, tuple[str, Floats]]:
+    def _measure(self, scene: SimulatedSweep) -> dict[Moment, tuple[str, Floats]]:
         others = {echoes.clutter: self.clutter, echoes.bloom: self.bloom, echoes.spoke: self.spoke}
         present = [echoes.rain(scene, self.rain_cover)] if self.rain else []
         present += [kind(scene) for kind, wanted in others.items() if wanted]

@@ -5,14 +5,14 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from radar_qc.features.grid import beam_height_km
+from radar_qc.geometry import beam_height_km
 from radar_qc.volume import Floats
 
 _TILE = 256
 
 
 @dataclass(frozen=True, eq=False)
-class Scene:
+class SimulatedSweep:
     """One sweep at one time. Arrays broadcast to rays x gates."""
 
     seed: int

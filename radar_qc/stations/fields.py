@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from radar_qc.stations.grid_files import Layer
-from radar_qc.stations.network import Covariate, Network
-from radar_qc.stations.rasters import Grid, Raster, transform
+from radar_qc.stations.grid_files import GridVariable
+from radar_qc.stations.network import Covariate, StationNetwork
+from radar_qc.stations.rasters import MapGrid, Raster, transform
 from radar_qc.stations.tables import Table
 from radar_qc_models.spatial import Estimator
 from radar_qc_models.spatial.base import Array
@@ -23,7 +23,7 @@ _CELLS_ACROSS = 200
 
 @dataclass(frozen=True)
 class FittedField:
-    network: Network
+    network: StationNetwork
     covariates: Sequence[Covariate]
     estimator: Estimator
     floor: float = -np.inf
@@ -38,17 +38,18 @@ class FittedField:
         results[:, usable] = list(vars(predicted.at_least(self.floor)).values())
         return dict(zip(_COLUMNS, results if np.isfinite(predicted.sd).any() else results[:1], strict=False))
 
-    def on(self, grid: Grid, name: str, land: Raster | None = None) -> list[Layer]:
+    def on(self, grid: MapGrid, name: str, land: Raster | None = None) -> list[GridVariable]:
         """Only where `land`, if given, has a value."""
         x, y = transform(*grid.centres(), grid.crs, self.network.crs)
         if land:
             x = np.where(np.isnan(land.at(x, y, self.network.crs)), np.nan, x)
         results = self.at(x, y).items()
         return [
-            Layer(key, cells.reshape(grid.shape), {"long_name": _COLUMNS[key].format(name)}) for key, cells in results
+            GridVariable(key, cells.reshape(grid.shape), {"long_name": _COLUMNS[key].format(name)})
+            for key, cells in results
         ]
 
-    def default_grid(self, bounds: tuple[float, float, float, float] | None, cell: float | None) -> Grid:
+    def default_grid(self, bounds: tuple[float, float, float, float] | None, cell: float | None) -> MapGrid:
         """Unless told, the grid of the first raster, or else the stations' box with a margin, 200 cells across."""
         rasters = [covariate.raster for covariate in self.covariates if covariate.raster]
         if rasters and bounds is None and cell is None:
@@ -61,6 +62,6 @@ class FittedField:
             west, south, east, north = west - side / 50, south - side / 50, east + side / 50, north + side / 50
             if self.network.geographic:
                 south, north = max(south, -90), min(north, 90)
-        return Grid.covering(
+        return MapGrid.covering(
             (west, south, east, north), side / _CELLS_ACROSS if cell is None else cell, self.network.crs
         )

@@ -10,21 +10,21 @@ from typing import Any
 
 import numpy as np
 
-from radar_qc.files import write_atomically
-from radar_qc.stations.rasters import Grid
+from radar_qc._util.files import write_atomically
+from radar_qc.stations.rasters import MapGrid
 from radar_qc_models.spatial.base import Array
 
 GRID_SUFFIXES = (".nc", ".tif", ".tiff")
 
 
 @dataclass(frozen=True, eq=False)
-class Layer:
+class GridVariable:
     name: str
     values: Array
     attributes: dict[str, str]  # CF's: long_name, units, ...
 
 
-def write_grid(path: Path, grid: Grid, layers: Sequence[Layer], comment: str) -> None:
+def write_grid(path: Path, grid: MapGrid, layers: Sequence[GridVariable], comment: str) -> None:
     if path.suffix.lower() != ".nc":
         write_atomically(path, _geotiff(grid, layers, comment))
         return
@@ -35,7 +35,7 @@ def write_grid(path: Path, grid: Grid, layers: Sequence[Layer], comment: str) ->
 
 
 @contextmanager
-def netcdf(path: Path, grid: Grid) -> Iterator[Any]:
+def netcdf(path: Path, grid: MapGrid) -> Iterator[Any]:
     """An open file with the grid's coordinates. It appears under its name once it is whole."""
     import netCDF4
 
@@ -48,7 +48,7 @@ def netcdf(path: Path, grid: Grid) -> Iterator[Any]:
         draft.replace(path)
 
 
-def _add_coordinates(file: Any, grid: Grid) -> None:
+def _add_coordinates(file: Any, grid: MapGrid) -> None:
     file.setncatts({"Conventions": "CF-1.8", "source": f"radar-qc {version('radar-qc')}"})
     described = {axis.get("axis"): axis for axis in grid.crs.cs_to_cf()} if grid.crs else {}
     for name, centres in {"y": grid.y, "x": grid.x}.items():
@@ -68,11 +68,11 @@ def add_variable(file: Any, name: str, attributes: dict[str, str], *leading: str
     return variable
 
 
-def add_layer(file: Any, layer: Layer) -> None:
+def add_layer(file: Any, layer: GridVariable) -> None:
     add_variable(file, layer.name, layer.attributes)[:] = layer.values
 
 
-def _geotiff(grid: Grid, layers: Sequence[Layer], comment: str) -> bytes:
+def _geotiff(grid: MapGrid, layers: Sequence[GridVariable], comment: str) -> bytes:
     import rasterio
 
     with rasterio.MemoryFile() as memory:

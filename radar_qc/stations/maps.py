@@ -7,21 +7,23 @@ from pathlib import Path
 
 import numpy as np
 
-from radar_qc.files import write_atomically
-from radar_qc.stations.grid_files import Layer
-from radar_qc.stations.network import Network
-from radar_qc.stations.rasters import Grid
+from radar_qc._util.files import write_atomically
+from radar_qc.stations.grid_files import GridVariable
+from radar_qc.stations.network import StationNetwork
+from radar_qc.stations.rasters import MapGrid
 
 
 @dataclass(frozen=True)
 class Panel:
-    layer: Layer
+    layer: GridVariable
     colours: str = "viridis"
     limits: tuple[float, float] | None = None  # by default those of the layer
     shows_values: bool = False  # stations are filled with their own value's colour
 
 
-def draw_map(path: Path, grid: Grid, panels: Sequence[Panel], title: str, stations: Network | None = None) -> None:
+def draw_map(
+    path: Path, grid: MapGrid, panels: Sequence[Panel], title: str, stations: StationNetwork | None = None
+) -> None:
     """Cells without a value are grey."""
     from matplotlib.figure import Figure
 

@@ -49,7 +49,7 @@ class Covariate:
 
 
 @dataclass(frozen=True, eq=False)
-class Network:
+class StationNetwork:
     x: Array
     y: Array
     values: Array
@@ -103,7 +103,7 @@ def positions(table: Table, x: Name, y: Name, crs: CRS | None) -> tuple[Array, A
 
 def read_network(
     table: Table, x: Name, y: Name, value: Name, crs: CRS | None, covariates: Sequence[Covariate] = ()
-) -> Network:
+) -> StationNetwork:
     """Rows that lack anything are left out, and rows at one place averaged; the table's `tell` hears of both."""
     east, north = positions(table, x, y, crs)
     columns = np.array([east, north, table.numbers(value), *(c.at(east, north, crs, table) for c in covariates)])
@@ -116,10 +116,10 @@ def read_network(
     if not usable.any():
         raise InputError(f"{table.path}: no row has a position, a value and every covariate")
     east, north, values = columns[:3, usable]
-    return _merge_repeats(Network(east, north, values, columns[3:, usable], crs), table)
+    return _merge_repeats(StationNetwork(east, north, values, columns[3:, usable], crs), table)
 
 
-def _merge_repeats(network: Network, table: Table) -> Network:
+def _merge_repeats(network: StationNetwork, table: Table) -> StationNetwork:
     x = (network.x % 360).round(9) if network.geographic else network.x
     _, first, place, count = np.unique(x + 1j * network.y, return_index=True, return_inverse=True, return_counts=True)
     if count.max() == 1:

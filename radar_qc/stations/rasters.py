@@ -18,7 +18,7 @@ _DRIVERS = {".tif": "GTiff", ".tiff": "GTiff", ".asc": "AAIGrid", ".nc": "netCDF
 
 
 @dataclass(frozen=True)
-class Grid:
+class MapGrid:
     """Rows run from north to south. West and north are outer edges."""
 
     west: float
@@ -69,7 +69,7 @@ class Grid:
 
 @dataclass(frozen=True, eq=False)
 class Raster:
-    grid: Grid
+    grid: MapGrid
     values: Array  # NaN where there is none
 
     def at(self, x: Array, y: Array, crs: CRS | None) -> Array:
@@ -119,5 +119,5 @@ def read_raster(path: Path, crs: CRS | None = None) -> Raster:
     if not np.isfinite(values).any():
         raise InputError(f"{path}: no cell has a value")
     north = max(place.f, place.f + place.e * len(values))
-    grid = Grid(place.c, north, place.a, abs(place.e), values.shape, crs)
+    grid = MapGrid(place.c, north, place.a, abs(place.e), values.shape, crs)
     return Raster(grid, values if place.e < 0 else values[::-1])

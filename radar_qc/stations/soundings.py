@@ -8,7 +8,7 @@ import numpy as np
 
 from radar_qc.errors import InputError
 from radar_qc.stations.network import LATITUDE, LONGITUDE
-from radar_qc.stations.tables import Reading, Table, read_table, read_text
+from radar_qc.stations.tables import Table, TableOptions, read_table, read_text
 from radar_qc.stations.wet_delay import COLUMNS, Air, read_air
 
 _HIGHEST_TOP_HPA = 400  # with humidity ending lower down, the delay would be short by more than a few percent
@@ -24,7 +24,7 @@ class Sounding:
     latitude: float = np.nan
 
 
-def read_soundings(path: Path, reading: Reading) -> list[Sounding]:
+def read_soundings(path: Path, reading: TableOptions) -> list[Sounding]:
     text = read_text(path)
     if "%RAW%" in text:
         return [_spc(path, text)]
@@ -62,7 +62,7 @@ def _wyoming(path: Path, text: str, start: int, end: int) -> Sounding:
 
 def _table(path: Path, rows: dict[int, list[str]]) -> Table:
     cells = [[*row, "", "", ""][:4] for row in rows.values()]
-    return Table(path, _HEADER, cells, list(rows), ",", Reading(decimal=".", missing=["-9999", "-999"]))
+    return Table(path, _HEADER, cells, list(rows), ",", TableOptions(decimal=".", missing=["-9999", "-999"]))
 
 
 def _levels(table: Table) -> Air:
@@ -85,7 +85,7 @@ def _levels(table: Table) -> Air:
     return air[air.height_m >= np.maximum.accumulate(air.height_m)]
 
 
-def station_positions(path: Path, reading: Reading) -> dict[str, tuple[float, float]]:
+def station_positions(path: Path, reading: TableOptions) -> dict[str, tuple[float, float]]:
     """Longitude and latitude under every name that a table's row gives its station; the leftmost column wins."""
     table = read_table(path, [LONGITUDE, LATITUDE], reading)
     places = list(zip(table.numbers(LONGITUDE, coordinate=True), table.numbers(LATITUDE, coordinate=True), strict=True))

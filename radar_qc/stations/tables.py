@@ -12,8 +12,8 @@ from unicodedata import normalize
 
 import numpy as np
 
+from radar_qc._util.files import write_atomically
 from radar_qc.errors import InputError
-from radar_qc.files import write_atomically
 from radar_qc.stations.numbers import MISSING_WORDS, decimal_shown, missing_codes, parse_number
 from radar_qc_models.spatial.base import Array
 
@@ -28,7 +28,7 @@ Tell = Callable[[str], object]  # takes what the user should know
 
 
 @dataclass(frozen=True)
-class Reading:
+class TableOptions:
     """What the user has said about the tables, and where remarks on them go."""
 
     decimal: str | None = None
@@ -43,7 +43,7 @@ class Table:
     rows: list[list[str]]
     lines: list[int]  # each row's, in the file
     separator: str
-    reading: Reading
+    reading: TableOptions
 
     def __contains__(self, name: Name) -> bool:
         return bool(_positions(self.header, name))
@@ -122,9 +122,9 @@ def read_text(path: Path) -> str:
     return text
 
 
-def read_table(path: Path, needed: Sequence[Name], reading: Reading | None = None) -> Table:
+def read_table(path: Path, needed: Sequence[Name], reading: TableOptions | None = None) -> Table:
     """The header is the first line that, with some separator, names every needed column."""
-    text, reading = read_text(path), reading or Reading()
+    text, reading = read_text(path), reading or TableOptions()
     try:
         separator, header_line, header = _find_header(path, text, needed)
         body = [(line, row) for line, row in _split(text, separator, header_line) if row != header]

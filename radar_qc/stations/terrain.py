@@ -7,7 +7,7 @@ from scipy import ndimage
 
 from radar_qc.errors import UsageError
 from radar_qc.stations.network import Covariate
-from radar_qc.stations.rasters import Grid, Raster
+from radar_qc.stations.rasters import MapGrid, Raster
 from radar_qc_models.spatial.base import Array
 from radar_qc_models.spatial.globe import EARTH_RADIUS_KM
 
@@ -50,7 +50,7 @@ def terrain_covariates(dem: Raster, names: str | None) -> list[Covariate]:
     return [Covariate(name, raster=factors[name]) for name in wanted]
 
 
-def _cell_metres(grid: Grid) -> tuple[float, float]:
+def _cell_metres(grid: MapGrid) -> tuple[float, float]:
     """North to south and west to east, in the grid's middle. Unknown units are taken as metres."""
     if grid.geographic:
         degree = np.radians(1000 * EARTH_RADIUS_KM)

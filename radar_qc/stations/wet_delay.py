@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from radar_qc.errors import InputError
-from radar_qc.stations.tables import Name, Reading, Table, fold, read_table
+from radar_qc.stations.tables import Name, Table, TableOptions, fold, read_table
 from radar_qc_models.spatial import BackPropagation, Estimator, Places, Regression, k_folds
 from radar_qc_models.spatial.base import Array, Indices
 
@@ -76,7 +76,7 @@ def learned_models() -> dict[str, Estimator]:
     return {"regression": Regression(), "network": BackPropagation(hidden=(15,))}
 
 
-def read_surface(path: Path, reading: Reading) -> tuple[Table, Air]:
+def read_surface(path: Path, reading: TableOptions) -> tuple[Table, Air]:
     table = read_table(path, COLUMNS, reading)
     air = read_air(table)
     for row in np.flatnonzero((air.pressure_hpa < 300) | (air.height_m > 9000))[:1]:
@@ -84,7 +84,7 @@ def read_surface(path: Path, reading: Reading) -> tuple[Table, Air]:
     return table, air
 
 
-def read_examples(path: Path, reading: Reading) -> tuple[Air, Array, Indices]:
+def read_examples(path: Path, reading: TableOptions) -> tuple[Air, Array, Indices]:
     """Surface values, their `zwd_mm`, and ten folds, which keep a `station` together if there are several."""
     table, air = read_surface(path, reading)
     delays = table.numbers("zwd_mm")

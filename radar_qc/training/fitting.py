@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from radar_qc.classify import CONTEXT, SURE, heeded
+from radar_qc.classification.model import PAPER_FEATURES, Model, Primary, Samples, Stage
+from radar_qc.classification.networks import CONTEXT, SURE, limit_correction
 from radar_qc.errors import InputError
 from radar_qc.features.evidence import FEATURES_VERSION
-from radar_qc.learning import paper_targets, working_targets
-from radar_qc.model import PAPER_FEATURES, Judge, Model, Primary, Samples
+from radar_qc.learning.update import paper_targets, working_targets
 from radar_qc.training.sampling import Draw
 from radar_qc.volume import Floats
 from radar_qc_models.fuzzy import Learner, place_rules
@@ -56,10 +56,10 @@ def _primary(draws: Sequence[Draw], features: tuple[str, ...], design: Design, s
     drawn = np.random.default_rng(seed).choice(len(chances), REFERENCE_CELLS, p=chances)
     even = np.full(REFERENCE_CELLS, 1 / REFERENCE_CELLS, np.float32)
     reference = Samples(np.ascontiguousarray(samples.features[:, drawn]), samples.rain[drawn], even)
-    return Primary(Judge(features, learner.network), learner.information, reference)
+    return Primary(Stage(features, learner.network), learner.information, reference)
 
 
-def _correctors(odds: dict[Draw, Floats], seed: int) -> dict[str, Judge]:
+def _correctors(odds: dict[Draw, Floats], seed: int) -> dict[str, Stage]:
     """Each learns what to add to the odds, both as the primary gives them and as earlier correctors leave them."""
     correctors, corrected = {}, dict(odds)
     for name, design in CORRECTORS.items():
@@ -74,10 +74,10 @@ def _correctors(odds: dict[Draw, Floats], seed: int) -> dict[str, Judge]:
         ]
         offsets = np.concatenate([start[cells[draw]] for draw, start in starts])
         network = _logistic(_joined(parts), features, design, seed, offsets).network
-        correctors[name] = Judge(features, network)
+        correctors[name] = Stage(features, network)
         for draw in cells:
             change = network.predict(_matrix(draw, features, corrected[draw]))
-            corrected[draw] = corrected[draw] + heeded(name, change, draw.features) * draw.usable[name]
+            corrected[draw] = corrected[draw] + limit_correction(name, change, draw.features) * draw.usable[name]
     return correctors
 
 

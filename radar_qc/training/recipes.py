@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from numpy.random import Generator
 
 from radar_qc.training import synthetic
-from radar_qc.training.scans import Scan, with_spread_labels
+from radar_qc.training.scans import LabelledScan, with_spread_labels
 from radar_qc.training.variants import degraded, ducted, overlaid, rain_moved_in, rescanned, without
 
 _REAL = 10
@@ -13,16 +13,16 @@ VARIANTS = _REAL + 8
 
 
 def variants_of(
-    scans: list[Scan], partner: Callable[[], tuple[str, list[Scan]]], random: Generator
-) -> Iterator[tuple[set[str], list[Scan]]]:
+    scans: list[LabelledScan], partner: Callable[[], tuple[str, list[LabelledScan]]], random: Generator
+) -> Iterator[tuple[set[str], list[LabelledScan]]]:
     """Each variant, with the other radars whose echo is in it. `partner` gives another volume and its radar."""
     scans = with_spread_labels(scans)
     wet = any((scan.labels == 1).any() for scan in scans)
 
-    def again(source: list[Scan] = scans) -> list[Scan]:
+    def again(source: list[LabelledScan] = scans) -> list[LabelledScan]:
         return rescanned(source, random, random.uniform(-8, 4) if wet else random.uniform(-6, 7))
 
-    def finished(variant: list[Scan], cluttered: bool = False) -> tuple[set[str], list[Scan]]:
+    def finished(variant: list[LabelledScan], cluttered: bool = False) -> tuple[set[str], list[LabelledScan]]:
         if not cluttered:
             return set(), degraded(variant, random)
         radar, other = partner()
@@ -41,6 +41,6 @@ def variants_of(
         yield finished(overlaid(variant, make(variant, random)))
 
 
-def _has_ground_clutter(scans: list[Scan]) -> bool:
+def _has_ground_clutter(scans: list[LabelledScan]) -> bool:
     """Blooms seldom reach 40 dBZ."""
     return bool(((scans[0].labels == 0) & (scans[0].dbz > 40)).sum() > 100)

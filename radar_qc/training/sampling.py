@@ -8,15 +8,15 @@ import numpy as np
 from numpy.random import Generator
 
 from radar_qc import formats
-from radar_qc.cleaning import UNKNOWN_FR
+from radar_qc.classification.classifier import UNKNOWN_FR
 from radar_qc.features.evidence import Evidence
 from radar_qc.features.grid import AZIMUTHS
 from radar_qc.features.layer import Layer
 from radar_qc.features.scene import Scene
-from radar_qc.scores import CASE_BINS, require_labels
 from radar_qc.settings import Config
 from radar_qc.training import recipes
-from radar_qc.training.scans import Scan, scans_of, volume_of
+from radar_qc.training.scans import LabelledScan, scans_of, volume_of
+from radar_qc.training.scores import CASE_BINS, require_labels
 from radar_qc.volume import Floats, Moment
 
 MAX_CELLS = 600_000  # in all, which bounds the memory that training takes
@@ -52,7 +52,7 @@ def draws(
         yield from _draw(scans, {radar}, ORIGINAL_WEIGHT * cells, ORIGINAL_WEIGHT, random)
     chances = np.minimum(other_echo, CASE_BINS) + 1.0
 
-    def partner() -> tuple[str, list[Scan]]:
+    def partner() -> tuple[str, list[LabelledScan]]:
         return _read(paths[random.choice(len(paths), p=chances / chances.sum())], config)
 
     for path in progress(paths, "Varying"):
@@ -61,14 +61,14 @@ def draws(
             yield from _draw(variant, {radar, *others}, cells, 1, random)
 
 
-def _read(path: Path, config: Config) -> tuple[str, list[Scan]]:
+def _read(path: Path, config: Config) -> tuple[str, list[LabelledScan]]:
     radar, volume, _ = formats.load(path, config)
     with formats.naming(path):
         require_labels(volume)
         return radar, scans_of(volume)
 
 
-def _draw(scans: list[Scan], radars: set[str], count: int, weight: float, random: Generator) -> Iterator[Draw]:
+def _draw(scans: list[LabelledScan], radars: set[str], count: int, weight: float, random: Generator) -> Iterator[Draw]:
     """A draw for each layer. Cells are drawn by their cost; a larger case weighs more, up to a limit."""
     scene = Scene(volume_of(scans))
     costs = {layer: _costs(layer) for layer in scene.layers}

@@ -15,7 +15,7 @@ LN_PER_DB = np.float32(np.log(10) / 10)  # power = exp(dBZ x this)
 
 
 @dataclass(frozen=True, eq=False)
-class Scan:
+class LabelledScan:
     """A PPI with every moment on the gates of its reflectivity."""
 
     elevation: float
@@ -31,20 +31,20 @@ class Scan:
     def labels(self) -> Floats:
         return self.moments[Moment.LABEL]
 
-    def changed(self, moments: dict[Moment, np.ndarray]) -> "Scan":
+    def changed(self, moments: dict[Moment, np.ndarray]) -> "LabelledScan":
         return replace(self, moments=self.moments | moments)
 
 
-def scans_of(volume: Volume) -> list[Scan]:
-    sweeps = sorted(filter(Scene.judges, volume.sweeps), key=lambda sweep: sweep.fixed_angle)
+def scans_of(volume: Volume) -> list[LabelledScan]:
+    sweeps = sorted(filter(Scene.is_classifiable, volume.sweeps), key=lambda sweep: sweep.fixed_angle)
     return [_scan(sweep) for sweep in sweeps[:MAX_SWEEPS]]
 
 
-def volume_of(scans: list[Scan]) -> Volume:
+def volume_of(scans: list[LabelledScan]) -> Volume:
     return Volume(Site("variant", 0, 0, 0), [_sweep(scan) for scan in scans], "variant")
 
 
-def with_spread_labels(scans: list[Scan]) -> list[Scan]:
+def with_spread_labels(scans: list[LabelledScan]) -> list[LabelledScan]:
     """Labels carried to the echo beside and above them, where the other class is nowhere near.
 
     Whoever labels leaves out edges and upper sweeps. A model that never saw them would take them for other echo.
@@ -66,15 +66,15 @@ def with_spread_labels(scans: list[Scan]) -> list[Scan]:
     return spread
 
 
-def _scan(sweep: Sweep) -> Scan:
+def _scan(sweep: Sweep) -> LabelledScan:
     fields = {moment: sweep.fields[name] for moment, name in sweep.moments.items()}
     gates, order = fields[Moment.REFLECTIVITY].gates, np.argsort(sweep.azimuth, kind="stable")
     moments = {moment: field.gates.resample(field.decode(), gates)[order] for moment, field in fields.items()}
     moments.setdefault(Moment.LABEL, np.full_like(moments[Moment.REFLECTIVITY], np.nan))
-    return Scan(sweep.fixed_angle, sweep.azimuth[order], gates, moments)
+    return LabelledScan(sweep.fixed_angle, sweep.azimuth[order], gates, moments)
 
 
-def _sweep(scan: Scan) -> Sweep:
+def _sweep(scan: LabelledScan) -> Sweep:
     fields = {
         str(name): Field.of(values, scan.gates.first_m, scan.gates.spacing_m) for name, values in scan.moments.items()
     }

@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 from numpy.random import Generator
 
-from radar_qc.features.grid import beam_height_km
-from radar_qc.training.scans import LN_PER_DB, Scan
+from radar_qc.geometry import beam_height_km
+from radar_qc.training.scans import LN_PER_DB, LabelledScan
 from radar_qc.volume import Floats, Moment
 
 Cloud = Callable[[Floats, Floats, Floats], np.ndarray]  # dBZ, from km east, north and up
@@ -16,7 +16,7 @@ _WAVES = 24
 _BEAM_WIDTH = 1.0  # degrees
 
 
-def stratiform(scans: list[Scan], random: Generator) -> list[Scan]:
+def stratiform(scans: list[LabelledScan], random: Generator) -> list[LabelledScan]:
     """Rain or snow all around the radar. Like a bloom it is a disc that fades with range, but it is deeper."""
     top_km, surface_dbz = random.uniform(3.5, 9), random.uniform(-4, 32)
     melting_km, bright_band = random.uniform(-1.5, 0.5 * top_km), random.uniform(0, 9)
@@ -34,17 +34,19 @@ def stratiform(scans: list[Scan], random: Generator) -> list[Scan]:
     return _scanned(cloud, scans, random, random.uniform(*_RAIN_JITTER_DB), label=1)
 
 
-def showers(scans: list[Scan], random: Generator) -> list[Scan]:
+def showers(scans: list[LabelledScan], random: Generator) -> list[LabelledScan]:
     """Small, shallow cells, as in cold air over the sea. Like clutter they have little above them."""
     return _convection(scans, random, random.uniform(2, 4.5), random.uniform(18, 45), random.uniform(4, 8))
 
 
-def storms(scans: list[Scan], random: Generator) -> list[Scan]:
+def storms(scans: list[LabelledScan], random: Generator) -> list[LabelledScan]:
     """Deep cells, some with hail. Like clutter they are strong and steep, and near the radar no beam sees their top."""
     return _convection(scans, random, random.uniform(6, 14), random.uniform(45, 72), random.uniform(5, 14))
 
 
-def _convection(scans: list[Scan], random: Generator, top_km: float, peak_dbz: float, size_km: float) -> list[Scan]:
+def _convection(
+    scans: list[LabelledScan], random: Generator, top_km: float, peak_dbz: float, size_km: float
+) -> list[LabelledScan]:
     onset, softness = random.uniform(0.3, 1.6), 1.2 if peak_dbz < 45 else random.uniform(1.2, 2.2)
     cells, clusters = _Pattern(random, 1, size_km, 7 * size_km), _Pattern(random, random.uniform(0.3, 0.9), 60, 400)
 
@@ -56,7 +58,7 @@ def _convection(scans: list[Scan], random: Generator, top_km: float, peak_dbz: f
     return _scanned(cloud, scans, random, random.uniform(*_RAIN_JITTER_DB), label=1)
 
 
-def bloom(scans: list[Scan], random: Generator) -> list[Scan]:
+def bloom(scans: list[LabelledScan], random: Generator) -> list[LabelledScan]:
     """Birds or insects: a shallow layer, grainy where they are few, and brighter where they are seen side on."""
     top_km, peak_dbz, peak_at = random.uniform(0.8, 3.2), random.uniform(3, 30), random.uniform(0, 0.4)
     heading, aspect_db = random.uniform(0, np.pi), random.uniform(0, 3)
@@ -73,7 +75,9 @@ def bloom(scans: list[Scan], random: Generator) -> list[Scan]:
     return _scanned(cloud, scans, random, random.uniform(1.5, 4.5), label=0)
 
 
-def _scanned(cloud: Cloud, scans: list[Scan], random: Generator, jitter: float, label: int) -> list[Scan]:
+def _scanned(
+    cloud: Cloud, scans: list[LabelledScan], random: Generator, jitter: float, label: int
+) -> list[LabelledScan]:
     """The cloud's dBZ, averaged in power over the depth of the beam, leaning with the wind, and with sampling noise."""
     lean, made = random.normal(0, 1.5, 2).tolist(), []
     for scan in scans:
@@ -90,7 +94,7 @@ def _scanned(cloud: Cloud, scans: list[Scan], random: Generator, jitter: float, 
     return made
 
 
-def interference(scans: list[Scan], random: Generator) -> list[Scan]:
+def interference(scans: list[LabelledScan], random: Generator) -> list[LabelledScan]:
     """Transmitters and the sun: one power all along a ray, steady or in bursts."""
     sources = [
         (
@@ -116,7 +120,7 @@ def interference(scans: list[Scan], random: Generator) -> list[Scan]:
     return made
 
 
-def specks(scans: list[Scan], random: Generator) -> list[Scan]:
+def specks(scans: list[LabelledScan], random: Generator) -> list[LabelledScan]:
     """Aircraft, ships and other radars' pulses: dots at any height, scattered or strung along spirals."""
     count, dbz_at_100km, made = random.integers(100, 1500), random.uniform(10, 35), []
     for scan in scans:
@@ -149,6 +153,8 @@ class _Pattern:
         )
 
 
-def _labelled(scan: Scan, dbz: np.ndarray, label: int) -> Scan:
+def _labelled(scan: LabelledScan, dbz: np.ndarray, label: int) -> LabelledScan:
     dbz = dbz.astype(np.float32)
-    return Scan(scan.elevation, scan.azimuth, scan.gates, {Moment.REFLECTIVITY: dbz, Moment.LABEL: 0 * dbz + label})
+    return LabelledScan(
+        scan.elevation, scan.azimuth, scan.gates, {Moment.REFLECTIVITY: dbz, Moment.LABEL: 0 * dbz + label}
+    )

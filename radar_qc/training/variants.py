@@ -5,19 +5,19 @@ from dataclasses import replace
 import numpy as np
 from numpy.random import Generator
 
-from radar_qc.training.scans import LN_PER_DB, Scan
+from radar_qc.training.scans import LN_PER_DB, LabelledScan
 from radar_qc.volume import Floats, Gates, Moment
 
 Z, FILTERED, LABEL = Moment.REFLECTIVITY, Moment.FILTERED, Moment.LABEL
 
 
-def rescanned(scans: list[Scan], random: Generator, offset_db: float) -> list[Scan]:
+def rescanned(scans: list[LabelledScan], random: Generator, offset_db: float) -> list[LabelledScan]:
     """At another resolution, size, tilt, bearing and calibration."""
     gates = max(1, round(random.choice([250, 500, 1000, 1000, 2000]) / scans[0].gates.spacing_m))
     stretch, tilt, turn = random.uniform(0.8, 1.2), random.uniform(0.85, 1.2), random.integers(360)
     coarse = [_coarsened(scan, 2 if len(scan.azimuth) > 600 and gates > 1 else 1, gates) for scan in scans]
     return [
-        Scan(
+        LabelledScan(
             scan.elevation * tilt,
             (scan.azimuth + turn) % 360,
             Gates(scan.gates.first_m * stretch, scan.gates.spacing_m * stretch, scan.gates.count),
@@ -27,7 +27,7 @@ def rescanned(scans: list[Scan], random: Generator, offset_db: float) -> list[Sc
     ]
 
 
-def rain_moved_in(scans: list[Scan], random: Generator) -> list[Scan]:
+def rain_moved_in(scans: list[LabelledScan], random: Generator) -> list[LabelledScan]:
     """The rain alone, brought over the radar, where few labelled volumes have any."""
     shift_m, tilt, moved = random.uniform(15e3, 70e3), random.uniform(1, 1.6), []
     for scan in without(scans, label=0):
@@ -35,12 +35,14 @@ def rain_moved_in(scans: list[Scan], random: Generator) -> list[Scan]:
         first = min(int(shift_m / spacing), scan.gates.count // 2)
         moments = {name: values[:, first:] for name, values in scan.moments.items()}
         moved.append(
-            Scan(scan.elevation * tilt, scan.azimuth, Gates(spacing / 2, spacing, scan.gates.count - first), moments)
+            LabelledScan(
+                scan.elevation * tilt, scan.azimuth, Gates(spacing / 2, spacing, scan.gates.count - first), moments
+            )
         )
     return moved
 
 
-def ducted(scans: list[Scan], random: Generator) -> list[Scan]:
+def ducted(scans: list[LabelledScan], random: Generator) -> list[LabelledScan]:
     """Anomalous propagation: the lowest sweep's echo, met farther out by a beam bent down, and less by those above."""
     lowest, fading = scans[0], random.uniform(12, 40)
     shifted = replace(lowest.gates, first_m=lowest.gates.first_m + random.uniform(10e3, 110e3))
@@ -49,11 +51,11 @@ def ducted(scans: list[Scan], random: Generator) -> list[Scan]:
     for scan in scans:
         loss = np.float32(fading * (scan.elevation - lowest.elevation))
         faded = {name: moments[name] - loss for name in _reflectivities(lowest)}
-        ducts.append(Scan(scan.elevation, lowest.azimuth, lowest.gates, moments | faded))
+        ducts.append(LabelledScan(scan.elevation, lowest.azimuth, lowest.gates, moments | faded))
     return ducts
 
 
-def without(scans: list[Scan], label: int) -> list[Scan]:
+def without(scans: list[LabelledScan], label: int) -> list[LabelledScan]:
     """With no echo where there was this label."""
     hidden = [np.where(scan.labels == label, np.float32(np.nan), np.float32(0)) for scan in scans]
     return [
@@ -62,13 +64,13 @@ def without(scans: list[Scan], label: int) -> list[Scan]:
     ]
 
 
-def overlaid(scans: list[Scan], others: list[Scan]) -> list[Scan]:
+def overlaid(scans: list[LabelledScan], others: list[LabelledScan]) -> list[LabelledScan]:
     """With the echo of another volume added in power. Each bin takes its label and moments from the stronger."""
     low = [scan for scan in scans if scan.elevation <= others[-1].elevation + 0.8] or scans[:1]
     return [_overlaid(scan, min(others, key=lambda other: abs(other.elevation - scan.elevation))) for scan in low]
 
 
-def degraded(scans: list[Scan], random: Generator) -> list[Scan]:
+def degraded(scans: list[LabelledScan], random: Generator) -> list[LabelledScan]:
     """By a radar with fewer sweeps, a deafer receiver, more noise, poorer moments and a filter that also cuts rain."""
     if random.random() < 0.3:
         scans = scans[:1] + [scan for scan in scans[1:] if random.random() < 0.55]
@@ -106,7 +108,7 @@ def _faulty_filter(moments: dict[Moment, Floats], noise: Floats, faults: np.ndar
     return np.where(filtered > dbz - 6, filtered, np.float32(np.nan)) if blanks_cut else filtered
 
 
-def _reflectivities(scan: Scan) -> list[Moment]:
+def _reflectivities(scan: LabelledScan) -> list[Moment]:
     return [name for name in (Z, FILTERED) if name in scan.moments]
 
 
@@ -124,7 +126,7 @@ def _labels(rain: Floats, other: Floats, total: Floats, other_share: float) -> F
     )
 
 
-def _coarsened(scan: Scan, rays: int, gates: int) -> Scan:
+def _coarsened(scan: LabelledScan, rays: int, gates: int) -> LabelledScan:
     """Reflectivity is averaged in power; the other moments are thinned."""
     rows, columns = len(scan.azimuth) // rays, scan.gates.count // gates
     if rays * gates == 1 or not columns:
@@ -144,10 +146,10 @@ def _coarsened(scan: Scan, rays: int, gates: int) -> Scan:
     moments[LABEL] = _labels(rain, other, mean(powers[Z]), 0.6)
     spacing = scan.gates.spacing_m
     coarse = Gates(scan.gates.first_m + (gates - 1) / 2 * spacing, spacing * gates, columns)
-    return Scan(scan.elevation, scan.azimuth[: rows * rays].reshape(rows, rays).mean(axis=1), coarse, moments)
+    return LabelledScan(scan.elevation, scan.azimuth[: rows * rays].reshape(rows, rays).mean(axis=1), coarse, moments)
 
 
-def _overlaid(scan: Scan, other: Scan) -> Scan:
+def _overlaid(scan: LabelledScan, other: LabelledScan) -> LabelledScan:
     order = np.argsort(other.azimuth)
     rays = order[np.searchsorted(other.azimuth[order], scan.azimuth) % len(order)]
     added = {name: other.gates.resample(values[rays], scan.gates) for name, values in other.moments.items()}

@@ -6,14 +6,14 @@ from numpy.testing import assert_array_equal
 
 from radar_qc.errors import InputError
 from radar_qc.stations.numbers import missing_codes, parse_number
-from radar_qc.stations.tables import Reading, read_table
+from radar_qc.stations.tables import TableOptions, read_table
 
 
 @pytest.fixture
 def table(tmp_path):
     def read(text, **reading):
         (tmp_path / "t.csv").write_bytes(text.encode() if isinstance(text, str) else text)
-        return read_table(tmp_path / "t.csv", ["x", "rain"], Reading(**reading))
+        return read_table(tmp_path / "t.csv", ["x", "rain"], TableOptions(**reading))
 
     return read
 

@@ -4,11 +4,11 @@ from numpy.testing import assert_allclose
 from pyproj import CRS
 
 from radar_qc.errors import InputError
-from radar_qc.stations.grid_files import Layer, write_grid
-from radar_qc.stations.rasters import LONLAT, Grid, Raster, read_raster
+from radar_qc.stations.grid_files import GridVariable, write_grid
+from radar_qc.stations.rasters import LONLAT, MapGrid, Raster, read_raster
 from radar_qc.stations.terrain import terrain_factors
 
-GRID = Grid(0, 41_000, 1000, 1000, (41, 41))
+GRID = MapGrid(0, 41_000, 1000, 1000, (41, 41))
 
 
 def factors(heights, grid=GRID):
@@ -32,21 +32,23 @@ def test_a_peak_is_open_and_a_basin_below_sea_level_is_no_sea():
 
 
 def test_slope_on_a_grid_in_degrees():
-    grid = Grid(10, 60.205, 0.01, 0.01, (41, 41), LONLAT)
+    grid = MapGrid(10, 60.205, 0.01, 0.01, (41, 41), LONLAT)
     assert factors(grid.centres()[0] * 55_597.5, grid)["slope"][20, 20] == pytest.approx(45, abs=0.01)
 
 
 def test_lookup_is_bilinear_and_never_invents_a_value():
-    raster = Raster(Grid(179, 2, 1, 1, (2, 2), LONLAT), np.array([[1, 3], [np.nan, 5]]))
+    raster = Raster(MapGrid(179, 2, 1, 1, (2, 2), LONLAT), np.array([[1, 3], [np.nan, 5]]))
     found = raster.at(np.array([180, -179.5, 179.4, 170, np.nan]), np.array([1.5, 0.5, 0.5, 1, 1]), LONLAT)
     assert_allclose(found, [2, 5, np.nan, np.nan, np.nan])
 
 
 @pytest.mark.parametrize("name", ["a.nc", "a.tif"])
-@pytest.mark.parametrize("grid", [Grid(5e5, 6e6, 100, 100, (3, 4), CRS(32633)), Grid(10, 50, 1, 2, (3, 4), LONLAT)])
+@pytest.mark.parametrize(
+    "grid", [MapGrid(5e5, 6e6, 100, 100, (3, 4), CRS(32633)), MapGrid(10, 50, 1, 2, (3, 4), LONLAT)]
+)
 def test_gdal_reads_our_grids_back_in_place(tmp_path, name, grid):
     values = np.append(np.arange(11.0), np.nan).reshape(3, 4)
-    write_grid(tmp_path / name, grid, [Layer("rain", values, {})], "")
+    write_grid(tmp_path / name, grid, [GridVariable("rain", values, {})], "")
     raster = read_raster(tmp_path / name)
     assert_allclose(raster.values, values)
     assert_allclose(raster.grid.bounds, grid.bounds)

@@ -4,10 +4,10 @@ from datetime import UTC, datetime, timedelta
 from functools import cache
 
 from radar_qc import formats
+from radar_qc.pipeline import step
 from radar_qc.settings import Settings, site_key
 from radar_qc.simulate import SimulatedRadar
-from radar_qc.state import SiteState
-from radar_qc.step import step
+from radar_qc.state.site import SiteState
 from radar_qc.volume import Site
 
 START = datetime(2024, 5, 1, 21, tzinfo=UTC)

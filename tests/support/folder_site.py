@@ -1,10 +1,10 @@
 """The three folders of a folder service."""
 
-from radar_qc.files import write_atomically
-from radar_qc_streaming.folder.deployment import FolderDeployment
+from radar_qc._util.files import write_atomically
+from radar_qc_streaming.core.messages import Result
+from radar_qc_streaming.core.settings import ServiceSettings
+from radar_qc_streaming.folder.client import FolderDeployment
 from radar_qc_streaming.folder.journal import FILE_NAME
-from radar_qc_streaming.messages import Result
-from radar_qc_streaming.settings import ServiceSettings
 from support import feeds
 from support.processes import wait_for
 

@@ -2,10 +2,10 @@
 
 from contextlib import closing
 
-from radar_qc_streaming.kafka.deployment import KafkaDeployment
+from radar_qc_streaming.core.messages import Result, new_id
+from radar_qc_streaming.core.settings import ServiceSettings
+from radar_qc_streaming.kafka.client import KafkaDeployment
 from radar_qc_streaming.kafka.publisher import Publisher, store_input
-from radar_qc_streaming.messages import Result, new_id
-from radar_qc_streaming.settings import ServiceSettings
 from support import feeds
 from support.processes import wait_for
 

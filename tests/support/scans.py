@@ -5,11 +5,11 @@ from datetime import timedelta
 
 import numpy as np
 
+from radar_qc.pipeline import step
 from radar_qc.settings import Settings
 from radar_qc.simulate import SimulatedRadar
 from radar_qc.simulate.radar import START
-from radar_qc.state import SiteState
-from radar_qc.step import step
+from radar_qc.state.site import SiteState
 from radar_qc.volume import Field, Mode, Moment, Site, Sweep, Volume
 
 

@@ -8,8 +8,8 @@ import subprocess
 from contextlib import closing, suppress
 from pathlib import Path
 
+from radar_qc_streaming.core.settings import ServiceSettings
 from radar_qc_streaming.kafka.cluster import Cluster
-from radar_qc_streaming.settings import ServiceSettings
 from support.processes import wait_for
 
 LOCAL_KAFKA = Path(__file__).parents[2] / "deploy" / "kafka" / "local-kafka.sh"

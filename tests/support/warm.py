@@ -4,18 +4,18 @@ from pkgutil import resolve_name
 
 import pytest  # noqa: F401 (each process imports the script that started the tests)
 
-import radar_qc_streaming.commands.serve
+import radar_qc_streaming.cli.serve
 import radar_qc_streaming.dashboard.routes
-import radar_qc_streaming.folder.deployment
+import radar_qc_streaming.folder.client
 import radar_qc_streaming.folder.replay
-import radar_qc_streaming.folder.service
-import radar_qc_streaming.kafka.deployment
-import radar_qc_streaming.kafka.service
+import radar_qc_streaming.folder.runner
+import radar_qc_streaming.kafka.client
+import radar_qc_streaming.kafka.runner
 import radar_qc_streaming.monitoring.server  # noqa: F401
 from radar_qc import formats
+from radar_qc.pipeline import step
 from radar_qc.settings import Settings
-from radar_qc.state import SiteState
-from radar_qc.step import step
+from radar_qc.state.site import SiteState
 from radar_qc_streaming.cli import COMMANDS
 from support.feeds import scan
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from radar_qc.cleaned import NO_PROBABILITY, Cleaned, CleanedSweep, Reason
-from radar_qc.formats.cfradial.layout import Table
+from radar_qc.formats.cfradial.layout import SweepGroup
 from radar_qc.formats.cfradial.model import text
 from radar_qc.formats.output import PERCENT
 from radar_qc.formats.quantities import ORIGINAL
@@ -35,7 +35,7 @@ ATTRIBUTES: dict[str, dict[str, Any]] = {
 }
 
 
-def kept_originals(table: Table) -> dict[str, str]:
+def kept_originals(table: SweepGroup) -> dict[str, str]:
     """For each field that holds cleaned values in place of its own, the variable that has those."""
     variables = table.group.variables
     pairs = {name: name + ORIGINAL for name in table.fields if name + ORIGINAL in variables}
@@ -43,19 +43,19 @@ def kept_originals(table: Table) -> dict[str, str]:
     return {name: kept for name, kept in pairs.items() if text(variables[name].attributes().get("long_name")) == ours}
 
 
-def by_table(tables: list[Table], cleaned: Cleaned) -> Iterator[tuple[Table, list[CleanedSweep | None]]]:
+def by_table(tables: list[SweepGroup], cleaned: Cleaned) -> Iterator[tuple[SweepGroup, list[CleanedSweep | None]]]:
     results = iter(cleaned.sweeps)
     for table in tables:
         yield table, [next(results) for _ in table.places]
 
 
-def added_values(table: Table, results: list[CleanedSweep | None]) -> dict[str, NDArray]:
+def added_values(table: SweepGroup, results: list[CleanedSweep | None]) -> dict[str, NDArray]:
     """As `added_arrays`, but with QP from 0 to 1, or NaN."""
     arrays = added_arrays(table, results)
     return arrays | {"QP": PERCENT.unpack(arrays["QP"])}
 
 
-def added_arrays(table: Table, results: list[CleanedSweep | None]) -> dict[str, NDArray]:
+def added_arrays(table: SweepGroup, results: list[CleanedSweep | None]) -> dict[str, NDArray]:
     """ZE with NaN, and QP (in percent) with NO_PROBABILITY, where there is no value; QR has one everywhere."""
 
     def gather(array: str, fill: float, dtype: type) -> NDArray:

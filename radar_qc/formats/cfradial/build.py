@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from radar_qc.formats.cfradial.layout import Place, Table
+from radar_qc.formats.cfradial.layout import Place, SweepGroup
 from radar_qc.formats.cfradial.model import Group, Variable
 from radar_qc.formats.cfradial.reader import MODES, NOMINAL_TIME
 from radar_qc.formats.checks import check_shape
@@ -65,7 +65,7 @@ def angle_attributes(name: str) -> dict[str, Any]:
     return {"standard_name": f"ray_{name}_angle", "units": "degrees", "axis": f"radial_{name}_coordinate"}
 
 
-def single_table(volume: Volume) -> Table:
+def single_table(volume: Volume) -> SweepGroup:
     """CfRadial 1's root with no fields yet: every ray in one table, on one range axis."""
     sweeps = volume.sweeps
     gates = common_gates(field.gates for sweep in sweeps for field in sweep.fields.values())
@@ -87,7 +87,7 @@ def single_table(volume: Volume) -> Table:
     }
     attributes = {"Conventions": "CF/Radial instrument_parameters", "version": "1.4"} | global_attributes(volume)
     places = [Place(slice(int(end - count), int(end)), gates) for end, count in zip(ends, counts, strict=True)]
-    return Table("", Group(attributes, variables), (int(ends[-1]), gates.count), places)
+    return SweepGroup("", Group(attributes, variables), (int(ends[-1]), gates.count), places)
 
 
 def _ray_variables(volume: Volume) -> dict[str, Variable]:

@@ -1,6 +1,6 @@
 """CfRadial in a classic NetCDF file."""
 
-from radar_qc.files import Bytes
+from radar_qc._util.files import Bytes
 from radar_qc.formats.cfradial import netcdf
 from radar_qc.formats.cfradial import reader as cfradial
 from radar_qc.formats.checks import refusing, require

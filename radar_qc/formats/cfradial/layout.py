@@ -42,7 +42,7 @@ class Place:
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class SweepGroup:
     """A group whose variables hold sweeps: all of them in CfRadial 1, and one in CfRadial 2."""
 
     name: str  # of the group; empty for the root
@@ -85,4 +85,4 @@ class Table:
 @dataclass(frozen=True, eq=False)
 class CfRadialFile:
     root: Group
-    tables: list[Table]
+    tables: list[SweepGroup]

@@ -10,12 +10,12 @@ import numpy as np
 from h5py import h5ds, h5r
 from numpy.typing import NDArray
 
-from radar_qc.files import Bytes
+from radar_qc._util.files import Bytes
 from radar_qc.formats import limits
 from radar_qc.formats.cfradial.model import Group, Variable
 from radar_qc.formats.cfradial.values import DEFAULT_FILL
 from radar_qc.formats.checks import MAX_DEPTH, MAX_OBJECTS, require
-from radar_qc.formats.hdf5.draft import Draft
+from radar_qc.formats.hdf5.draft import NodeDraft
 from radar_qc.formats.hdf5.node import Node, check_size
 
 _BARE_DIMENSION = "This is a netCDF dimension but not a netCDF variable."
@@ -82,12 +82,12 @@ def _attributes(node: Node) -> dict[str, Any]:
 
 
 def to_bytes(root: Group) -> bytes:
-    file = Draft.new_file(ordered=True)
+    file = NodeDraft.new_file(ordered=True)
     _write_group(file, root, {}, iter(range(MAX_OBJECTS)))
     return file.to_bytes()
 
 
-def _write_group(draft: Draft, group: Group, inherited: dict[str, Draft], numbers: Iterator[int]) -> None:
+def _write_group(draft: NodeDraft, group: Group, inherited: dict[str, NodeDraft], numbers: Iterator[int]) -> None:
     draft.set(group.attributes)
     lengths = _declared(group, inherited)
     coordinates = {
@@ -112,7 +112,7 @@ def _write_group(draft: Draft, group: Group, inherited: dict[str, Draft], number
         _write_group(draft.group(name), member, scales, numbers)
 
 
-def _declared(group: Group, inherited: dict[str, Draft]) -> dict[str, int]:
+def _declared(group: Group, inherited: dict[str, NodeDraft]) -> dict[str, int]:
     """The group's own dimensions. An unlimited one is as long as the longest variable on it."""
     lengths = dict(group.dimensions)
     for variable in group.variables.values():
@@ -122,7 +122,7 @@ def _declared(group: Group, inherited: dict[str, Draft]) -> dict[str, int]:
     return lengths
 
 
-def _write_variable(draft: Draft, name: str, variable: Variable, shape: tuple[int, ...]) -> Draft:
+def _write_variable(draft: NodeDraft, name: str, variable: Variable, shape: tuple[int, ...]) -> NodeDraft:
     attributes = variable.attributes()
     fill = attributes.get("_FillValue", DEFAULT_FILL.get(variable.dtype.str[1:], 0))
     return draft.array(name, _padded(variable.load(), shape, fill), attributes)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from radar_qc.formats import checks, limits
 from radar_qc.formats.cfradial import values
 from radar_qc.formats.cfradial.added import kept_originals
-from radar_qc.formats.cfradial.layout import CfRadialFile, Table
+from radar_qc.formats.cfradial.layout import CfRadialFile, SweepGroup
 from radar_qc.formats.cfradial.model import Group, Variable, text
 from radar_qc.formats.cfradial.tables import find_tables
 from radar_qc.formats.cfradial.values import typical
@@ -40,7 +40,7 @@ def _site(root: Group, first_sweep: Group) -> Site:
     return Site(name, north, east, 0.0 if np.isnan(up) else up)
 
 
-def _sweeps(table: Table) -> Iterator[Sweep]:
+def _sweeps(table: SweepGroup) -> Iterator[Sweep]:
     variables, count = table.group.variables, len(table.places)
     azimuth, elevation = (values.numbers(variables[key]) for key in ("azimuth", "elevation"))
     time, speeds = values.seconds(variables["time"]), _optional(variables.get("nyquist_velocity"), len(azimuth))
@@ -72,7 +72,7 @@ def _mode(name: str) -> Mode:
     return next((mode for spelling, mode in (MODES | _OTHER_SPELLINGS).items() if spelling in name), Mode.OTHER)
 
 
-def _fields(table: Table, index: int) -> dict[str, Field]:
+def _fields(table: SweepGroup, index: int) -> dict[str, Field]:
     """A field that an earlier cleaning replaced is read from the original that it kept."""
     kept = kept_originals(table)
     names = [name for name in table.fields if name not in kept.values() and not name.endswith(NOT_SCANNED)]
@@ -80,7 +80,7 @@ def _fields(table: Table, index: int) -> dict[str, Field]:
     return {name: field for name, field in found.items() if field}
 
 
-def _field(table: Table, index: int, name: str, flags: str) -> Field | None:
+def _field(table: SweepGroup, index: int, name: str, flags: str) -> Field | None:
     variables, place = table.group.variables, table.places[index]
     variable, guarded = variables[name], checks.refusing(f"damaged variable {name}")
 

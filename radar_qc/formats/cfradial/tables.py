@@ -7,20 +7,20 @@ from numpy.typing import NDArray
 
 from radar_qc.formats import limits
 from radar_qc.formats.cfradial import values
-from radar_qc.formats.cfradial.layout import Place, Table
+from radar_qc.formats.cfradial.layout import Place, SweepGroup
 from radar_qc.formats.cfradial.model import Group
 from radar_qc.formats.checks import check_count, check_shape, require
 from radar_qc.volume import Gates
 
 
-def find_tables(root: Group) -> list[Table]:
+def find_tables(root: Group) -> list[SweepGroup]:
     groups = {"": root} | root.groups
     names = [name for name, group in groups.items() if {"azimuth", "range"} <= set(group.variables)]
     require(names, "neither ODIM_H5 nor CfRadial: it has no sweeps with azimuth and range")
     return [_table(name, groups[name]) for name in sorted(names, key=lambda name: (len(name), name))]
 
 
-def _table(name: str, group: Group) -> Table:
+def _table(name: str, group: Group) -> SweepGroup:
     variables = group.variables
     rays, reach = math.prod(variables["azimuth"].shape), variables["range"].shape[-1]
     check_count(rays, limits.MAX_RAYS, "rays")
@@ -30,10 +30,10 @@ def _table(name: str, group: Group) -> Table:
     points = max(each.shape[0] for each in variables.values() if len(each.shape) == 1)
     if "ray_n_gates" in variables and points > max(rays, reach):
         check_count(points, limits.MAX_BINS, "bins")
-        return Table(name, group, (points,), _ragged_places(group, spans, ranges, points))
+        return SweepGroup(name, group, (points,), _ragged_places(group, spans, ranges, points))
     check_shape(rays, reach)
     places = [Place(span, _gates(own)) for span, own in zip(spans, ranges, strict=True)]
-    return Table(name, group, (rays, reach), places)
+    return SweepGroup(name, group, (rays, reach), places)
 
 
 def _spans(group: Group, rays: int) -> list[slice]:

@@ -10,7 +10,7 @@ from radar_qc.cleaned import NO_PROBABILITY, Cleaned, CleanedSweep
 from radar_qc.formats.cfradial import netcdf
 from radar_qc.formats.cfradial.added import ATTRIBUTES, added_arrays, by_table, kept_originals
 from radar_qc.formats.cfradial.build import field_attributes, single_table
-from radar_qc.formats.cfradial.layout import CfRadialFile, Table
+from radar_qc.formats.cfradial.layout import CfRadialFile, SweepGroup
 from radar_qc.formats.cfradial.model import Group, Variable
 from radar_qc.formats.cfradial.reader import NOT_SCANNED
 from radar_qc.formats.checks import refusing
@@ -48,7 +48,7 @@ def _amend(source: CfRadialFile, cleaned: Cleaned, replaced: list[str]) -> bytes
     return netcdf.to_bytes(replace(root, groups=root.groups | groups))
 
 
-def _amended(table: Table, results: list[CleanedSweep | None], replaced: list[str]) -> Group:
+def _amended(table: SweepGroup, results: list[CleanedSweep | None], replaced: list[str]) -> Group:
     variables = {new: table.group.variables[name] for name, new in input_names(table.group.variables).items()}
     for name, kept in kept_originals(table).items():
         variables[name] = variables.pop(kept)
@@ -66,7 +66,7 @@ def _amended(table: Table, results: list[CleanedSweep | None], replaced: list[st
     return replace(table.group, variables=variables)
 
 
-def _converted(volume: Volume) -> Table:
+def _converted(volume: Volume) -> SweepGroup:
     table = single_table(volume)
     named = [converted_fields(sweep) for sweep in volume.sweeps]
     for name in all_names(named, math.prod(table.shape)):
@@ -74,7 +74,7 @@ def _converted(volume: Volume) -> Table:
     return table
 
 
-def _field_variables(table: Table, name: str, fields: list[Field | None]) -> dict[str, Variable]:
+def _field_variables(table: SweepGroup, name: str, fields: list[Field | None]) -> dict[str, Variable]:
     """A field and, for a reflectivity with unscanned bins, their flags: CfRadial 1 has one kind of missing value."""
     values = table.gather([(each.decode(), each.gates) if each else None for each in fields], np.nan, np.float32)
     attributes = field_attributes(name) | _native([each.gates if each else ABSENT for each in fields], table)
@@ -95,5 +95,5 @@ def _packed(dimensions: tuple[str, ...], values: Floats, attributes: dict[str, A
     return Variable.of(dimensions, codes, attributes | coding)
 
 
-def _native(own: list[Gates], table: Table) -> dict[str, Any]:
+def _native(own: list[Gates], table: SweepGroup) -> dict[str, Any]:
     return {} if own == [place.gates for place in table.places] else native_attribute(own, ABSENT)

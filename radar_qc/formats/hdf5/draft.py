@@ -18,7 +18,7 @@ _CHUNK_BYTES = 2**21
 _SMALL_BYTES = 2**12  # an array under this size is not worth compressing
 
 
-class Draft:
+class NodeDraft:
     """A group or array being written. No object records the time."""
 
     def __init__(self, handle: Any, ordered: bool) -> None:

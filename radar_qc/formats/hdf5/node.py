@@ -11,8 +11,8 @@ import numpy as np
 from h5py import h5a, h5d, h5f, h5g, h5l, h5o, h5p, h5t, h5z
 from numpy.typing import NDArray
 
+from radar_qc._util.files import Bytes
 from radar_qc.errors import InputError
-from radar_qc.files import Bytes
 from radar_qc.formats import limits
 from radar_qc.formats.checks import MAX_DEPTH, MAX_OBJECTS, require
 from radar_qc.formats.packing import inflate

@@ -1,6 +1,6 @@
 """An HDF5 file is ODIM_H5 or CfRadial. Its members tell which, since many files lack `Conventions`."""
 
-from radar_qc.files import Bytes
+from radar_qc._util.files import Bytes
 from radar_qc.formats.cfradial import netcdf
 from radar_qc.formats.cfradial import reader as cfradial
 from radar_qc.formats.checks import refusing

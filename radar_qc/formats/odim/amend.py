@@ -9,9 +9,9 @@ import numpy as np
 
 from radar_qc.cleaned import Cleaned, CleanedSweep
 from radar_qc.formats.grids import native_attribute, regrid
-from radar_qc.formats.hdf5.draft import Draft
+from radar_qc.formats.hdf5.draft import NodeDraft
 from radar_qc.formats.odim import groups
-from radar_qc.formats.odim.tree import TASKS, Level, OdimFile, Scan
+from radar_qc.formats.odim.tree import TASKS, Level, OdimFile, OdimScan
 from radar_qc.formats.output import HUNDREDTHS, unknown_rain
 from radar_qc.formats.packing import Packing
 from radar_qc.formats.quantities import ORIGINAL
@@ -22,7 +22,7 @@ _METADATA = ("what", "where", "how")
 
 
 def amend(source: OdimFile, cleaned: Cleaned, replaced: list[str]) -> bytes:
-    root, file = source.root, Draft.new_file(like=source.root.node)
+    root, file = source.root, NodeDraft.new_file(like=source.root.node)
     copier = _Copier(root, replaced, mend=bool(root.node["where"].attributes.get_id("lat").shape))
     what: dict[str, Any] = {}
     if len(source.scans) > 1 and root.text("what/object") == "SCAN":
@@ -42,7 +42,7 @@ class _Copier:
     replaced: list[str]
     mend: bool  # the producer stores single numbers as arrays, on which Py-ART and xradar fail
 
-    def add_dataset(self, dataset: Draft, scan: Scan, sweep: Sweep, result: CleanedSweep | None) -> None:
+    def add_dataset(self, dataset: NodeDraft, scan: OdimScan, sweep: Sweep, result: CleanedSweep | None) -> None:
         inherited = _differences(_how(scan.level), _how(self.root)) if scan.level.parent is not self.root else {}
         self.fill(dataset, scan.level, {"how": inherited} if inherited else {}, without=r"(data|quality)\d+")
         self._add_data(dataset, scan, sweep, result)
@@ -53,7 +53,7 @@ class _Copier:
         if result:
             groups.add_quality(dataset, len(quality) + 1, result, scan.gates, slice(None))
 
-    def _add_data(self, dataset: Draft, scan: Scan, sweep: Sweep, result: CleanedSweep | None) -> None:
+    def _add_data(self, dataset: NodeDraft, scan: OdimScan, sweep: Sweep, result: CleanedSweep | None) -> None:
         """Cleaned values take the place of DBZH and of any field replaced, whose originals follow the rest."""
         originals = scan.originals
         targets = ["DBZH", *(name for name in self.replaced if name in originals)] if result else []
@@ -67,7 +67,7 @@ class _Copier:
         for number, name in enumerate([name for name in originals if name in targets], len(order) + 1):
             self._add_copy(dataset, f"data{number}", originals[name], scan, {"what": {"quantity": name + ORIGINAL}})
 
-    def _add_cleaned(self, group: Draft, name: str, scan: Scan, sweep: Sweep, result: CleanedSweep) -> None:
+    def _add_cleaned(self, group: NodeDraft, name: str, scan: OdimScan, sweep: Sweep, result: CleanedSweep) -> None:
         """The cleaned values, coded as the producer's were, so that programs downstream see no change of kind."""
         model = scan.originals.get(name) or scan.originals[sweep.moments[Moment.REFLECTIVITY]]
         packing, dtype = _cleaned_packing(model, result)
@@ -76,7 +76,7 @@ class _Copier:
         self.fill(group, model, {"what": groups.what(name, packing), "how": how}, without="data")
         groups.add_array(group, regrid(codes, result.gates, scan.gates, packing.unscanned or 0))
 
-    def _add_copy(self, dataset: Draft, name: str, group: Level, scan: Scan, changes: Changes) -> None:
+    def _add_copy(self, dataset: NodeDraft, name: str, group: Level, scan: OdimScan, changes: Changes) -> None:
         assert group.parent
         if group.parent is not scan.level:  # from another file: it brings what it inherited there
             what = {
@@ -91,7 +91,7 @@ class _Copier:
         else:
             dataset.copy(group.parent.node, group.name, name)
 
-    def fill(self, group: Draft, level: Level, changes: Changes, without: str = "") -> None:
+    def fill(self, group: NodeDraft, level: Level, changes: Changes, without: str = "") -> None:
         """Copy a level's attributes and members, but for those whose names match `without`."""
         group.set(_plain(level.node.attributes))
         for name in dict.fromkeys([*level.node.members, *changes]):

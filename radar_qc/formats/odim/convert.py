@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from radar_qc.cleaned import Cleaned, CleanedSweep
 from radar_qc.formats.grids import ABSENT, common_gates, covering, native_attribute, regrid
-from radar_qc.formats.hdf5.draft import Draft
+from radar_qc.formats.hdf5.draft import NodeDraft
 from radar_qc.formats.odim import groups
 from radar_qc.formats.odim.tree import TASKS
 from radar_qc.formats.output import HUNDREDTHS, all_names, compact, converted_fields, unknown_rain
@@ -26,7 +26,7 @@ _MOST_RAYS = 8000  # whose angles fit an attribute in HDF5's oldest and most wid
 
 def convert(cleaned: Cleaned, replaced: list[str]) -> bytes:
     volume = cleaned.volume
-    file = Draft.new_file(ordered=max(len(sweep.azimuth) for sweep in volume.sweeps) > _MOST_RAYS)
+    file = NodeDraft.new_file(ordered=max(len(sweep.azimuth) for sweep in volume.sweeps) > _MOST_RAYS)
     _describe(file, volume)
     named = [converted_fields(sweep) for sweep in volume.sweeps]
     targets = list(dict.fromkeys(["DBZH", *replaced]))
@@ -44,7 +44,7 @@ def convert(cleaned: Cleaned, replaced: list[str]) -> bytes:
     return file.to_bytes()
 
 
-def _describe(file: Draft, volume: Volume) -> None:
+def _describe(file: NodeDraft, volume: Volume) -> None:
     site = volume.site
     number = re.fullmatch(r"WMO (\d+)", site.name)
     source = f"WMO:{number[1]}" if number else f"PLC:{re.sub('[,;:]', ' ', site.name)}"
@@ -63,7 +63,7 @@ def _instant(prefix: str, seconds: float) -> dict[str, str]:
 
 @dataclass(frozen=True)
 class _Dataset:
-    group: Draft
+    group: NodeDraft
     sweep: Sweep
     rays: NDArray[np.intp]  # the order to store them in: clockwise from north
     gates: Gates

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from radar_qc.cleaned import NO_PROBABILITY, CleanedSweep, Reason
 from radar_qc.formats.grids import native_attribute, regrid
-from radar_qc.formats.hdf5.draft import Draft
+from radar_qc.formats.hdf5.draft import NodeDraft
 from radar_qc.formats.odim.tree import TASKS
 from radar_qc.formats.output import PERCENT
 from radar_qc.formats.packing import Packing
@@ -26,11 +26,11 @@ def what(quantity: str, packing: Packing) -> dict[str, Any]:
     return {"quantity": quantity} | {name: np.float64(value) for name, value in codes.items()}
 
 
-def add_array(group: Draft, codes: NDArray) -> None:
+def add_array(group: NodeDraft, codes: NDArray) -> None:
     group.array("data", codes, _IMAGE if codes.dtype == np.uint8 else {})
 
 
-def add_group(dataset: Draft, name: str, codes: NDArray, what: dict[str, Any], how: dict[str, Any]) -> None:
+def add_group(dataset: NodeDraft, name: str, codes: NDArray, what: dict[str, Any], how: dict[str, Any]) -> None:
     group = dataset.group(name)
     add_array(group, codes)
     group.group("what", what)
@@ -38,7 +38,7 @@ def add_group(dataset: Draft, name: str, codes: NDArray, what: dict[str, Any], h
         group.group("how", how)
 
 
-def add_quality(dataset: Draft, number: int, result: CleanedSweep, gates: Gates, rays: slice | NDArray) -> None:
+def add_quality(dataset: NodeDraft, number: int, result: CleanedSweep, gates: Gates, rays: slice | NDArray) -> None:
     """Add the two quality groups, the first under `number`, on the dataset's gates and in its order of rays."""
     arrays = {"QP": (result.probability, NO_PROBABILITY), "QR": (result.reason, Reason.NO_ECHO)}
     for index, (name, (codes, fill)) in enumerate(arrays.items(), number):

@@ -10,7 +10,7 @@ from radar_qc.formats import checks, limits
 from radar_qc.formats.checks import require
 from radar_qc.formats.grids import NATIVE_GATES, narrowed
 from radar_qc.formats.hdf5.node import Node
-from radar_qc.formats.odim.tree import Level, OdimFile, Scan
+from radar_qc.formats.odim.tree import Level, OdimFile, OdimScan
 from radar_qc.formats.quantities import find_moments
 from radar_qc.formats.rays import middle_angle, mode_at
 from radar_qc.volume import Field, Gates, Mode, Site, Sweep, Volume
@@ -26,7 +26,7 @@ def read(root_node: Node) -> Volume:
     version = re.search(r"V(\d+)_(\d+)", str(root_node.attribute("Conventions")))
     rstart_m = 1.0 if version and (int(version[1]), int(version[2])) >= (2, 4) else 1000.0
     levels = root.numbered("dataset", limits.MAX_SWEEPS)
-    scans = [Scan(level, level.numbered("data"), level.numbered("quality"), rstart_m) for level in levels]
+    scans = [OdimScan(level, level.numbered("data"), level.numbered("quality"), rstart_m) for level in levels]
     sweeps = [_sweep(scan) for scan in scans]
     source = OdimFile(root, scans, kind == "SCAN" and len(scans) == 1)
     return checks.checked(Volume(site, sweeps, "odim", source, nominal=root.instant("")))
@@ -41,7 +41,7 @@ def _site_name(root: Level) -> str:
     return next((identifiers[key] for key in ("NOD", "RAD", "PLC", "WIGOS") if identifiers.get(key)), "")
 
 
-def _sweep(scan: Scan) -> Sweep:
+def _sweep(scan: OdimScan) -> Sweep:
     level = scan.level
     arrays = {name: (group, group.node["data"]) for name, group in (scan.originals | scan.added).items()}
     shapes = {array.id.shape for _, array in arrays.values()}

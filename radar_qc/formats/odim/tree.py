@@ -83,7 +83,7 @@ class Level:
 
 
 @dataclass(frozen=True, eq=False)
-class Scan:
+class OdimScan:
     """A dataset of the file."""
 
     level: Level
@@ -114,7 +114,7 @@ class Scan:
         places = [group.quantity for group in self.data]  # an original goes back to where its cleaned values stand
         return {name: groups[name] for name in (*places, *groups) if name in groups}
 
-    def joined(self, other: "Scan") -> "Scan":
+    def joined(self, other: "OdimScan") -> "OdimScan":
         """This dataset with the quantities that only the other has."""
         new = [group for name, group in other.originals.items() if name not in self.originals]
         return replace(self, data=self.data + new, quality=self.quality + (other.quality if new else []))
@@ -128,7 +128,7 @@ class Scan:
 @dataclass(frozen=True, eq=False)
 class OdimFile:
     root: Level
-    scans: list[Scan]  # one for each sweep
+    scans: list[OdimScan]  # one for each sweep
     is_scan: bool  # the file says that it is one sweep, rather than a volume
 
     @property

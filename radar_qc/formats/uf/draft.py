@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from radar_qc import direct_io
-from radar_qc.files import Bytes
+from radar_qc._util import direct_io
+from radar_qc._util.files import Bytes
 from radar_qc.formats import limits
 from radar_qc.formats.uf import kernels
 from radar_qc.formats.uf.layout import (

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from radar_qc.files import Bytes
+from radar_qc._util.files import Bytes
 from radar_qc.formats import limits
 from radar_qc.formats.uf import clock
 from radar_qc.formats.uf.layout import (

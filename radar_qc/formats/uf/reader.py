@@ -6,8 +6,8 @@ from itertools import pairwise
 
 import numpy as np
 
+from radar_qc._util.files import Bytes
 from radar_qc.errors import InputError
-from radar_qc.files import Bytes
 from radar_qc.formats import limits
 from radar_qc.formats.checks import is_empty, without_empty_total
 from radar_qc.formats.uf import kernels

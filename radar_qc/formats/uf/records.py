@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from radar_qc._util.files import Bytes
 from radar_qc.errors import InputError
-from radar_qc.files import Bytes
 from radar_qc.formats import limits
 from radar_qc.formats.uf import kernels
 from radar_qc.formats.uf.layout import DataHeader, Indices, Mandatory, Words, runs

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from radar_qc._util.files import Bytes
 from radar_qc.cleaned import NO_PROBABILITY, Cleaned
 from radar_qc.errors import InputError
-from radar_qc.files import Bytes
 from radar_qc.formats.uf import headers, kernels
 from radar_qc.formats.uf.draft import Draft, Track, assemble, copier
 from radar_qc.formats.uf.layout import BLANK, MISSING, PARTIAL, FieldHeader, Indices, Mandatory, Words, to_word

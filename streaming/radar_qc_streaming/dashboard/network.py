@@ -3,8 +3,8 @@
 from collections import Counter
 from datetime import datetime, timedelta
 
-from radar_qc_streaming.dashboard.troubles import LEVELS, Trouble, troubles
-from radar_qc_streaming.messages import DeadLetter, now
+from radar_qc_streaming.core.messages import DeadLetter, now
+from radar_qc_streaming.dashboard.alerts import LEVELS, Alert, troubles
 from radar_qc_streaming.monitoring.history import History, Radar
 
 RECENT_LETTERS = timedelta(hours=1)  # older ones are still listed, but are no longer trouble
@@ -29,12 +29,12 @@ def overview(history: History, backlog: dict[str, int], problem: str | None) -> 
     }
 
 
-def _rank(found: list[Trouble]) -> int:
+def _rank(found: list[Alert]) -> int:
     """A notice does not move a radar from its place."""
     return LEVELS.index(found[0].level if found else "notice")
 
 
-def _row(radar: Radar, moment: datetime, found: list[Trouble], backlog: int, failures: int) -> dict[str, object]:
+def _row(radar: Radar, moment: datetime, found: list[Alert], backlog: int, failures: int) -> dict[str, object]:
     return {
         "name": radar.name,
         "revision": radar.revision,

@@ -8,19 +8,20 @@ import msgspec
 import numpy as np
 
 from radar_qc import formats
+from radar_qc.classification.explain import ground_layer
 from radar_qc.cleaned import CleanedSweep
 from radar_qc.errors import InputError
-from radar_qc.explain import explain, ground_layer
 from radar_qc.features.scene import SAME_ELEVATION, Scene
+from radar_qc.pipeline import explain_bin, step
 from radar_qc.plot.raster import nearest_ray
-from radar_qc.state import SiteState
-from radar_qc.step import step
+from radar_qc.state.site import SiteState
 from radar_qc.volume import Moment, Volume
+from radar_qc_streaming.connect import open_deployment
+from radar_qc_streaming.core.client import Deployment
+from radar_qc_streaming.core.manifest import Manifest
+from radar_qc_streaming.core.messages import Result
+from radar_qc_streaming.core.settings import ServiceSettings
 from radar_qc_streaming.dashboard import planes
-from radar_qc_streaming.deployment import Deployment, open_deployment
-from radar_qc_streaming.head import Head
-from radar_qc_streaming.messages import Result
-from radar_qc_streaming.settings import ServiceSettings
 
 THUMBNAIL_CELLS = 180
 
@@ -28,7 +29,7 @@ THUMBNAIL_CELLS = 180
 class _Opened:
     """A published volume or, given the radar's head, that volume as today's model would clean it."""
 
-    def __init__(self, deployment: Deployment, result: Result, head: Head | None) -> None:
+    def __init__(self, deployment: Deployment, result: Result, head: Manifest | None) -> None:
         self._deployment, self.result, self.head = deployment, result, head
 
     @cached_property
@@ -58,7 +59,9 @@ class _Opened:
 
     def choices(self) -> dict[int, float]:
         """The elevation of each sweep that can be seen from above, lowest first."""
-        found = {index: float(one.fixed_angle) for index, one in enumerate(self.shown.sweeps) if Scene.judges(one)}
+        found = {
+            index: float(one.fixed_angle) for index, one in enumerate(self.shown.sweeps) if Scene.is_classifiable(one)
+        }
         if not found:
             raise InputError(f"{self.result.name} has no PPI sweep with reflectivity")
         return dict(sorted(found.items(), key=lambda pair: round(pair[1], 1)))
@@ -105,7 +108,7 @@ class Pictures:
         layers = {"after": planes.dbz_codes(cleaned.reflectivity), "reason": cleaned.reason}
         return planes.pack(opened.shown.sweeps[index], cleaned.gates, layers, {}, THUMBNAIL_CELLS)
 
-    def sweep(self, result: Result, head: Head | None, index: int | None, elevation: float | None) -> bytes:
+    def sweep(self, result: Result, head: Manifest | None, index: int | None, elevation: float | None) -> bytes:
         opened = self._open(result, head)
         cleaned = opened.cleaned(index := opened.choose(index, elevation))
         after = planes.dbz_codes(cleaned.reflectivity)
@@ -115,15 +118,15 @@ class Pictures:
         facts = {"index": index, "choices": list(opened.choices().items()), "site": opened.shown.site.name}
         return planes.pack(opened.shown.sweeps[index], cleaned.gates, layers, facts, None)
 
-    def ground(self, result: Result, head: Head | None, index: int | None, elevation: float | None) -> bytes:
+    def ground(self, result: Result, head: Manifest | None, index: int | None, elevation: float | None) -> bytes:
         opened = self._open(result, head)
         sweep = opened.shown.sweeps[index := opened.choose(index, elevation)]
-        field, mean = sweep.field(Moment.REFLECTIVITY), ground_layer(opened.shown, opened.state, index)
+        field, mean = sweep.field(Moment.REFLECTIVITY), ground_layer(opened.shown, opened.state.knowledge.ground, index)
         if field is None or mean is None:
             raise InputError("there is no ground map at this elevation yet")
         return planes.pack(sweep, field.gates, {"ground": planes.dbz_codes(mean)}, {}, None)
 
-    def explanation(self, result: Result, head: Head | None, index: int, azimuth: float, range_km: float) -> bytes:
+    def explanation(self, result: Result, head: Manifest | None, index: int, azimuth: float, range_km: float) -> bytes:
         """The bin is given by its place, since an output in another format may have other gates than its input."""
         opened = self._open(result, head)
         sweep = opened.input.sweeps[index] if index < len(opened.input.sweeps) else None
@@ -131,13 +134,13 @@ class Pictures:
             raise InputError(f"{result.name} has no reflectivity in sweep {index}")
         ray = int(nearest_ray(sweep.azimuth, np.array([azimuth]))[0][0])
         gate = round((1000 * range_km - field.gates.first_m) / field.gates.spacing_m)
-        return msgspec.json.encode(explain(opened.input, opened.state, result.settings, index, ray, gate))
+        return msgspec.json.encode(explain_bin(opened.input, opened.state, result.settings, index, ray, gate))
 
-    def versions(self, head: Head) -> bytes:
+    def versions(self, head: Manifest) -> bytes:
         state = self._deployment.state(head)
         return msgspec.json.encode({"current": state.version, "versions": state.versions})
 
-    def _open(self, result: Result, head: Head | None) -> _Opened:
+    def _open(self, result: Result, head: Manifest | None) -> _Opened:
         if not (self._last and (self._last.result, self._last.head) == (result, head)):
             self._last = _Opened(self._deployment, result, head)
         return self._last

@@ -6,8 +6,8 @@ from isal import igzip
 from matplotlib.colors import to_hex
 from numpy.typing import NDArray
 
+from radar_qc.classification.explain import WORDS
 from radar_qc.cleaned import FIRST_REMOVED, NO_PROBABILITY
-from radar_qc.explain import WORDS
 from radar_qc.plot import colours
 from radar_qc.plot.raster import nearest_ray
 from radar_qc.volume import Floats, Gates, Sweep

@@ -15,16 +15,17 @@ from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from radar_qc.errors import InputError, UsageError
+from radar_qc_streaming.connect import open_deployment
+from radar_qc_streaming.core.client import another_try
+from radar_qc_streaming.core.manifest import Manifest
+from radar_qc_streaming.core.messages import Order, Result
+from radar_qc_streaming.core.settings import ServiceSettings
+from radar_qc_streaming.core.status import IDLE_SECONDS, Status
 from radar_qc_streaming.dashboard.network import overview
-from radar_qc_streaming.dashboard.painter import Painter
-from radar_qc_streaming.deployment import another_try, open_deployment
-from radar_qc_streaming.head import Head
-from radar_qc_streaming.messages import Order, Result
+from radar_qc_streaming.dashboard.renderer import Renderer
 from radar_qc_streaming.monitoring.figures import Figures
 from radar_qc_streaming.monitoring.follower import Follower
 from radar_qc_streaming.monitoring.history import History, Radar
-from radar_qc_streaming.settings import ServiceSettings
-from radar_qc_streaming.status import IDLE_SECONDS, Status
 
 log = logging.getLogger(__name__)
 STATIC = Path(__file__).with_name("static")
@@ -50,12 +51,12 @@ class Dashboard:
     def __init__(self, service: ServiceSettings, status: Status) -> None:
         self._status, self._deployment = status, open_deployment(service)
         self._follower = Follower(self._deployment, service.keep_hours)
-        self._painter = Painter(
+        self._painter = Renderer(
             service, lambda: not service.kafka and any(n for radar, n in status.backlog.items() if radar)
         )
         self._closed = threading.Event()
         self._overview = -FRESH_SECONDS, b""
-        self._heads: dict[str, tuple[str, Head]] = {}  # by radar, with the revision that each is of
+        self._heads: dict[str, tuple[str, Manifest]] = {}  # by radar, with the revision that each is of
         self._thumbnails: dict[str, tuple[str, bytes]] = {}  # by radar, with the volume that each is of
         self._thumbnail_turn = asyncio.Lock()  # so that a radar view waits behind one thumbnail at most
 
@@ -162,7 +163,7 @@ class Dashboard:
             return radar
         raise InputError(f"no radar is called {name!r}")
 
-    async def _volume(self, request: Request) -> tuple[Result, Head | None]:
+    async def _volume(self, request: Request) -> tuple[Result, Manifest | None]:
         """With ?today, also the head whose model is to clean it anew."""
         radar = self._radar(request.path_params["radar"])
         result = next((one for one in radar.results if one.id == request.path_params["volume"]), None)
@@ -170,10 +171,10 @@ class Dashboard:
             raise InputError("that volume is no longer in the recent history")
         return result, await self._head(radar) if "today" in request.query_params else None
 
-    async def _head(self, radar: Radar) -> Head:
+    async def _head(self, radar: Radar) -> Manifest:
         if self._heads.get(radar.name, (None,))[0] != radar.revision:
             heads = await asyncio.to_thread(self._deployment.heads)
-            self._heads[radar.name] = radar.revision, heads.get(radar.name, Head(radar.name))
+            self._heads[radar.name] = radar.revision, heads.get(radar.name, Manifest(radar.name))
         return self._heads[radar.name][1]
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from radar_qc.errors import UsageError
-from radar_qc_streaming.arrivals import Place, Reader
+from radar_qc_streaming.core.inputs import ArchivePosition, Reader
 from radar_qc_streaming.folder.drop import files_in
 from radar_qc_streaming.folder.journal import Journal
 from radar_qc_streaming.folder.writers import signature_of
@@ -23,7 +23,7 @@ def archive_files(paths: Iterable[Path], leave_out: Sequence[Path]) -> list[Path
     return list(dict.fromkeys(files))
 
 
-def in_scan_order(files: list[Path], reader: Reader, journal: Journal, progress: Progress) -> list[Place]:
+def in_scan_order(files: list[Path], reader: Reader, journal: Journal, progress: Progress) -> list[ArchivePosition]:
     """Those that the journal does not list as done. Files that cannot be read come first."""
     new = [file for file in files if not journal.is_done_with(file, signature_of(file))]
     return sorted(reader.place(file) for file in progress(new, "Sorting by scan time", len(new)))

@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from radar_qc.errors import UsageError
-from radar_qc_streaming.arrivals import Parsed, Place, Reader, Rejected
+from radar_qc_streaming.core.inputs import ArchivePosition, Parsed, Reader, Rejected
+from radar_qc_streaming.core.settings import ServiceSettings
+from radar_qc_streaming.core.status import Status
 from radar_qc_streaming.folder.drop import DropFolder, Sighting
 from radar_qc_streaming.folder.journal import Journal
 from radar_qc_streaming.folder.writers import is_full_turn, is_open_for_writing, shape_of, signature_of
-from radar_qc_streaming.settings import ServiceSettings
-from radar_qc_streaming.status import Status
 
 log = logging.getLogger(__name__)
 OPEN_SECONDS = 900  # after which a writer that neither writes nor closes is given up on
@@ -37,7 +37,7 @@ class Intake:
         if not folder.is_dir():
             raise UsageError(f"{service.watch}: no such folder to watch")
         self._patience, self._reader, self._journal, self._status = service.patience_seconds, reader, journal, status
-        self._queues: dict[str, list[Place]] = {}  # heaps, by radar
+        self._queues: dict[str, list[ArchivePosition]] = {}  # heaps, by radar
         self._queued: dict[Path, Sighting] = {}
         self._firsts: set[Path] = set()  # held back only because their radar is new
         self._drop = DropFolder(folder, service.settle_seconds, self._is_known, [path.resolve() for path in leave_out])
@@ -60,7 +60,7 @@ class Intake:
         reading, arrived = finished.reading, finished.reading.arrival.arrived.timestamp()
         self._queued[finished.path] = Sighting(finished.path, finished.signature, arrived, arrived)
         radar = reading.radar if isinstance(reading, Parsed) else ""
-        heapq.heappush(self._queues.setdefault(radar, []), Place(0, radar, finished.path))
+        heapq.heappush(self._queues.setdefault(radar, []), ArchivePosition(0, radar, finished.path))
 
     def _is_known(self, path: Path, signature: str) -> bool:
         return (path in self._queued and self._queued[path].signature == signature) or self._journal.knows(
@@ -77,12 +77,12 @@ class Intake:
                 break
             if sighting.path not in self._queued:
                 alone = len(sightings) == 1 and not self._queues  # and so in no need of sorting
-                place = Place(0, "", sighting.path) if alone else self._reader.place(sighting.path)
+                place = ArchivePosition(0, "", sighting.path) if alone else self._reader.place(sighting.path)
                 heapq.heappush(self._queues.setdefault(place.radar, []), place)
             self._queued[sighting.path] = sighting
             self._status.beat()
 
-    def _pop(self) -> tuple[Place, Place | None]:
+    def _pop(self) -> tuple[ArchivePosition, ArchivePosition | None]:
         radar = next(iter(self._queues))
         places = self._queues.pop(radar)
         place = heapq.heappop(places)
@@ -90,7 +90,7 @@ class Intake:
             self._queues[radar] = places
         return place, places[0] if places and radar else None
 
-    def _examine(self, place: Place, following: Place | None) -> Finished | None:
+    def _examine(self, place: ArchivePosition, following: ArchivePosition | None) -> Finished | None:
         sighting = self._queued.pop(place.path)
         if self._is_held_open(sighting):
             return None
@@ -106,7 +106,7 @@ class Intake:
             return None
         return Finished(place.path, sighting.signature, reading, following is not None and following.time == place.time)
 
-    def _doubt(self, path: Path, reading: Parsed | Rejected, following: Place | None) -> tuple[str, float]:
+    def _doubt(self, path: Path, reading: Parsed | Rejected, following: ArchivePosition | None) -> tuple[str, float]:
         """Why the writer may only have paused, and how long the file must lie unchanged."""
         if isinstance(reading, Rejected):
             return "it cannot be read yet", self._patience / 3

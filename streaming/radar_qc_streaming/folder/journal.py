@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from radar_qc.errors import UsageError
-from radar_qc_streaming.arrivals import input_id
-from radar_qc_streaming.head import Head
-from radar_qc_streaming.messages import Applied, Blob, DeadLetter, Event, Request, Result, decode, encode
-from radar_qc_streaming.names import safe_name
-from radar_qc_streaming.store import Unavailable
+from radar_qc_streaming.core.inputs import input_id
+from radar_qc_streaming.core.manifest import Manifest
+from radar_qc_streaming.core.messages import Applied, Blob, DeadLetter, Event, Request, Result, decode, encode
+from radar_qc_streaming.core.names import safe_name
+from radar_qc_streaming.core.store import Unavailable
 
 FILE_NAME = "journal.sqlite"
 VERSION = 1
@@ -70,14 +70,14 @@ class Journal:
         finally:
             self._db.rollback()
 
-    def head(self, radar: str) -> Head:
+    def head(self, radar: str) -> Manifest:
         rows = self._run("SELECT head FROM heads WHERE radar = ?", radar)
-        return decode(rows[0][0], Head) if rows else Head(radar)
+        return decode(rows[0][0], Manifest) if rows else Manifest(radar)
 
-    def heads(self) -> dict[str, Head]:
-        return {radar: decode(head, Head) for radar, head in self._run("SELECT radar, head FROM heads")}
+    def heads(self) -> dict[str, Manifest]:
+        return {radar: decode(head, Manifest) for radar, head in self._run("SELECT radar, head FROM heads")}
 
-    def set_head(self, head: Head) -> None:
+    def set_head(self, head: Manifest) -> None:
         self._run("REPLACE INTO heads VALUES (?, ?)", head.radar, encode(head))
 
     def add_event(self, event: Event) -> None:

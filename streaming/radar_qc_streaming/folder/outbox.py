@@ -4,11 +4,11 @@ import logging
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from radar_qc import direct_io
-from radar_qc.files import Bytes, sync
+from radar_qc._util import direct_io
+from radar_qc._util.files import Bytes, sync
+from radar_qc_streaming.core.messages import Blob
+from radar_qc_streaming.core.names import tagged
 from radar_qc_streaming.folder.journal import Journal
-from radar_qc_streaming.messages import Blob
-from radar_qc_streaming.names import tagged
 
 log = logging.getLogger(__name__)
 

@@ -13,17 +13,18 @@ from datetime import UTC, datetime
 from itertools import zip_longest
 from pathlib import Path
 
-from radar_qc import formats, state_folder
+from radar_qc import formats
+from radar_qc.batch.jobs import FORK, follow
 from radar_qc.errors import InputError, UsageError
-from radar_qc.jobs import FORK, follow
 from radar_qc.settings import Config
-from radar_qc_streaming.arrivals import Place
+from radar_qc.state import folder as state_folder
+from radar_qc_streaming.core.inputs import ArchivePosition
+from radar_qc_streaming.core.messages import Applied, Event, Order
+from radar_qc_streaming.core.names import safe_name
+from radar_qc_streaming.core.settings import ServiceSettings
 from radar_qc_streaming.folder.archive import Progress, archive_files, in_scan_order
-from radar_qc_streaming.folder.feed import FolderFeed
+from radar_qc_streaming.folder.commit import FolderFeed
 from radar_qc_streaming.folder.writers import signature_of
-from radar_qc_streaming.messages import Applied, Event, Order
-from radar_qc_streaming.names import safe_name
-from radar_qc_streaming.settings import ServiceSettings
 
 END_OF_TIME = datetime.max.replace(tzinfo=UTC)
 SAME_SCAN_SECONDS = 300  # the files of one volume are no further apart
@@ -34,7 +35,7 @@ class RadarRun:
     """One radar's share of a replay."""
 
     radar: str
-    places: list[Place]
+    places: list[ArchivePosition]
     contested: set[Path]
     actions: list[Applied]
 

@@ -1,65 +1,66 @@
-"""Mending what kafka-python 3.0.13, to which the project is pinned, gets wrong. See also transactions.py."""
+"""A Kafka deployment as seen from outside: through its topics and its store."""
 
-import logging
-from collections.abc import Callable
-from typing import Any, TypeVar
+import threading
+from collections.abc import Iterator
+from contextlib import closing
+from datetime import datetime
+from functools import cached_property
 
-from kafka import KafkaProducer, errors
-from kafka.consumer.fetcher import Fetcher
-from kafka.net.compat import KafkaNetClient
-
-Client = TypeVar("Client")
-
-
-class _BootstrapFailures(logging.Filter):
-    """Why a first connection failed (a wrong password, an unknown certificate) is only ever logged."""
-
-    cause: Exception | None = None  # a refusal, which not every try hears before the hang-up; else the first error
-
-    def filter(self, record: logging.LogRecord) -> bool:
-        error = next((value for value in record.args or () if isinstance(value, Exception)), None)
-        if self.cause is None or isinstance(error, errors.SaslAuthenticationFailedError):
-            self.cause = error
-        return False
+from radar_qc_streaming.core.client import Deployment, unsettled
+from radar_qc_streaming.core.manifest import Manifest
+from radar_qc_streaming.core.messages import Applied, Blob, DeadLetter, Event, Request, decode
+from radar_qc_streaming.core.settings import ServiceSettings
+from radar_qc_streaming.core.store import Store
+from radar_qc_streaming.kafka.cluster import Cluster
+from radar_qc_streaming.kafka.publisher import Publisher
+from radar_qc_streaming.kafka.state_topic import read_committed
+from radar_qc_streaming.kafka.stores import Stores
 
 
-def _contains_abort_marker(_: object, batch: Any) -> bool:
-    """The client's own raises on the empty control batches that compaction leaves."""
-    record = next(batch, None) if batch.is_control_batch else None
-    return bool(record and record.abort)
+class KafkaDeployment(Deployment):
+    def __init__(self, service: ServiceSettings) -> None:
+        self.cluster = Cluster(service)
 
+    @cached_property
+    def stores(self) -> Stores:
+        return Stores(self.cluster.service)
 
-_failures = _BootstrapFailures()
-logging.getLogger("kafka").setLevel(logging.CRITICAL)  # at DEBUG it logs its configuration, passwords included
-logging.getLogger("kafka.net.manager").setLevel(logging.WARNING)
-logging.getLogger("kafka.net.manager").addFilter(_failures)
-Fetcher.PartitionRecords._contains_abort_marker = _contains_abort_marker
+    @property
+    def store(self) -> Store:
+        return self.stores.own
 
+    def events(self, since: datetime, stop: threading.Event | None = None) -> Iterator[Event]:
+        for record in self.cluster.read(self.cluster.all_of(self.cluster.results), since, stop):
+            yield decode(record.value)
 
-def cause_of(error: errors.KafkaError) -> Exception:
-    return (_failures.cause if "Unable to bootstrap" in str(error) else None) or error
+    def submit(self, request: Request) -> None:
+        with closing(Publisher(self.cluster.service)) as publisher:
+            publisher.send(request)
 
+    def heads(self) -> dict[str, Manifest]:
+        return read_committed(self.cluster).heads
 
-def connect(kind: Callable[..., Client], options: dict[str, object]) -> Client:
-    """A client that cannot reach a broker would leave its thread and sockets behind, at every try of a long outage."""
-    networks: list[KafkaNetClient] = []
+    def actions(self) -> list[Applied]:
+        return [
+            applied
+            for applied in self._all(self.cluster.actions)
+            if isinstance(applied, Applied) and not applied.refused
+        ]
 
-    def network(**configs: object) -> KafkaNetClient:
-        networks.append(KafkaNetClient(**configs))
-        return networks[-1]
+    def dead_letters(self) -> list[DeadLetter]:
+        return unsettled(self._all(self.cluster.dead_letters))
 
-    _failures.cause = None
-    try:
-        return kind(**options, kafka_client=network)
-    except BaseException:
-        for one in networks:
-            one.close()
-        raise
+    def read(self, blob: Blob) -> bytes:
+        return self.stores.read(blob)
 
+    def waiting(self) -> dict[int, list[str]]:
+        """The keys of the records that no worker has processed yet, by partition."""
+        sources = self.cluster.all_of(self.cluster.volumes)
+        done = self.cluster.group_offsets(self.cluster.group, sources)
+        waiting = {source.partition: list[str]() for source in sources}
+        for record in self.cluster.read(sources, done):
+            waiting[record.partition].append((record.key or b"").decode(errors="replace"))
+        return waiting
 
-def close_producer(producer: KafkaProducer) -> None:
-    """At once: every record that matters has been waited for."""
-    try:
-        producer.close(timeout=0)
-    except errors.KafkaError:  # it gives up before it has stopped its thread
-        producer._sender.force_close()
+    def _all(self, topic: str) -> Iterator[Event]:
+        return (decode(record.value) for record in self.cluster.read(self.cluster.all_of(topic)))

@@ -12,9 +12,9 @@ from kafka.consumer.fetcher import ConsumerRecord
 from kafka.partitioner import murmur2
 
 from radar_qc.errors import UsageError
-from radar_qc_streaming.kafka.client import cause_of, connect
-from radar_qc_streaming.settings import ServiceSettings
-from radar_qc_streaming.store import Unavailable
+from radar_qc_streaming.core.settings import ServiceSettings
+from radar_qc_streaming.core.store import Unavailable
+from radar_qc_streaming.kafka.patches import cause_of, connect
 
 READ_SECONDS = 120  # without progress; an open transaction of a dead worker holds readers back until it expires
 REFUSALS = (errors.SaslAuthenticationFailedError, errors.AuthorizationError, errors.UnsupportedSaslMechanismError)

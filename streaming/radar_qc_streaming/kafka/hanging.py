@@ -13,8 +13,8 @@ from kafka import KafkaAdminClient, TopicPartition, errors
 from kafka.admin import AbortTransactionSpec, ProducerState, TransactionDescription, TransactionState
 
 from radar_qc.errors import UsageError
+from radar_qc_streaming.core.store import Unavailable
 from radar_qc_streaming.kafka.cluster import Cluster
-from radar_qc_streaming.store import Unavailable
 
 log = logging.getLogger(__name__)
 GROUP_OFFSETS = "__consumer_offsets"

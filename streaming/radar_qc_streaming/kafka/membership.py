@@ -10,10 +10,10 @@ from kafka.consumer.fetcher import ConsumerRecord
 from kafka.coordinator.assignors.roundrobin import RoundRobinPartitionAssignor
 from kafka.structs import ConsumerGroupMetadata
 
-from radar_qc_streaming.head import Head
+from radar_qc_streaming.core.manifest import Manifest
+from radar_qc_streaming.core.status import STUCK_SECONDS
 from radar_qc_streaming.kafka.cluster import Cluster
 from radar_qc_streaming.kafka.state_topic import read_committed
-from radar_qc_streaming.status import STUCK_SECONDS
 
 QUEUE_LENGTH = 8  # from which a partition is not fetched
 
@@ -25,7 +25,7 @@ class Share:
     source: TopicPartition
     member: ConsumerGroupMetadata  # as it was when the partition was assigned
     offset: int  # the next to process
-    heads: dict[str, Head]
+    heads: dict[str, Manifest]
     queue: deque[ConsumerRecord] = field(default_factory=deque)
     blocked_until: float = 0.0
     problem: str | None = None  # why it is blocked

@@ -9,21 +9,21 @@ from pathlib import Path
 
 from kafka import KafkaProducer
 
-from radar_qc import state_folder
+from radar_qc._util.files import Bytes
 from radar_qc.errors import InputError
-from radar_qc.files import Bytes
 from radar_qc.settings import Config
-from radar_qc_streaming.arrivals import Parsed, Place, Reader, Rejected
+from radar_qc.state import folder as state_folder
+from radar_qc_streaming.core.inputs import ArchivePosition, Parsed, Reader, Rejected
+from radar_qc_streaming.core.messages import Notice, Request, encode, new_id
+from radar_qc_streaming.core.settings import ServiceSettings
+from radar_qc_streaming.core.status import IDLE_SECONDS, RETRY_SECONDS, Status
+from radar_qc_streaming.core.store import FolderStore, Store, Unavailable, open_store
 from radar_qc_streaming.folder.archive import Progress, archive_files, in_scan_order
 from radar_qc_streaming.folder.intake import Intake
 from radar_qc_streaming.folder.journal import Journal, KnownFile
 from radar_qc_streaming.folder.writers import shape_of, signature_of
-from radar_qc_streaming.kafka.client import close_producer
 from radar_qc_streaming.kafka.cluster import Cluster
-from radar_qc_streaming.messages import Notice, Request, encode, new_id
-from radar_qc_streaming.settings import ServiceSettings
-from radar_qc_streaming.status import IDLE_SECONDS, RETRY_SECONDS, Status
-from radar_qc_streaming.store import FolderStore, Store, Unavailable, open_store
+from radar_qc_streaming.kafka.patches import close_producer
 
 log = logging.getLogger(__name__)
 
@@ -116,7 +116,7 @@ def _send_once(publisher: Publisher, journal: Journal, path: Path, signature: st
                 journal.add_shape(reading.radar, shape_of(reading.volume))
 
 
-def _paced(places: Iterable[Place], speed: float | None) -> Iterator[Place]:
+def _paced(places: Iterable[ArchivePosition], speed: float | None) -> Iterator[ArchivePosition]:
     origin = None
     for place in places:
         if speed and place.radar:

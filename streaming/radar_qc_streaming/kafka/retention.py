@@ -8,12 +8,12 @@ from contextlib import closing, suppress
 from kafka import TopicPartition
 
 from radar_qc.errors import InputError
-from radar_qc_streaming.deployment import unsettled
+from radar_qc_streaming.core.client import unsettled
+from radar_qc_streaming.core.messages import Notice, Result, decode
+from radar_qc_streaming.core.settings import ServiceSettings
 from radar_qc_streaming.kafka.cluster import Cluster
 from radar_qc_streaming.kafka.state_topic import read_committed
 from radar_qc_streaming.kafka.stores import Stores
-from radar_qc_streaming.messages import Notice, Result, decode
-from radar_qc_streaming.settings import ServiceSettings
 
 GRACE_SECONDS = 3600  # a younger file may belong to a transaction that is still to commit
 OURS = re.compile(r"((inputs|outputs)/[^/]+|set-aside)/[0-9a-f]{16}/[^/]+")

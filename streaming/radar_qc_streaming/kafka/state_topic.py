@@ -9,16 +9,16 @@ from dataclasses import dataclass, field
 from kafka import TopicPartition
 
 from radar_qc.errors import UsageError
-from radar_qc_streaming.head import Head
+from radar_qc_streaming.core.manifest import Manifest
+from radar_qc_streaming.core.messages import decode
 from radar_qc_streaming.kafka.cluster import Cluster
-from radar_qc_streaming.messages import decode
 
 OFFSET_KEY = b"@next-offset"  # no radar has such a name
 
 
 @dataclass
 class Committed:
-    heads: dict[str, Head] = field(default_factory=dict)
+    heads: dict[str, Manifest] = field(default_factory=dict)
     offsets: dict[int, int] = field(default_factory=dict)  # by partition
 
 
@@ -34,7 +34,7 @@ def read_committed(
         if key == OFFSET_KEY:
             committed.offsets[partition] = int(value)
         elif value:
-            head = decode(value, Head)
+            head = decode(value, Manifest)
             if cluster.partition_of(head.radar) != partition:
                 raise UsageError(f"{cluster.state} has had partitions added, which parts radars from their states")
             committed.heads[head.radar] = head

@@ -5,9 +5,9 @@ from typing import Literal
 from msgspec import Struct
 
 from radar_qc.errors import InputError, UsageError
-from radar_qc_streaming.messages import Blob, decode, encode
-from radar_qc_streaming.settings import ServiceSettings
-from radar_qc_streaming.store import Unavailable, check_size, open_store
+from radar_qc_streaming.core.messages import Blob, decode, encode
+from radar_qc_streaming.core.settings import ServiceSettings
+from radar_qc_streaming.core.store import Unavailable, check_size, open_store
 
 MARKER = "radar-qc-store.json"
 

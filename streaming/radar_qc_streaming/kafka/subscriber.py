@@ -6,14 +6,14 @@ from pathlib import Path
 
 from kafka import OffsetAndMetadata, TopicPartition
 
+from radar_qc._util.files import write_atomically
 from radar_qc.errors import InputError
-from radar_qc.files import write_atomically
+from radar_qc_streaming.core.messages import Event, Result, decode
+from radar_qc_streaming.core.names import safe_name, tagged
+from radar_qc_streaming.core.settings import ServiceSettings
+from radar_qc_streaming.core.status import RETRY_SECONDS, Status
 from radar_qc_streaming.kafka.cluster import Cluster
 from radar_qc_streaming.kafka.stores import Stores
-from radar_qc_streaming.messages import Event, Result, decode
-from radar_qc_streaming.names import safe_name, tagged
-from radar_qc_streaming.settings import ServiceSettings
-from radar_qc_streaming.status import RETRY_SECONDS, Status
 
 
 def subscribe(

@@ -9,9 +9,9 @@ from typing import NamedTuple
 from kafka import KafkaProducer, OffsetAndMetadata, TopicPartition, errors
 from kafka.structs import ConsumerGroupMetadata
 
-from radar_qc_streaming.kafka.client import close_producer
+from radar_qc_streaming.core.messages import new_id
 from radar_qc_streaming.kafka.cluster import Cluster
-from radar_qc_streaming.messages import new_id
+from radar_qc_streaming.kafka.patches import close_producer
 
 
 class Record(NamedTuple):

@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import astuple
 
 from radar_qc.report import Tally, Update
-from radar_qc_streaming.messages import Result
+from radar_qc_streaming.core.messages import Result
 
 ENOUGH_BINS = 1000  # a share of fewer says nothing
 ENOUGH_SHARE = 0.01  # of a teacher's labels; fewer of one kind are mostly its own mistakes

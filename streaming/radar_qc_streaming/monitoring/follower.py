@@ -5,10 +5,10 @@ import threading
 from datetime import timedelta
 from itertools import chain
 
-from radar_qc_streaming.deployment import Deployment
-from radar_qc_streaming.messages import Event, now
+from radar_qc_streaming.core.client import Deployment
+from radar_qc_streaming.core.messages import Event, now
+from radar_qc_streaming.core.status import RETRY_SECONDS
 from radar_qc_streaming.monitoring.history import History
-from radar_qc_streaming.status import RETRY_SECONDS
 
 log = logging.getLogger(__name__)
 RADAR_HOURS = 4800  # of events read back at the start: a day of 200 radars, or a week of 28

@@ -8,8 +8,8 @@ from statistics import median
 
 from msgspec import Struct
 
-from radar_qc_streaming.logs import describe
-from radar_qc_streaming.messages import Applied, DeadLetter, Event, Result, now
+from radar_qc_streaming.core.logs import describe
+from radar_qc_streaming.core.messages import Applied, DeadLetter, Event, Result, now
 from radar_qc_streaming.monitoring.figures import Figures
 
 KEPT_VOLUMES = 144  # of each radar

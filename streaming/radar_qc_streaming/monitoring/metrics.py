@@ -7,10 +7,10 @@ from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
 from radar_qc.cleaned import Reason
-from radar_qc_streaming.messages import Applied, DeadLetter, Event, Result, Skipped
+from radar_qc_streaming.core.messages import Applied, DeadLetter, Event, Result, Skipped
+from radar_qc_streaming.core.status import Status
 from radar_qc_streaming.monitoring.figures import Figures
 from radar_qc_streaming.monitoring.history import History, Radar
-from radar_qc_streaming.status import Status
 
 PREFIX = "radar_qc"
 OUTCOMES = "cleaned", "unjudged", "skipped", "dead_letter"

@@ -4,7 +4,8 @@ import logging
 import socket
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from typing import Protocol
 
 import uvicorn
 from prometheus_client import CollectorRegistry
@@ -15,19 +16,31 @@ from starlette.responses import PlainTextResponse, Response
 from starlette.routing import BaseRoute, Route
 
 from radar_qc.errors import InputError, UsageError
+from radar_qc_streaming.core.settings import ServiceSettings
+from radar_qc_streaming.core.status import Status
 from radar_qc_streaming.monitoring.access import Guard, check_exposure
 from radar_qc_streaming.monitoring.history import RECENT_VOLUMES, History
 from radar_qc_streaming.monitoring.metrics import Standing, Work, new_registry
-from radar_qc_streaming.settings import ServiceSettings
-from radar_qc_streaming.status import Status
 
 log = logging.getLogger(__name__)
 DEFAULT_PORT = 8750
 NO_PAGE = "This is a Kafka worker, with /metrics, /healthz and /readyz. `radar-qc dashboard` serves the page."
 
 
+class Page(Protocol):
+    @property
+    def history(self) -> History: ...
+    @property
+    def routes(self) -> list[BaseRoute]: ...
+
+
+OpenPage = Callable[[ServiceSettings, Status], AbstractContextManager[Page]]
+
+
 @contextmanager
-def monitored(service: ServiceSettings, status: Status, *, page: bool, cleans: bool = True) -> Iterator[None]:
+def monitored(
+    service: ServiceSettings, status: Status, *, page: OpenPage | None, cleans: bool = True
+) -> Iterator[None]:
     """Serve while the body runs. A Kafka worker knows only its own radars, so it does without the page."""
     registry = new_registry()
     if cleans:
@@ -35,9 +48,7 @@ def monitored(service: ServiceSettings, status: Status, *, page: bool, cleans: b
     with ExitStack() as stack:
         listener = stack.enter_context(_listen(service))
         if page:
-            from radar_qc_streaming.dashboard.routes import Dashboard
-
-            dashboard = stack.enter_context(Dashboard(service, status))
+            dashboard = stack.enter_context(page(service, status))
             registry.register(Standing(lambda: dashboard.history, status, own_only=False))
             routes = dashboard.routes
         else:

@@ -1,0 +1,1 @@
+"""Cleaning many files into a folder."""

@@ -1,0 +1,120 @@
+"""Cleaning many files into a folder, several at a time, with no learning."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
+
+from radar_qc import formats
+from radar_qc._util.files import write_atomically
+from radar_qc.batch.jobs import forked_map, shared_dict
+from radar_qc.batch.outputs import OutputFolder
+from radar_qc.errors import InputError, UsageError
+from radar_qc.pipeline import step
+from radar_qc.report import Report
+from radar_qc.settings import Config, Settings
+from radar_qc.state.site import SiteState
+from radar_qc.volume import Volume
+
+if TYPE_CHECKING:
+    from radar_qc.formats.assembly import Batch, Part
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Done:
+    inputs: tuple[Path, ...]
+    output: Path
+    report: Report
+
+
+@dataclass(frozen=True)
+class Failed:
+    inputs: tuple[Path, ...]
+    cause: str  # names the file
+
+
+class _Held(NamedTuple):
+    """A file that may be one part of a volume."""
+
+    path: Path
+    radar: str
+    part: "Part"
+
+
+def clean_files(
+    paths: Sequence[Path], folder: Path, config: Config, state_of: Callable[[str], SiteState], jobs: int = 1
+) -> Iterator[Done | Failed]:
+    """What became of each volume. The files of one volume, by sweep or by moment, are cleaned together."""
+    jobs = min(jobs, len(paths))
+    with shared_dict(jobs) as claims:
+        run, held = _Run(OutputFolder(folder, paths, claims), config, state_of), []
+        for result in forked_map(lambda path: _guarded((path,), partial(run.take, path)), paths, jobs):
+            if isinstance(result, _Held):
+                held.append(result)
+            else:
+                yield result
+        yield from forked_map(lambda batch: _guarded(batch.keys, partial(run.finish, batch)), _batches(held), jobs)
+
+
+class _Run:
+    def __init__(self, outputs: OutputFolder, config: Config, state_of: Callable[[str], SiteState]) -> None:
+        self._outputs, self._config, self._state_of = outputs, config, lru_cache(8)(state_of)
+
+    def take(self, path: Path) -> Done | _Held:
+        """Clean the file now if it is surely a whole volume."""
+        radar, volume, settings = formats.load(path, self._config)
+        if volume.format != "uf":
+            from radar_qc.formats.assembly import describe  # imports HDF5, which UF does not need
+
+            if (part := describe(volume)).kind != "whole":
+                return _Held(path, radar, part)
+        return self._clean((path,), radar, volume, settings)
+
+    def finish(self, batch: "Batch[Path]") -> Done:
+        from radar_qc.formats.assembly import join
+
+        loaded = [formats.load(path, self._config) for path in batch.keys]
+        radar, _, settings = loaded[0]
+        with formats.naming(batch.keys[0]):
+            volume = join([volume for _, volume, _ in loaded], batch)
+        return self._clean(batch.keys, radar, volume, settings)
+
+    def _clean(self, inputs: tuple[Path, ...], radar: str, volume: Volume, settings: Settings) -> Done:
+        with formats.naming(inputs[0]):
+            formats.require_reflectivity(volume)
+            output = self._outputs.claim(inputs[0], volume, settings)
+            outcome = step(volume, self._state_of(radar), settings, learn=False)
+            write_atomically(output, formats.write(outcome.cleaned, settings))
+        return Done(inputs, output, outcome.report)
+
+
+def _batches(held: list[_Held]) -> list["Batch[Path]"]:
+    """A second copy of a part goes into a volume of its own, so that every copy has an output."""
+    if not held:
+        return []
+    from radar_qc.formats.assembly import plan
+
+    copies: Counter[tuple[str, Part]] = Counter()
+    groups: dict[tuple[str, int], dict[Path, Part]] = defaultdict(dict)
+    for path, radar, part in held:
+        copies[radar, part] += 1
+        groups[radar, copies[radar, part]][path] = part
+    return [batch for parts in groups.values() for batch in plan(parts, overdue=parts)]
+
+
+def _guarded(inputs: tuple[Path, ...], work: Callable[[], Result]) -> Result | Failed:
+    """One file's failure must not cost the others their turn."""
+    try:
+        return work()
+    except InputError as error:
+        return Failed(inputs, str(error))
+    except OSError as error:
+        return Failed(inputs, f"{inputs[0]}: {error}")
+    except UsageError:
+        raise
+    except Exception as error:
+        return Failed(inputs, f"{inputs[0]}: a fault in radar-qc: {error!r}")

@@ -1,0 +1,192 @@
+"""The representative ground-echo map: what each cell of each elevation shows when it is dry."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from typing import Self
+
+import numpy as np
+from msgspec import Struct
+from numpy.typing import NDArray
+
+from radar_qc.features.grid import AZIMUTHS, BLOCK_DEGREES, BLOCK_KM, Indices, cell_range_km
+from radar_qc.features.layer import Layer
+from radar_qc.features.scene import SAME_ELEVATION
+from radar_qc.features.windows import on_cells, to_length, window_mean
+from radar_qc.geometry import beam_height_km
+from radar_qc.volume import Floats, Mask
+from radar_qc_models.jit import kernel
+
+ON_MAP = 40 / 61  # the share of dry volumes in which a cell must have echo
+MEMORY = 100  # dry volumes; older ones fade
+RECENT = 8  # volumes, dry or not, that FR looks back over
+FEWEST = 4  # dry volumes before a cell is believed
+MATURE = 30
+MAX_HEIGHT_KM, MAX_RANGE_KM = 5.0, 250
+MAX_ROWS = 1150  # over all elevations, which holds a map to 3.3 MB; the highest give way
+STALE = timedelta(days=30)
+
+_FULL, _PER_DB, _PER_DB2, _ALWAYS = 65535, 256, 64, 255  # fixed-point scales
+_ROUNDING = 50  # what a running share may have lost to it
+
+
+class GroundLayer(Struct, frozen=True, eq=False):
+    elevation: float
+    updated: datetime
+    volumes: int
+    count: NDArray[np.uint8]  # times that the cell was seen dry, up to MEMORY
+    echo_share: NDArray[np.uint16]
+    echo_mean: NDArray[np.int16]
+    echo_variance: NDArray[np.uint16]
+    recent_share: NDArray[np.uint8]
+
+    def __post_init__(self) -> None:
+        if any(plane.shape != (len(self.count), AZIMUTHS) for plane in self._planes):
+            raise ValueError("the planes of a ground map differ in shape")
+
+    @classmethod
+    def blank(cls, elevation: float, time: datetime) -> Self:
+        rows = int((beam_height_km(cell_range_km(MAX_RANGE_KM), elevation) < MAX_HEIGHT_KM).sum())
+        return cls(elevation, time, 0, *(np.zeros((rows, AZIMUTHS), kind) for kind in ("u1", "u2", "i2", "u2", "u1")))
+
+    def frequency(self, rows: int) -> Floats:
+        """The share of dry volumes with echo."""
+        return to_length(self.echo_share, rows) / np.float32(_FULL)
+
+    def mean(self, rows: int) -> Floats:
+        """dBZ, over the dry volumes with echo."""
+        return to_length(self.echo_mean, rows) / np.float32(_PER_DB)
+
+    def spread(self, rows: int) -> Floats:
+        """The standard deviation of those dBZ."""
+        return np.sqrt(to_length(self.echo_variance, rows) / np.float32(_PER_DB2))
+
+    def recent(self, rows: int) -> Floats:
+        """FR: the share of recent volumes with echo, rain included."""
+        return to_length(self.recent_share, rows) / np.float32(_ALWAYS)
+
+    def on_map(self, rows: int) -> Mask:
+        return to_length((self.count >= FEWEST) & (self.echo_share >= ON_MAP * _FULL - _ROUNDING), rows)
+
+    def expected(self, cells: Indices) -> Floats:
+        """For each of these cells: its frequency once that is believed, FR, and the most dBZ that ground explains."""
+        return _expect(cells, *(plane.ravel() for plane in self._planes))
+
+    def after(self, layer: Layer, wet: Mask, time: datetime) -> "GroundLayer":
+        """With one more volume. Blocks that are `wet`, and cells that were not scanned, say nothing of the ground."""
+        rows = len(self.count)
+        planes = [plane.copy() for plane in self._planes]
+        echo, dbz, wet = (to_length(plane, rows) for plane in (layer.echo, layer.dbz, on_cells(wet)))
+        _observe(_observed(layer, rows), echo, dbz, wet, min(self.volumes + 1, RECENT), *planes)
+        return GroundLayer(self.elevation, time, self.volumes + 1, *planes)
+
+    @property
+    def _planes(self) -> tuple[np.ndarray, ...]:
+        return self.count, self.echo_share, self.echo_mean, self.echo_variance, self.recent_share
+
+
+class GroundMap(Struct, frozen=True, eq=False):
+    layers: tuple[GroundLayer, ...] = ()  # lowest first
+    dry_spell: NDArray[np.uint8] | None = None  # for each block, the volumes since any sweep had rain near it
+
+    def at(self, elevation: float) -> GroundLayer | None:
+        return _nearest(self.layers, elevation)
+
+    def long_dry(self, rows: int) -> Mask:
+        """The blocks that have had no rain near them for FEWEST volumes."""
+        spell = np.zeros((0, AZIMUTHS // BLOCK_DEGREES)) if self.dry_spell is None else self.dry_spell
+        return to_length(spell >= FEWEST, rows)
+
+    @property
+    def maturity(self) -> float:
+        return min(float(np.median(self.layers[0].count[:50])) / MATURE, 1.0) if self.layers else 0.0
+
+    def after(self, sweeps: Sequence[tuple[Layer, Mask]], time: datetime) -> "GroundMap":
+        """With one more volume: its layers, each with the blocks where it may be raining. An elevation counts once."""
+        fresh: list[GroundLayer] = []
+        kept = list(self.layers)
+        for layer, wet in sweeps:
+            known = _nearest(kept + fresh, layer.elevation)
+            if known is None:
+                fresh.append(GroundLayer.blank(layer.elevation, time).after(layer, wet, time))
+            elif known in kept:
+                kept.remove(known)
+                fresh.append(known.after(layer, wet, time))
+        in_use = [layer for layer in kept if time - layer.updated < STALE] + fresh
+        layers = sorted(in_use, key=lambda layer: layer.elevation)
+        fitting = int((np.cumsum([len(layer.count) for layer in layers]) <= MAX_ROWS).sum())
+        return GroundMap(tuple(layers[:fitting]), self._dry_spell_after(sweeps))
+
+    def _dry_spell_after(self, sweeps: Sequence[tuple[Layer, Mask]]) -> NDArray[np.uint8]:
+        rows = max(layer.grid.reach for layer, _ in sweeps) // BLOCK_KM
+        rain_near = window_mean(np.any([to_length(wet, rows) for _, wet in sweeps], axis=0), 5, 5) > 0
+        before = np.zeros(rain_near.shape, np.uint8) if self.dry_spell is None else to_length(self.dry_spell, rows)
+        return (np.minimum(before, MEMORY) + 1) * ~rain_near
+
+
+def _nearest(layers: Sequence[GroundLayer], elevation: float) -> GroundLayer | None:
+    nearest = min(layers, key=lambda layer: abs(layer.elevation - elevation), default=None)
+    return nearest if nearest and abs(nearest.elevation - elevation) <= SAME_ELEVATION else None
+
+
+def _observed(layer: Layer, rows: int) -> Mask:
+    observed = (np.arange(rows) <= layer.grid.gate_cell[-1])[:, None] & layer.grid.scanned
+    if layer.field.unscanned:
+        grid = layer.grid
+        first_bins = layer.field.unscanned()[grid.rays.order[grid.rays.start]][:, grid.gates.start]
+        observed &= ~to_length(first_bins.T, rows) | to_length(layer.echo, rows)
+    return observed
+
+
+@kernel
+def _expect(
+    cells: Indices,
+    count: NDArray[np.uint8],
+    share: NDArray[np.uint16],
+    mean: NDArray[np.int16],
+    variance: NDArray[np.uint16],
+    recent: NDArray[np.uint8],
+) -> Floats:
+    expected = np.zeros((3, len(cells)), np.float32)
+    for i, cell in enumerate(cells):
+        if cell >= len(count):
+            break
+        expected[1, i] = recent[cell] / _ALWAYS
+        if count[cell] >= FEWEST and share[cell]:
+            expected[0, i] = share[cell] / _FULL
+            expected[2, i] = mean[cell] / _PER_DB + min(2 * np.sqrt(variance[cell] / _PER_DB2), 8.0) + 3
+    return expected
+
+
+@kernel
+def _observe(
+    observed: Mask,
+    echo: Mask,
+    dbz: Floats,
+    wet: Mask,
+    volumes: int,
+    count: NDArray[np.uint8],
+    share: NDArray[np.uint16],
+    mean: NDArray[np.int16],
+    variance: NDArray[np.uint16],
+    recent: NDArray[np.uint8],
+) -> None:
+    """Running means, exact until MEMORY and exponential from there."""
+    for row in range(len(count)):
+        for azimuth in range(AZIMUTHS):
+            at = row, azimuth
+            if not observed[at]:
+                continue
+            if echo[at]:
+                recent[at] += (_ALWAYS - recent[at] + volumes - 1) // volumes
+            elif recent[at]:
+                recent[at] -= (recent[at] + volumes - 1) // volumes
+            if wet[at]:
+                continue
+            count[at] = min(count[at] + 1, MEMORY)
+            if echo[at] or share[at]:
+                share[at] = round(share[at] + (_FULL * echo[at] - np.float64(share[at])) / count[at])
+            if echo[at]:
+                rate = min(_FULL / (count[at] * np.float64(share[at])), 1.0)
+                change = dbz[at] - mean[at] / _PER_DB
+                mean[at] = round(mean[at] + rate * change * _PER_DB)
+                variance[at] = round(min((1 - rate) * (variance[at] + rate * change**2 * _PER_DB2), _FULL))

@@ -1,0 +1,1 @@
+"""Online learning: label sources, training batches, the guarded update and operators' actions."""

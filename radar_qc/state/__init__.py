@@ -1,0 +1,1 @@
+"""What is remembered of each radar, and where it is kept."""

@@ -1,0 +1,77 @@
+"""All that is remembered of one radar."""
+
+import hashlib
+from datetime import datetime, timedelta
+from typing import Self
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from radar_qc._util.files import Bytes
+from radar_qc._util.packing import FileFormat
+from radar_qc.classification.groundmap import GroundMap
+from radar_qc.learning.actions import Label
+from radar_qc.report import Tally
+from radar_qc_models.fuzzy import Learner
+
+HOURLY_VERSIONS, DAILY_VERSIONS = 24, 14
+
+
+class Knowledge(Struct, frozen=True, eq=False):
+    """What has been learned, and is rolled back as one."""
+
+    ground: GroundMap = GroundMap()
+    learner: Learner | None = None
+    origin: str = ""  # the preset and the model that the learner started from; with another, it starts anew
+
+    @classmethod
+    def from_bytes(cls, data: Bytes) -> "Knowledge":
+        return _CHECKPOINT.unpack(data)
+
+
+class Version(Struct, frozen=True):
+    number: int
+    time: datetime
+    note: str
+    digest: str  # the SHA-256 of its checkpoint
+
+
+class SiteState(Struct, frozen=True, eq=False):
+    knowledge: Knowledge = Knowledge()
+    latest: datetime | None = None  # the time of the newest volume
+    seen: tuple[str, ...] = ()  # the identities of recent volumes
+    labels: tuple[Label, ...] = ()  # an operator's, for periods that have not ended
+    frozen: bool = False
+    bypassed: bool = False
+    skill: dict[str, Tally] = {}
+    refused: int = 0
+    version: int = 0  # the one that the knowledge grew from; 0 is the starting model with no map
+    versions: tuple[Version, ...] = ()
+
+    def to_bytes(self) -> bytes:
+        return _STATE.pack(self)
+
+    @classmethod
+    def from_bytes(cls, data: Bytes) -> "SiteState":
+        return _STATE.unpack(data)
+
+    def version_due(self, time: datetime) -> bool:
+        return not self.versions or time - self.versions[-1].time >= timedelta(hours=1)
+
+    def with_version(self, time: datetime, note: str) -> tuple[Self, dict[str, bytes]]:
+        """The state with its knowledge as a new version, and that version's checkpoint by its digest."""
+        checkpoint = _CHECKPOINT.pack(self.knowledge)
+        number = self.versions[-1].number + 1 if self.versions else 1
+        version = Version(number, time, note, hashlib.sha256(checkpoint).hexdigest())
+        return replace(self, version=number, versions=_thinned((*self.versions, version))), {version.digest: checkpoint}
+
+
+def _thinned(versions: tuple[Version, ...]) -> tuple[Version, ...]:
+    """The newest versions, and of the older ones the first of each day."""
+    older, newest = versions[:-HOURLY_VERSIONS], versions[-HOURLY_VERSIONS:]
+    first_of_day = {version.time.date(): version for version in reversed(older)}
+    return (*sorted(first_of_day.values(), key=lambda version: version.number)[-DAILY_VERSIONS:], *newest)
+
+
+_STATE = FileFormat("state", 1, SiteState)
+_CHECKPOINT = FileFormat("checkpoint", 1, Knowledge)

@@ -1,0 +1,130 @@
+"""A simulated radar, feeding the real service."""
+
+import queue
+import shutil
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
+from datetime import datetime, timedelta
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from radar_qc import formats, plot
+from radar_qc._util.files import write_atomically
+from radar_qc.errors import InputError, UsageError
+from radar_qc.settings import Config, site_key
+from radar_qc.simulate import SimulatedRadar
+from radar_qc.simulate.radar import START
+from radar_qc_streaming.cli.serve import run_service
+from radar_qc_streaming.core.logs import describe, start_logging
+from radar_qc_streaming.core.messages import Event, Result, new_id, now
+from radar_qc_streaming.core.settings import ServiceSettings
+from radar_qc_streaming.core.status import Status
+from radar_qc_streaming.core.store import read_local
+
+RADAR = SimulatedRadar(seed=2, doppler=True, dual_pol=True)
+INTERVAL = timedelta(minutes=5)
+LIVE_SECONDS = 30  # between volumes, with --serve
+MARKER = "SIMULATED.txt"
+NOTICE = "The data are simulated: rain, ground clutter, a bird bloom and a spoke. They show the flow, not the skill."
+Send = Callable[[str, bytes], None]
+
+
+def run_demo(folder: Path, volumes: int, *, serve: bool, kafka: str | None, **flags: object) -> None:
+    _clear(folder)
+    print(NOTICE, flush=True)
+    config = Config(flags=flags)
+    service = _demo_settings(config.service(ServiceSettings), folder, kafka)
+    events: queue.SimpleQueue[Event] = queue.SimpleQueue()
+    status = Status([lambda event: print(describe(event), flush=True), events.put])
+    status.stop_on_signals()
+    with (
+        _kafka_feed(service, folder) if kafka else _folder_feed(folder) as send,
+        _page(service, status) if serve else nullcontext(),
+        ThreadPoolExecutor(1) as pool,
+    ):
+        running = pool.submit(run_service, config, service, status)
+        running.add_done_callback(lambda _: status.stop.set())
+        try:
+            first = now().replace(microsecond=0) - volumes * INTERVAL if serve else START
+            for index in range(volumes):
+                result = _exchange(send, first + index * INTERVAL, events, status.stop)
+            if result:
+                _draw(result, folder / "before-after.png")
+            while serve and not status.stop.wait(LIVE_SECONDS):
+                _exchange(send, now().replace(microsecond=0), events, status.stop)
+        finally:
+            status.stop.set()
+        running.result()
+
+
+def _demo_settings(service: ServiceSettings, folder: Path, kafka: str | None) -> ServiceSettings:
+    """The places are all the demo's own, whatever a real service's RADAR_QC_* variables say."""
+    service = replace(service, watch=None, out=None, state=None, kafka=kafka, settle_seconds=0.1, patience_seconds=1)
+    if kafka:
+        return replace(service, store=str(folder / "store"), topics=f"radar-qc-demo-{new_id()[:6]}")
+    return replace(service, watch=str(folder / "in"), out=str(folder / "out"), state=str(folder / "state"))
+
+
+def _page(service: ServiceSettings, status: Status) -> AbstractContextManager[None]:
+    from radar_qc_streaming.dashboard.routes import Dashboard
+    from radar_qc_streaming.monitoring.server import monitored
+
+    start_logging(service.log_format)
+    return monitored(service, status, page=Dashboard)
+
+
+def _clear(folder: Path) -> None:
+    if folder.exists() and any(folder.iterdir()) and not (folder / MARKER).exists():
+        raise UsageError(f"{folder} holds other files; give the demo a folder of its own with --out")
+    for name in "in", "out", "state", "store":
+        with suppress(FileNotFoundError):
+            shutil.rmtree(folder / name)
+    write_atomically(folder / MARKER, f"{NOTICE}\n".encode())
+
+
+def _exchange(send: Send, time: datetime, events: queue.SimpleQueue[Event], stop: threading.Event) -> Result | None:
+    """Send one volume and wait for its result. None if the service stops first."""
+    name = f"simulated_{time:%Y%m%d_%H%M%S}.uf"
+    if not stop.is_set():
+        send(name, RADAR.uf(time))
+    while not stop.is_set():
+        with suppress(queue.Empty):
+            event = events.get(timeout=0.2)
+            if getattr(event, "name", None) == name:
+                if not isinstance(event, Result):
+                    raise InputError(describe(event))
+                return event
+    return None
+
+
+def _draw(result: Result, path: Path) -> None:
+    title = f"Simulated radar, {result.report.time:%Y-%m-%d %H:%M} UTC"
+    plot.save(formats.read_cleaned(read_local(result.output)), path, title=title)
+    print(f"Before and after: {path}", flush=True)
+
+
+@contextmanager
+def _folder_feed(folder: Path) -> Iterator[Send]:
+    (folder / "in").mkdir()
+    yield lambda name, data: write_atomically(folder / "in" / name, data)
+
+
+@contextmanager
+def _kafka_feed(service: ServiceSettings, folder: Path) -> Iterator[Send]:
+    """Topics of its own, a publisher, and at the end a subscriber."""
+    from radar_qc_streaming.kafka.publisher import Publisher
+    from radar_qc_streaming.kafka.subscriber import subscribe
+
+    with closing(Publisher(service)) as publisher:
+        cluster = publisher.cluster
+        topics = cluster.create_topics(partitions=2, replicas=None)
+        try:
+            yield lambda name, data: publisher.send_volume(site_key(RADAR.site), name, data)
+            collected = subscribe(service, folder / "out", f"{service.topics}.subscriber", Status(), once=True)
+            print(f"A subscriber collected {len(list(collected))} volumes in {folder / 'out'}")
+        finally:
+            with cluster.reaching(), closing(cluster.admin()) as admin:
+                admin.delete_topics(topics)

@@ -1,1 +1,0 @@
-"""The commands that run, feed and steer a service."""

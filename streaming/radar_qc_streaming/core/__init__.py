@@ -1,0 +1,1 @@
+"""What the folder service and the Kafka service share."""

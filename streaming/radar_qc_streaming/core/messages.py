@@ -1,0 +1,150 @@
+"""What goes into a service (requests) and what comes out of it (events), as versioned JSON."""
+
+import hashlib
+import uuid
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
+from typing import Annotated, Any, Literal, Self
+
+import msgspec
+from msgspec import Meta, Struct
+
+from radar_qc._util.files import Bytes
+from radar_qc.errors import InputError
+from radar_qc.learning.actions import Action, Time
+from radar_qc.report import Report
+from radar_qc.settings import RADAR_ID, Settings
+
+RadarId = Annotated[str, Meta(pattern=rf"^{RADAR_ID.pattern}\Z")]
+Text = Annotated[str, Meta(max_length=2000)]
+FAILED = "cleaning failed: "  # begins the note of a volume that went out unjudged through a fault
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+def new_id() -> str:
+    return uuid.uuid4().hex[:16]
+
+
+def id_of(*parts: str) -> str:
+    """An id that is the same whenever the work is done again."""
+    return hashlib.sha256("\0".join(parts).encode(errors="replace")).hexdigest()[:16]
+
+
+class Blob(Struct, frozen=True):
+    """Where some bytes lie, and how to know them."""
+
+    url: Annotated[str, Meta(max_length=16_000)]
+    size: Annotated[int, Meta(ge=0)]
+    sha256: Annotated[str, Meta(pattern=r"^[0-9a-fA-F]{64}\Z")]
+
+    @classmethod
+    def of(cls, url: str, data: Bytes) -> Self:
+        return cls(url, memoryview(data).nbytes, hashlib.sha256(data).hexdigest())
+
+    @classmethod
+    def written(cls, url: str, data: Bytes, write: Callable[[], None]) -> Self:
+        """Hash the data while it is being written."""
+        with ThreadPoolExecutor(1) as pool:
+            blob = pool.submit(cls.of, url, data)
+            write()
+        return blob.result()
+
+    def verified(self, data: bytes) -> bytes:
+        if len(data) != self.size or hashlib.sha256(data).hexdigest() != self.sha256.lower():
+            raise InputError(f"{self.url} has been altered: its size or SHA-256 is not the one announced")
+        return data
+
+
+class _Message(Struct, frozen=True, kw_only=True, tag_field="type"):
+    version: Literal[1] = 1
+
+
+class Notice(_Message, frozen=True, kw_only=True, tag="volume"):
+    """A volume, or one file of it, to be cleaned."""
+
+    name: Text
+    input: Blob
+    radar: RadarId | None = None  # as the sender knows it; the volume's own site decides
+    resends: Text | None = None  # the id of the dead letter that this is another try of
+
+
+class Order(_Message, frozen=True, kw_only=True, tag="order"):
+    """An operator's action on one radar."""
+
+    radar: RadarId
+    action: Action
+    id: Text = msgspec.field(default_factory=new_id)
+    note: Text = ""  # who, and why
+
+
+class Result(_Message, frozen=True, kw_only=True, tag="result"):
+    """A cleaned volume has been published."""
+
+    id: str
+    radar: RadarId
+    name: str  # the output's
+    output: Blob
+    inputs: tuple[Blob, ...]
+    state: str | None  # URL of the state that cleaned it, kept for `keep_states` volumes; None for a new radar's
+    settings: Settings
+    report: Report
+    seconds: dict[str, float]  # by stage: fetch, read, clean, write, store
+    arrived: Time
+    published: Time
+    resends: tuple[str, ...] = ()  # the dead letters that this settles
+
+
+class DeadLetter(_Message, frozen=True, kw_only=True, tag="dead_letter"):
+    """An input could not be used, and has been set aside."""
+
+    id: str
+    radar: RadarId | None
+    name: str
+    cause: str
+    input: Blob | None  # what to send again; None if the bytes could not be had
+    arrived: Time
+    published: Time
+    resends: tuple[str, ...] = ()
+
+
+class Skipped(_Message, frozen=True, kw_only=True, tag="skipped"):
+    """An input called for no output: it had been seen before, or is a lone part with no reflectivity."""
+
+    id: str
+    radar: RadarId
+    name: str
+    cause: str
+    published: Time
+    resends: tuple[str, ...] = ()
+
+
+class Applied(_Message, frozen=True, kw_only=True, tag="applied"):
+    """An order has been carried out, or refused."""
+
+    id: str  # the order's
+    radar: RadarId
+    action: Action
+    note: str = ""
+    after: Time | None  # the radar's latest volume by then: the action's place in a replay
+    effect: str = ""  # in words
+    refused: bool = False
+    model_version: int = 0  # this and the next two: the radar's state afterwards
+    frozen: bool = False
+    bypassed: bool = False
+    published: Time
+
+
+Request = Notice | Order
+Event = Result | DeadLetter | Skipped | Applied
+encode = msgspec.json.encode
+
+
+def decode(data: bytes, kind: Any = Event) -> Any:
+    try:
+        return msgspec.json.decode(data, type=kind)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"not a message that this release understands: {error}") from error

@@ -1,0 +1,87 @@
+"""What is wrong with a radar, and what to do about it. deploy/prometheus/alerts.yml has the same thresholds."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from statistics import median
+from typing import Literal
+
+from msgspec import Struct
+
+from radar_qc_streaming.core.messages import FAILED
+from radar_qc_streaming.monitoring.figures import Figures, Skill
+from radar_qc_streaming.monitoring.history import Radar
+
+Level = Literal["critical", "warning", "notice"]
+LEVELS: tuple[Level, ...] = "critical", "warning", "notice"
+SILENT_INTERVALS, GRACE_SECONDS = 2, 60
+LONG_BACKLOG = 10
+OLD_SECONDS = 3600
+REMOVED_JUMP, SKILL_FALL, LEAST_RAIN_KEPT = 0.3, 0.2, 0.9
+USUAL_FROM = 4  # volumes, before anything is unusual
+REFUSALS = 6  # in a row
+
+
+class Alert(Struct, frozen=True):
+    level: Level
+    what: str
+    advice: str
+
+
+def troubles(radar: Radar, moment: datetime, backlog: int, letters: int) -> list[Alert]:
+    """The worst first. `letters` counts the recent dead letters."""
+    found = [*_of_feed(radar, moment, backlog, letters), *_of_cleaning(radar), *_of_learning(radar)]
+    return sorted(found, key=lambda trouble: LEVELS.index(trouble.level))
+
+
+def _of_feed(radar: Radar, moment: datetime, backlog: int, letters: int) -> Iterator[Alert]:
+    if (moment - radar.arrived).total_seconds() > SILENT_INTERVALS * radar.interval + GRACE_SECONDS:
+        advice = "Its files are waiting: check the service." if backlog else "Check the radar and its link."
+        yield Alert("critical", "Silent", advice)
+    if backlog >= LONG_BACKLOG:
+        yield Alert("warning", f"{backlog} inputs waiting", "If this grows, add workers or cores.")
+    if letters:
+        what = f"{letters} file{'s' * (letters > 1)} set aside"
+        yield Alert("warning", what, "Mend the cause under Dead letters, then send again.")
+    if radar.recent and radar.recent[-1].partial:
+        yield Alert("warning", "Last volume incomplete", "Check the transfer from the radar.")
+    if radar.recent and min(figures.latency for figures in radar.recent[-2:]) > OLD_SECONDS:
+        yield Alert("warning", "Scans arrive old", "Unless this is an archive, check the link, clock and utc_offset.")
+
+
+def _of_cleaning(radar: Radar) -> Iterator[Alert]:
+    if radar.bypassed:
+        yield Alert("warning", "Cleaning bypassed", "Volumes go out with all their echo until you resume.")
+    elif failure := next((n for one in radar.recent[-1:] for n in one.notes if n.startswith(FAILED)), None):
+        yield Alert("critical", "Cleaning failed", f"The volume went out unjudged: {failure.removeprefix(FAILED)}")
+    if not radar.judged:
+        return
+    if _rise([figures.removed for figures in radar.judged]) > REMOVED_JUMP:
+        yield Alert("warning", "Jump in echo removed", "See what was removed. If it is rain, label it or roll back.")
+    kept = [skill.rain_kept for skill in _automatic_skill(radar).values() if skill.rain_kept is not None]
+    if kept and min(kept) < LEAST_RAIN_KEPT:
+        what = f"{1 - min(kept):.0%} of labelled rain removed"
+        yield Alert("warning", what, "See what was removed. Label the rain, or lower the threshold.")
+
+
+def _of_learning(radar: Radar) -> Iterator[Alert]:
+    if any(_rise(_heidke(radar.judged, teacher)) < -SKILL_FALL for teacher in _automatic_skill(radar)):
+        yield Alert("warning", "Skill is falling", "Freeze learning, and roll back to a version before the fall.")
+    if radar.frozen:
+        yield Alert("notice", "Learning frozen", "Cleaning goes on with the model as it is.")
+    elif [figures.update for figures in radar.judged[-REFUSALS:]] == ["refused"] * REFUSALS:
+        yield Alert("notice", "Updates refused", "They would harm the model. Check the radar's calibration.")
+
+
+def _automatic_skill(radar: Radar) -> dict[str, Skill]:
+    """Operators label what went wrong, so the skill against them is always poor."""
+    return {name: skill for last in radar.judged[-1:] for name, skill in last.skill.items() if name != "operator"}
+
+
+def _heidke(volumes: list[Figures], teacher: str) -> list[float | None]:
+    return [figures.skill[teacher].heidke for figures in volumes if teacher in figures.skill]
+
+
+def _rise(values: list[float | None]) -> float:
+    """Of the last value over the median of those before it."""
+    earlier = [value for value in values[:-1] if value is not None]
+    return values[-1] - median(earlier) if values[-1] is not None and len(earlier) >= USUAL_FROM else 0

@@ -1,0 +1,174 @@
+"""One worker of a Kafka deployment."""
+
+import logging
+import os
+import threading
+import time
+from collections import Counter
+from contextlib import closing
+from pathlib import Path
+
+from kafka.errors import KafkaError
+
+from radar_qc import formats
+from radar_qc.errors import UsageError
+from radar_qc.pipeline import step
+from radar_qc.settings import Config, Settings
+from radar_qc.simulate import SimulatedRadar
+from radar_qc.state import folder as state_folder
+from radar_qc.state.site import SiteState
+from radar_qc_streaming.core.manifest import Manifest
+from radar_qc_streaming.core.messages import now
+from radar_qc_streaming.core.settings import ServiceSettings
+from radar_qc_streaming.core.status import RETRY_SECONDS, Status
+from radar_qc_streaming.core.store import Unavailable
+from radar_qc_streaming.core.worker import Change
+from radar_qc_streaming.kafka.cluster import Cluster
+from radar_qc_streaming.kafka.commit import KafkaFeed, arrival_time
+from radar_qc_streaming.kafka.hanging import watch_transactions
+from radar_qc_streaming.kafka.membership import Membership, Share
+from radar_qc_streaming.kafka.retention import prune
+from radar_qc_streaming.kafka.state_topic import read_committed
+from radar_qc_streaming.kafka.stores import Stores
+from radar_qc_streaming.kafka.transactions import Record, Transactions
+
+log = logging.getLogger(__name__)
+PRUNE_SECONDS = 3600
+
+
+class _Stopped(Exception):
+    pass
+
+
+def serve_kafka(config: Config, service: ServiceSettings, status: Status) -> None:
+    """Run until `status.stop` is set. A broker or store that is away is waited for."""
+    if service.state and not state_folder.radars(Path(service.state)):
+        raise UsageError(f"{service.state} holds no radar's state to start from")
+    loop = _KafkaLoop(config, service, status)
+    _warm_up()
+    loop.run()
+
+
+def _warm_up() -> None:
+    """Compile, or load what was compiled, before taking partitions from workers that could be serving them."""
+    radar = SimulatedRadar(elevations=(0.5, 1.5), rays=90, gates=40, doppler=True, dual_pol=True)
+    formats.write(step(formats.read(radar.uf()), SiteState(), Settings()).cleaned)
+
+
+class _KafkaLoop:
+    def __init__(self, config: Config, service: ServiceSettings, status: Status) -> None:
+        self._cluster, self._stores, self._status = Cluster(service), Stores(service), status
+        crashes = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "radar-qc" / "crashes"
+        self._feed = KafkaFeed(self._cluster, self._stores, config, crashes)
+        self._transactions = Transactions(self._cluster)
+        self._next_prune = time.monotonic() + min(PRUNE_SECONDS / 6, 3600 * service.keep_hours)
+        self._pruning = threading.Thread()
+
+    def run(self) -> None:
+        arguments = self._cluster, self._status.stop
+        threading.Thread(target=watch_transactions, args=arguments, name="hanging", daemon=True).start()
+        while not self._status.stop.is_set():
+            try:
+                with self._cluster.reaching(), closing(self._transactions):
+                    self._status.beat()
+                    self._stores.claim(is_new=not read_committed(self._cluster, on_poll=self._wait).heads)
+                    self._transactions.open()
+                    with closing(Membership(self._cluster, self._wait)) as membership:
+                        while not self._status.stop.is_set():
+                            self._turn(membership)
+            except Unavailable as error:
+                self._status.report(str(error))
+                self._status.stop.wait(RETRY_SECONDS)
+            except _Stopped:
+                return
+
+    def _wait(self) -> None:
+        self._status.beat()
+        if self._status.stop.is_set():
+            raise _Stopped
+
+    def _turn(self, membership: Membership) -> None:
+        self._status.beat()
+        membership.poll()
+        if not membership.is_joined:
+            self._status.problem = self._status.problem or "joining the group"
+            return
+        self._show(membership)
+        self._prune_now_and_then(membership)
+        share, overdue = self._overdue(membership) or (membership.next_share(), None)
+        if share is None:
+            return
+        try:
+            self._release(share, *overdue) if overdue else self._take(share)
+            share.problem = None
+        except Unavailable as error:  # the other partitions go on, if they can
+            share.problem, share.blocked_until = str(error), time.monotonic() + RETRY_SECONDS
+        except KafkaError as error:
+            log.warning("a commit failed, so the state is read back from Kafka: %s", error)
+            self._transactions.open()
+            membership.distrust()
+
+    def _take(self, share: Share) -> None:
+        record = share.queue[0]
+        self._commit(share, self._feed.handle(record, share.heads), record.offset + 1)
+        share.queue.popleft()
+
+    def _overdue(self, membership: Membership) -> tuple[Share, tuple[Manifest, set[str]]] | None:
+        """In a backlog, time is that of the next record: the missing parts may be right behind it."""
+        for share in membership.shares:
+            assembling = [head for head in share.heads.values() if head.waiting]
+            if (
+                assembling
+                and share.blocked_until <= time.monotonic()
+                and (share.queue or not membership.unfetched(share))
+            ):
+                moment = arrival_time(share.queue[0]) if share.queue else now()
+                for head in assembling:
+                    if parts := self._feed.worker.overdue(head, moment):
+                        return share, (head, parts)
+        return None
+
+    def _release(self, share: Share, head: Manifest, parts: set[str]) -> None:
+        self._commit(share, self._feed.worker.release(head, parts), share.offset)
+
+    def _commit(self, share: Share, outcome: Change | Record, offset: int) -> None:
+        records = self._feed.records(outcome, share.source.partition, offset)
+        self._transactions.commit(records, share.source, offset, share.member)
+        share.offset = offset
+        if isinstance(outcome, Change):
+            if outcome.head:
+                self._adopt(share, outcome.head)
+            self._status.announce(outcome.events)
+
+    def _adopt(self, share: Share, head: Manifest) -> None:
+        before, share.heads[head.radar] = share.heads.get(head.radar, head), head
+        try:
+            for key in before.files - head.files:
+                self._stores.own.delete(key)
+        except Unavailable as error:
+            log.warning("old files are left to retention: %s", error)
+
+    def _show(self, membership: Membership) -> None:
+        backlog, lag = Counter[str](), {}
+        for share in membership.shares:
+            keys = [(record.key or b"").decode(errors="replace") for record in share.queue]
+            backlog.update(dict.fromkeys(share.heads, 0))  # the metrics tell by this which radars are ours
+            backlog.update(key if key in share.heads else "" for key in keys)
+            backlog[""] += (unfetched := membership.unfetched(share))
+            lag[share.source.partition] = len(keys) + unfetched
+        self._status.backlog, self._status.lag = dict(backlog), lag
+        self._status.report(next((share.problem for share in membership.shares if share.problem), None))
+
+    def _prune_now_and_then(self, membership: Membership) -> None:
+        """The owner of partition 0 does it for all."""
+        if time.monotonic() >= self._next_prune and not self._pruning.is_alive():
+            self._next_prune = time.monotonic() + min(PRUNE_SECONDS, 3600 * self._cluster.service.keep_hours)
+            if any(share.source.partition == 0 for share in membership.shares):
+                self._pruning = threading.Thread(target=self._prune, name="retention", daemon=True)
+                self._pruning.start()
+
+    def _prune(self) -> None:
+        try:
+            log.info("retention removed %d files", len(prune(self._cluster.service)))
+        except Unavailable as error:
+            log.warning("retention will be tried again: %s", error)

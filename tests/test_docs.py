@@ -1,0 +1,47 @@
+"""The manual's links, commands and flags exist."""
+
+import re
+from pathlib import Path
+from pkgutil import resolve_name
+
+import pytest
+import typer
+
+from radar_qc import cli
+from radar_qc_streaming.cli import COMMANDS
+
+ROOT = Path(__file__).parents[1]
+PATHS = {name: path for group in (cli.COMMANDS | COMMANDS).values() for name, path in group.items()}
+pages = pytest.mark.parametrize(
+    "page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda page: page.name
+)
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def flags(command):
+    app = typer.Typer()
+    app.command()(resolve_name(PATHS[command]))
+    return {flag for parameter in typer.main.get_command(app).params for flag in parameter.opts}
+
+
+@pages
+def test_links_and_named_files_exist(page):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists()
+        assert not anchor or anchor in anchors(target)
+    for path in re.findall(r"(?<![\w/])(?:benchmarks|deploy|tests|radar_qc)/[\w/.-]*\w", page.read_text()):
+        assert (ROOT / path).exists()
+
+
+@pages
+def test_commands_and_their_flags_exist(page):
+    for command, rest in re.findall(
+        r"(?:^ *|`)radar-qc ([a-z][a-z-]*)(?= |`|$)([^`#\n]*)", page.read_text(), re.MULTILINE
+    ):
+        if command in PATHS or "--" in rest:
+            assert set(re.findall(r"--[a-z-]+", rest)) <= flags(command)
