@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 EFFECTIVE_EARTH_RADIUS_KM = 8495.0  # four thirds of the real one, for standard refraction
+_SAME_RAY, _WIDEST_RAY = 0.05, 5.0  # degrees
 
 
 def beam_height_km(range_km: NDArray, elevation: float) -> NDArray:
@@ -15,3 +16,28 @@ def beam_height_km(range_km: NDArray, elevation: float) -> NDArray:
     array([1.46])
     """
     return range_km * (np.float32(np.sin(np.radians(elevation))) + range_km / (2 * EFFECTIVE_EARTH_RADIUS_KM))
+
+
+def ground_range_km(range_km: NDArray, elevation: float) -> NDArray:
+    """The distance along the ground to the point under the beam, in km: R atan(r cos(e) / (R + r sin(e))).
+
+    >>> ground_range_km(np.array([100.0]), 10).round(1)
+    array([98.3])
+    """
+    angle, radius = np.radians(elevation), EFFECTIVE_EARTH_RADIUS_KM
+    return radius * np.arctan2(range_km * np.cos(angle), radius + range_km * np.sin(angle))
+
+
+def nearest_ray(rays: NDArray, wanted: NDArray) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
+    """The ray nearest to each angle in degrees, and whether it is near enough: not across a gap or outside a sector.
+
+    >>> nearest_ray(np.array([359.0, 0.0, 1.0, 2.0]), np.array([-1.2, 1.9, 90.0]))
+    (array([0, 3, 3]), array([ True,  True, False]))
+    """
+    order = np.argsort(rays % 360, kind="stable")
+    ordered, wanted = rays[order] % 360, wanted % 360
+    around = np.concatenate([ordered[-1:] - 360, ordered, ordered[:1] + 360])
+    steps = np.diff(around)
+    nearest = np.searchsorted(around[:-1] + steps / 2, wanted)
+    spacing = min(np.median(steps[steps > _SAME_RAY]), _WIDEST_RAY)
+    return order[(nearest - 1) % len(rays)], np.abs(wanted - around[nearest]) <= 0.75 * spacing

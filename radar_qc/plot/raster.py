@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from radar_qc.geometry import EFFECTIVE_EARTH_RADIUS_KM
+from radar_qc.geometry import EFFECTIVE_EARTH_RADIUS_KM, nearest_ray
 from radar_qc.volume import Gates, Mask, Mode, Sweep
 
 _PIXELS = 900
@@ -52,13 +52,3 @@ def _pixels(extent: tuple[float, float, float, float]) -> tuple[Doubles, ...]:
     left, right, bottom, top = extent
     share = (np.arange(_PIXELS) + 0.5) / _PIXELS
     return tuple(np.meshgrid(left + (right - left) * share, bottom + (top - bottom) * share))
-
-
-def nearest_ray(rays: Doubles, wanted: Doubles) -> tuple[NDArray[np.intp], Mask]:
-    """The ray nearest to each angle, and whether it is near enough: the gap of a sector stays empty."""
-    order = np.argsort(rays % 360)
-    around = np.concatenate([rays[order] % 360 + turn for turn in (-360, 0, 360)])
-    nearest = np.searchsorted((around[1:] + around[:-1]) / 2, wanted)
-    steps = np.diff(np.unique(rays % 360))
-    reach = np.median(steps) if len(steps) else 0.5
-    return order[nearest % len(rays)], np.abs(around[nearest] - wanted) <= reach

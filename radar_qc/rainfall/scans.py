@@ -8,12 +8,11 @@ from pyproj import CRS
 
 from radar_qc.cleaned import Cleaned, CleanedSweep
 from radar_qc.formats.output import unknown_rain
-from radar_qc.geometry import EFFECTIVE_EARTH_RADIUS_KM
+from radar_qc.geometry import beam_height_km, ground_range_km, nearest_ray
 from radar_qc.stations.rasters import MapGrid
 from radar_qc.volume import Gates, Mode, Site, Sweep, Volume
 from radar_qc_models.spatial.base import Array, Indices
 
-_EFFECTIVE_RADIUS_M = 1000 * EFFECTIVE_EARTH_RADIUS_KM
 _SAME_ELEVATION = 0.15  # degrees
 _FILL_WITHIN = 2.0  # degrees above the lowest sweep
 _HIGHEST_FILL_M = 2000  # above the radar; a higher beam may pass over the rain, and would call it dry
@@ -92,12 +91,11 @@ def scan_of(cleaned: Cleaned, base: int, fillers: list[int], grid: MapGrid, rela
 
 def ground_range(gates: Gates, elevation: float) -> Array:
     """Of each gate's centre in metres, with standard refraction."""
-    slant, angle = 1000 * gates.range_km, np.radians(elevation)
-    return _EFFECTIVE_RADIUS_M * np.arctan2(slant * np.cos(angle), _EFFECTIVE_RADIUS_M + slant * np.sin(angle))
+    return 1000 * ground_range_km(gates.range_km, elevation)
 
 
 def _beam_height(distance: Array, elevation: float) -> Array:
-    return distance * np.tan(np.radians(elevation)) + distance**2 / (2 * _EFFECTIVE_RADIUS_M)
+    return 1000 * beam_height_km(distance / 1000 / np.cos(np.radians(elevation)), elevation)
 
 
 def _on_grid(sweep: Sweep, result: CleanedSweep, grid: MapGrid, relation: ZR) -> tuple[Array, np.ndarray]:
@@ -109,7 +107,7 @@ def _on_grid(sweep: Sweep, result: CleanedSweep, grid: MapGrid, relation: ZR) ->
     rate = np.where(known, relation.rate(result.reflectivity), 0)
     ranges = ground_range(result.gates, sweep.fixed_angle)
     azimuth, distance = _polar(grid)
-    ray, on_ray = _nearest_ray(sweep.azimuth, azimuth)
+    ray, on_ray = nearest_ray(sweep.azimuth, azimuth)
     gate = np.searchsorted((ranges[1:] + ranges[:-1]) / 2, distance)
     in_range = np.abs(distance - ranges[gate]) <= result.gates.spacing_m / 2 + 1
     under, own = on_ray & in_range, ray * len(ranges) + gate
@@ -128,16 +126,6 @@ def _on_grid(sweep: Sweep, result: CleanedSweep, grid: MapGrid, relation: ZR) ->
 def _polar(grid: MapGrid) -> tuple[Array, Array]:
     x, y = grid.centres()
     return np.degrees(np.arctan2(x, y)) % 360, np.hypot(x, y)
-
-
-def _nearest_ray(rays: Array, azimuth: Array) -> tuple[Indices, np.ndarray]:
-    """And whether it is near enough: not across a gap, nor outside a sector."""
-    order = np.argsort(rays)
-    around = np.concatenate([rays[order[-1:]] - 360, rays[order], rays[order[:1]] + 360])
-    steps = np.diff(around)
-    nearest = np.searchsorted(around[:-1] + steps / 2, azimuth)
-    spacing = min(np.median(steps[steps > 0.05]), 3.0)
-    return order[(nearest - 1) % len(rays)], np.abs(azimuth - around[nearest]) <= 0.75 * spacing
 
 
 def _cells(azimuth: Array, ranges: Array, grid: MapGrid) -> Indices:

@@ -12,8 +12,8 @@ from radar_qc.classification.explain import ground_layer
 from radar_qc.cleaned import CleanedSweep
 from radar_qc.errors import InputError
 from radar_qc.features.scene import SAME_ELEVATION, Scene
+from radar_qc.geometry import nearest_ray
 from radar_qc.pipeline import explain_bin, step
-from radar_qc.plot.raster import nearest_ray
 from radar_qc.state.site import SiteState
 from radar_qc.volume import Moment, Volume
 from radar_qc_streaming.connect import open_deployment

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from radar_qc.classification.explain import WORDS
 from radar_qc.cleaned import FIRST_REMOVED, NO_PROBABILITY
+from radar_qc.geometry import nearest_ray
 from radar_qc.plot import colours
-from radar_qc.plot.raster import nearest_ray
 from radar_qc.volume import Floats, Gates, Sweep
 
 Codes = NDArray[np.uint8]
