@@ -6,7 +6,8 @@ from enum import IntEnum
 import numpy as np
 from numpy.typing import NDArray
 
-from radar_qc.volume import Floats, Gates, Volume
+from radar_qc.geometry import Gates
+from radar_qc.volume import Floats, Volume
 
 NO_PROBABILITY = 255
 

@@ -1,10 +1,44 @@
 """Where a beam goes, and which ray or gate is nearest to a place."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from numpy.typing import NDArray
 
 EFFECTIVE_EARTH_RADIUS_KM = 8495.0  # four thirds of the real one, for standard refraction
+GATE_SLACK = 1e-3  # of a gate, for ranges that were rounded
 _SAME_RAY, _WIDEST_RAY = 0.05, 5.0  # degrees
+
+
+@dataclass(frozen=True)
+class Gates:
+    """Where the bins lie along a ray."""
+
+    first_m: float  # range of the first gate's centre; may be 0 or less
+    spacing_m: float
+    count: int
+
+    @property
+    def range_km(self) -> NDArray[np.float64]:
+        return (self.first_m + self.spacing_m * np.arange(self.count)) / 1000
+
+    def resample(self, values: NDArray, onto: "Gates", outside: float = np.nan) -> NDArray:
+        """Give each of the other gates the value of the gate that holds its centre, and `outside` where none does.
+
+        >>> Gates(500, 1000, 5).resample(np.arange(5.0)[None], Gates(1000, 1000, 6))
+        array([[ 0.,  1.,  2.,  3.,  4., nan]])
+        """
+        if onto == self:
+            return values
+        position = (onto.range_km * 1000 - self.first_m) / self.spacing_m
+        index = np.floor(position + 0.5 - GATE_SLACK / 2).astype(np.intp)
+        low, high = np.searchsorted(index, [0, self.count])
+        result = np.full((len(values), onto.count), outside, values.dtype)
+        if high > low and self.spacing_m == onto.spacing_m:
+            result[:, low:high] = values[:, index[low] : index[low] + high - low]
+        else:
+            result[:, low:high] = values.take(index[low:high], axis=1)
+        return result
 
 
 def beam_height_km(range_km: NDArray, elevation: float) -> NDArray:

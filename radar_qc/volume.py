@@ -10,6 +10,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from radar_qc.geometry import Gates
+
 Floats = NDArray[np.float32]
 Mask = NDArray[np.bool_]
 
@@ -36,27 +38,6 @@ class Mode(StrEnum):
     RHI = "rhi"
     VERTICAL = "vertical"
     OTHER = "other"
-
-
-@dataclass(frozen=True)
-class Gates:
-    """Where the bins lie along a ray."""
-
-    first_m: float  # range of the first gate's centre; may be 0 or less
-    spacing_m: float
-    count: int
-
-    @property
-    def range_km(self) -> NDArray[np.float64]:
-        return (self.first_m + self.spacing_m * np.arange(self.count)) / 1000
-
-    def resample(self, values: Floats, onto: "Gates", outside: Floats | float = np.nan) -> Floats:
-        """Values on these gates, at the nearest to each of the other gates."""
-        if onto == self:
-            return values
-        gate = np.rint((onto.range_km * 1000 - self.first_m) / self.spacing_m).astype(int)
-        inside = (gate >= 0) & (gate < self.count)
-        return np.ascontiguousarray(np.where(inside, values.take(gate, axis=1, mode="clip"), outside), np.float32)
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,8 +13,9 @@ from radar_qc.cli import options
 from radar_qc.cli.console import complain
 from radar_qc.cli.paths import expand
 from radar_qc.errors import InputError
+from radar_qc.geometry import Gates
 from radar_qc.settings import Config
-from radar_qc.volume import Gates, Mode, Moment, Sweep, Volume
+from radar_qc.volume import Mode, Moment, Sweep, Volume
 
 
 def info(

@@ -15,7 +15,10 @@ def filtered_values(layer: Layer) -> Floats | None:
     field = layer.sweep.field(Moment.FILTERED)
     if field is None or not field.gates.count:
         return None
-    values = field.gates.resample(field.decode(), layer.field.gates, layer.values)
+    values = field.gates.resample(field.decode(), layer.field.gates)
+    if field.gates != layer.field.gates:  # where the filtered field does not reach, it cut nothing
+        reached = field.gates.resample(np.ones((1, field.gates.count), bool), layer.field.gates, False)
+        values = np.where(reached, values, layer.values)
     return None if np.isnan(values[::7]).all() and np.isnan(values).all() else values
 
 

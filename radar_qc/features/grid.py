@@ -9,7 +9,8 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from radar_qc.volume import Floats, Gates, Mask
+from radar_qc.geometry import Gates
+from radar_qc.volume import Floats, Mask
 
 AZIMUTHS = 360
 BLOCK_KM, BLOCK_DEGREES = 4, 3

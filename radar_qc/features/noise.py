@@ -5,7 +5,8 @@ from statistics import median
 
 import numpy as np
 
-from radar_qc.volume import WEAKEST_ECHO_DBZ, Floats, Gates
+from radar_qc.geometry import Gates
+from radar_qc.volume import WEAKEST_ECHO_DBZ, Floats
 
 _RINGS = 8
 _MAX_NOISE_DBZ = -25  # at 1 km, so 15 dBZ at 100 km

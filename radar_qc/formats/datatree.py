@@ -16,9 +16,10 @@ from radar_qc.formats.cfradial.added import ATTRIBUTES, added_values, by_table
 from radar_qc.formats.cfradial.model import Group, Variable
 from radar_qc.formats.cfradial.tables import find_tables
 from radar_qc.formats.checks import refusing
-from radar_qc.formats.grids import common_gates, regrid
+from radar_qc.formats.grids import common_gates
 from radar_qc.formats.quantities import odim_names
-from radar_qc.volume import Gates, Mode, Sweep, Volume
+from radar_qc.geometry import Gates
+from radar_qc.volume import Mode, Sweep, Volume
 
 
 def to_datatree(volume: Volume) -> xr.DataTree:
@@ -63,7 +64,7 @@ def _dataset(sweep: Sweep, number: int) -> xr.Dataset:
     variables: dict[str, Any] = {}
     for name, new in odim_names(sweep).items():
         field = sweep.fields[name]
-        values = regrid(field.decode()[order], field.gates, gates, np.nan)
+        values = field.gates.resample(field.decode()[order], gates, np.nan)
         variables["DBTH" if new == "TH" else new] = (
             (along, "range"),
             values,

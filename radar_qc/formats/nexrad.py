@@ -14,7 +14,8 @@ from radar_qc.formats import checks, libraries, limits
 from radar_qc.formats.checks import require
 from radar_qc.formats.packing import Packing
 from radar_qc.formats.quantities import find_moments
-from radar_qc.volume import Field, Gates, Mode, Site, Sweep, Volume
+from radar_qc.geometry import Gates
+from radar_qc.volume import Field, Mode, Site, Sweep, Volume
 
 MAX_RECORD_BYTES = 2**24  # a record holds 120 radials, or about 2 MB
 _HEADER_BYTES = 24

@@ -16,7 +16,8 @@ from radar_qc.formats.checks import require
 from radar_qc.formats.packing import Packing, inflate
 from radar_qc.formats.quantities import find_moments
 from radar_qc.formats.rays import middle_angle, mode_at
-from radar_qc.volume import Field, Gates, Mode, Site, Sweep, Volume
+from radar_qc.geometry import Gates
+from radar_qc.volume import Field, Mode, Site, Sweep, Volume
 
 MAX_HEADER_BYTES = 2**23
 _END_OF_HEADER = b"<!-- END XML -->"

@@ -13,7 +13,8 @@ from radar_qc.formats import checks, libraries, limits
 from radar_qc.formats.checks import require
 from radar_qc.formats.quantities import find_moments
 from radar_qc.formats.rays import middle_angle, mode_at
-from radar_qc.volume import Field, Floats, Gates, Mask, Mode, Site, Sweep, Volume
+from radar_qc.geometry import Gates
+from radar_qc.volume import Field, Floats, Mask, Mode, Site, Sweep, Volume
 
 _RECORD_BYTES = 6144
 _LONGEST_RUN_BYTES = 2**16

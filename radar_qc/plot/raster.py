@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from radar_qc.geometry import EFFECTIVE_EARTH_RADIUS_KM, nearest_ray
-from radar_qc.volume import Gates, Mask, Mode, Sweep
+from radar_qc.geometry import EFFECTIVE_EARTH_RADIUS_KM, Gates, nearest_ray
+from radar_qc.volume import Mask, Mode, Sweep
 
 _PIXELS = 900
 _TOP_KM = 18

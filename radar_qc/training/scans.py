@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 from radar_qc.features.grid import AZIMUTHS, Grid
 from radar_qc.features.scene import Scene
 from radar_qc.features.windows import window_mean
-from radar_qc.volume import Field, Floats, Gates, Mode, Moment, Site, Sweep, Volume
+from radar_qc.geometry import Gates
+from radar_qc.volume import Field, Floats, Mode, Moment, Site, Sweep, Volume
 
 MAX_SWEEPS = 8  # the lowest: higher ones hold little but rain
 LN_PER_DB = np.float32(np.log(10) / 10)  # power = exp(dBZ x this)

@@ -5,8 +5,9 @@ from dataclasses import replace
 import numpy as np
 from numpy.random import Generator
 
+from radar_qc.geometry import Gates
 from radar_qc.training.scans import LN_PER_DB, LabelledScan
-from radar_qc.volume import Floats, Gates, Moment
+from radar_qc.volume import Floats, Moment
 
 Z, FILTERED, LABEL = Moment.REFLECTIVITY, Moment.FILTERED, Moment.LABEL
 

@@ -12,7 +12,7 @@ from radar_qc.features.noise import WEAKEST_ECHO_DBZ, echo_floors
 from radar_qc.features.scene import Scene
 from radar_qc.features.sums import Reading, cell_sums, moment_sums
 from radar_qc.features.windows import block_mean, small_means, window_mean
-from radar_qc.volume import Gates
+from radar_qc.geometry import Gates
 from support.scans import cleaned, dbz_of, ppi, volume, widespread_rain
 
 pytestmark = pytest.mark.filterwarnings("ignore:Mean of empty slice", "ignore:Degrees of freedom")

@@ -12,8 +12,9 @@ import xradar
 
 from radar_qc import formats
 from radar_qc.formats import datatree, radar
+from radar_qc.geometry import Gates
 from radar_qc.settings import site_key
-from radar_qc.volume import Gates, Mode, Moment
+from radar_qc.volume import Mode, Moment
 from support.interchange import (
     CFRADIAL,
     NEXRAD,

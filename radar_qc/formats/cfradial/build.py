@@ -11,7 +11,8 @@ from radar_qc.formats.cfradial.reader import MODES, NOMINAL_TIME
 from radar_qc.formats.checks import check_shape
 from radar_qc.formats.grids import common_gates
 from radar_qc.formats.quantities import quantity_of
-from radar_qc.volume import Gates, Sweep, Volume
+from radar_qc.geometry import Gates
+from radar_qc.volume import Sweep, Volume
 
 MODE_NAMES = {mode: name for name, mode in MODES.items()}
 FILL = np.float32(-9999)

@@ -8,8 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from radar_qc.formats.cfradial.model import Group
-from radar_qc.formats.grids import regrid
-from radar_qc.volume import Gates
+from radar_qc.geometry import Gates
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +75,8 @@ class SweepGroup:
             array.fill(fill)
         for place, sweep in zip(self.places, sweeps, strict=True):
             if sweep:
-                place.put(array, regrid(*sweep, place.gates, fill))
+                values, gates = sweep
+                place.put(array, gates.resample(values, place.gates, fill))
             elif self.is_tiled:
                 array[place.rays] = fill
         return array

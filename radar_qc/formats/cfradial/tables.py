@@ -10,7 +10,7 @@ from radar_qc.formats.cfradial import values
 from radar_qc.formats.cfradial.layout import Place, SweepGroup
 from radar_qc.formats.cfradial.model import Group
 from radar_qc.formats.checks import check_count, check_shape, require
-from radar_qc.volume import Gates
+from radar_qc.geometry import Gates
 
 
 def find_tables(root: Group) -> list[SweepGroup]:

@@ -17,8 +17,9 @@ from radar_qc.formats.checks import refusing
 from radar_qc.formats.grids import ABSENT, native_attribute
 from radar_qc.formats.output import all_names, compact, converted_fields, input_names, replaced_names
 from radar_qc.formats.quantities import ORIGINAL
+from radar_qc.geometry import Gates
 from radar_qc.settings import Settings
-from radar_qc.volume import Field, Floats, Gates, Volume
+from radar_qc.volume import Field, Floats, Volume
 
 _RAYS_BY_GATES = ("time", "range")
 

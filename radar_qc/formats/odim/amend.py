@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from radar_qc.cleaned import Cleaned, CleanedSweep
-from radar_qc.formats.grids import native_attribute, regrid
+from radar_qc.formats.grids import native_attribute
 from radar_qc.formats.hdf5.draft import NodeDraft
 from radar_qc.formats.odim import groups
 from radar_qc.formats.odim.tree import TASKS, Level, OdimFile, OdimScan
@@ -74,7 +74,7 @@ class _Copier:
         codes = packing.pack(result.reflectivity, dtype, unknown_rain(sweep, result))
         how = {"task": TASKS["ZE"]} | native_attribute([result.gates], scan.gates)
         self.fill(group, model, {"what": groups.what(name, packing), "how": how}, without="data")
-        groups.add_array(group, regrid(codes, result.gates, scan.gates, packing.unscanned or 0))
+        groups.add_array(group, result.gates.resample(codes, scan.gates, packing.unscanned or 0))
 
     def _add_copy(self, dataset: NodeDraft, name: str, group: Level, scan: OdimScan, changes: Changes) -> None:
         assert group.parent

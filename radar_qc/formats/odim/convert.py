@@ -13,13 +13,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from radar_qc.cleaned import Cleaned, CleanedSweep
-from radar_qc.formats.grids import ABSENT, common_gates, covering, native_attribute, regrid
+from radar_qc.formats.grids import ABSENT, common_gates, covering, native_attribute
 from radar_qc.formats.hdf5.draft import NodeDraft
 from radar_qc.formats.odim import groups
 from radar_qc.formats.odim.tree import TASKS
 from radar_qc.formats.output import HUNDREDTHS, all_names, compact, converted_fields, unknown_rain
 from radar_qc.formats.quantities import ORIGINAL
-from radar_qc.volume import Field, Gates, Mode, Sweep, Volume
+from radar_qc.geometry import Gates
+from radar_qc.volume import Field, Mode, Sweep, Volume
 
 _MOST_RAYS = 8000  # whose angles fit an attribute in HDF5's oldest and most widely read layout
 
@@ -92,7 +93,7 @@ class _Dataset:
         else:
             codes, packing = np.empty((len(self.rays), 0), np.int16), HUNDREDTHS
         gates = field.gates if field else ABSENT
-        placed = regrid(codes[self.rays], gates, self.gates, packing.unscanned or 0)
+        placed = gates.resample(codes[self.rays], self.gates, packing.unscanned or 0)
         how = native_attribute([gates], self.gates) | (how or {})
         groups.add_group(self.group, f"data{number}", placed, groups.what(quantity, packing), how)
 

@@ -6,12 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from radar_qc.cleaned import NO_PROBABILITY, CleanedSweep, Reason
-from radar_qc.formats.grids import native_attribute, regrid
+from radar_qc.formats.grids import native_attribute
 from radar_qc.formats.hdf5.draft import NodeDraft
 from radar_qc.formats.odim.tree import TASKS
 from radar_qc.formats.output import PERCENT
 from radar_qc.formats.packing import Packing
-from radar_qc.volume import Gates
+from radar_qc.geometry import Gates
 
 _IMAGE = {"CLASS": "IMAGE", "IMAGE_VERSION": "1.2"}  # ODIM asks for these on 8-bit arrays
 _PACKING = {"QP": PERCENT, "QR": Packing(no_echo=254, unscanned=255)}
@@ -43,5 +43,5 @@ def add_quality(dataset: NodeDraft, number: int, result: CleanedSweep, gates: Ga
     arrays = {"QP": (result.probability, NO_PROBABILITY), "QR": (result.reason, Reason.NO_ECHO)}
     for index, (name, (codes, fill)) in enumerate(arrays.items(), number):
         how = {"task": TASKS[name], "task_args": _MEANING[name]} | native_attribute([result.gates], gates)
-        placed = regrid(codes[rays], result.gates, gates, fill)
+        placed = result.gates.resample(codes[rays], gates, fill)
         add_group(dataset, f"quality{index}", placed, what(name, _PACKING[name]), how)

@@ -13,7 +13,8 @@ from radar_qc.formats.hdf5.node import Node
 from radar_qc.formats.odim.tree import Level, OdimFile, OdimScan
 from radar_qc.formats.quantities import find_moments
 from radar_qc.formats.rays import middle_angle, mode_at
-from radar_qc.volume import Field, Gates, Mode, Site, Sweep, Volume
+from radar_qc.geometry import Gates
+from radar_qc.volume import Field, Mode, Site, Sweep, Volume
 
 
 def read(root_node: Node) -> Volume:

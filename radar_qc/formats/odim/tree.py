@@ -13,7 +13,7 @@ from radar_qc.errors import InputError
 from radar_qc.formats import limits
 from radar_qc.formats.packing import Packing
 from radar_qc.formats.quantities import ORIGINAL
-from radar_qc.volume import Gates
+from radar_qc.geometry import Gates
 
 if TYPE_CHECKING:
     from radar_qc.formats.hdf5.node import Node

@@ -20,7 +20,8 @@ from radar_qc.formats.uf.layout import (
     to_words,
 )
 from radar_qc.formats.uf.rays import Rays
-from radar_qc.volume import Gates, Mode, Volume
+from radar_qc.geometry import Gates
+from radar_qc.volume import Mode, Volume
 
 _MODES = {Mode.PPI: 1, Mode.VERTICAL: 1, Mode.RHI: 3, Mode.OTHER: 6}  # xradar cannot open the vertical mode, 4
 _USUAL_SCAN_RATE = 18  # degrees a second

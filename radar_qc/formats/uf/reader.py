@@ -25,7 +25,8 @@ from radar_qc.formats.uf.layout import (
 from radar_qc.formats.uf.names import VELOCITIES, find_moments
 from radar_qc.formats.uf.rays import Rays, find_rays
 from radar_qc.formats.uf.records import refuse
-from radar_qc.volume import Field, Floats, Gates, Mask, Mode, Moment, Site, Sweep, Volume
+from radar_qc.geometry import Gates
+from radar_qc.volume import Field, Floats, Mask, Mode, Moment, Site, Sweep, Volume
 
 _MODES = {1: Mode.PPI, 8: Mode.PPI, 3: Mode.RHI, 4: Mode.VERTICAL}
 _ZENITH = 89  # degrees: a PPI from here up points vertically

@@ -17,8 +17,9 @@ from radar_qc.formats.uf.layout import BLANK, MISSING, PARTIAL, FieldHeader, Ind
 from radar_qc.formats.uf.names import RESULTS, VELOCITIES, short_names
 from radar_qc.formats.uf.rays import Rays
 from radar_qc.formats.uf.reader import decode, first_gates_m
+from radar_qc.geometry import Gates
 from radar_qc.settings import Settings
-from radar_qc.volume import Floats, Gates, Moment, Volume
+from radar_qc.volume import Floats, Moment, Volume
 
 _SCALES = {"RH": 10_000, "SQ": 10_000, "DR": 1_000, "PH": 50, "LB": 1, "QR": 1}  # others: 100
 _LARGEST = 32767

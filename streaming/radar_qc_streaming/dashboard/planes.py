@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from radar_qc.classification.explain import WORDS
 from radar_qc.cleaned import FIRST_REMOVED, NO_PROBABILITY
-from radar_qc.geometry import nearest_ray
+from radar_qc.geometry import Gates, nearest_ray
 from radar_qc.plot import colours
-from radar_qc.volume import Floats, Gates, Sweep
+from radar_qc.volume import Floats, Sweep
 
 Codes = NDArray[np.uint8]
 ZERO_DBZ, STEP_DB = -32.0, 0.5  # code 0 is no echo

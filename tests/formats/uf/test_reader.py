@@ -6,8 +6,9 @@ from numpy.testing import assert_array_equal
 
 from radar_qc import formats
 from radar_qc.errors import InputError
+from radar_qc.geometry import Gates
 from radar_qc.settings import Config, Settings
-from radar_qc.volume import Gates, Mode, Moment
+from radar_qc.volume import Mode, Moment
 from support.uf_builder import Block, Ray, block, build, expected, rays
 from support.uf_variants import VARIANTS
 
