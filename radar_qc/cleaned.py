@@ -40,6 +40,15 @@ FIRST_REMOVED = Reason.NON_PRECIPITATION
 
 
 @dataclass(frozen=True, eq=False)
+class Quality:
+    """How far each bin can be trusted, dry ones included. Arrays are rays x gates, and may be broadcast views."""
+
+    index: NDArray[np.uint8]  # QIND, in percent
+    parts: dict[str, NDArray[np.uint8]]  # the factors of the index by name, each in percent
+    corrected: Floats  # ZE corrected for partial blockage and attenuation, dBZ
+
+
+@dataclass(frozen=True, eq=False)
 class CleanedSweep:
     """Arrays of rays x gates, on the bins of the sweep's reflectivity."""
 
@@ -47,6 +56,7 @@ class CleanedSweep:
     reflectivity: Floats  # ZE: dBZ, NaN where there is no precipitation
     probability: NDArray[np.uint8]  # QP: of precipitation, in percent; NO_PROBABILITY where nothing was judged
     reason: NDArray[np.uint8]  # QR: a Reason
+    quality: Quality | None = None
 
 
 @dataclass(frozen=True, eq=False)

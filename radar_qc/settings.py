@@ -32,6 +32,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     replace: str | None = None  # a field to overwrite with the cleaned values
     format: OutputFormat | None = None  # of the output; by default that of the input
     utc_offset: Annotated[float, msgspec.Meta(ge=-14, le=14)] = 0.0  # hours by which the files' clock leads UTC
+    dem: str | None = None  # a terrain file, or a folder of tiles, for beam blockage
 
 
 @dataclass(frozen=True)

@@ -80,6 +80,14 @@ class Site:
     altitude_m: float
 
 
+@dataclass(frozen=True)
+class Instrument:
+    """What the file, or the settings, say of the radar's hardware. None is unknown."""
+
+    wavelength_cm: float | None = None
+    beam_width: float | None = None  # degrees, between the half-power points
+
+
 @dataclass(frozen=True, eq=False)
 class Volume:
     site: Site
@@ -89,6 +97,7 @@ class Volume:
     nominal: datetime | None = None  # the scan cycle's time, where the file states one
     partial: bool = False  # the file was cut short, or some of the volume's files never came
     notes: tuple[str, ...] = ()  # what the reader wants the user to know
+    instrument: Instrument = Instrument()
 
     @cached_property
     def start(self) -> datetime:

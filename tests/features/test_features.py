@@ -10,7 +10,7 @@ from radar_qc.features.evidence import Evidence
 from radar_qc.features.grid import Grid
 from radar_qc.features.noise import WEAKEST_ECHO_DBZ, echo_floors
 from radar_qc.features.scene import Scene
-from radar_qc.features.sums import Reading, cell_sums, moment_sums
+from radar_qc.features.sums import Clipping, cell_sums, moment_sums
 from radar_qc.features.windows import block_mean, small_means, window_mean
 from radar_qc.geometry import Gates
 from support.scans import cleaned, dbz_of, ppi, volume, widespread_rain
@@ -95,7 +95,7 @@ def test_moment_sums_take_steps_the_short_way_round():
     step = np.minimum(np.minimum(step, 360 - step), 60)
     bins = [~np.isnan(phase), np.nan_to_num(phase.clip(20, 300)), ~np.isnan(step), np.nan_to_num(step)]
     blocks = [each.reshape(120, 3, 10, 8).mean(axis=(1, 3)).T for each in bins]
-    np.testing.assert_allclose(moment_sums(phase, Reading(20, 300, 60, 360), grid, 40), blocks, rtol=1e-4)
+    np.testing.assert_allclose(moment_sums(phase, Clipping(20, 300, 60, 360), grid, 40), blocks, rtol=1e-4)
     cells = [each.reshape(360, 40, 2).mean(axis=2).T for each in bins[:2]]
     np.testing.assert_allclose(cell_sums(phase, 20, 300, grid, 40), cells, rtol=1e-5)
 
