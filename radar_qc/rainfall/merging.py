@@ -16,6 +16,7 @@ from radar_qc.stations.network import LATITUDE, LONGITUDE, Covariate, StationNet
 from radar_qc.stations.rasters import Raster
 from radar_qc.stations.tables import Name, Table, TableOptions, read_table
 from radar_qc_models.spatial import Auto, Estimator, Places, Prediction, k_folds
+from radar_qc_models.spatial.base import Array
 
 _TOTAL = ("mm", "gauge_mm", "rain_mm", "rain", "rainfall", "precipitation", "precip", "total")
 _FEWEST_GAUGES = 4
@@ -48,6 +49,12 @@ class RadarGauge(Estimator):
             return self._auto.predict(places).at_least(0)
         radar, change = places.covariates[:, 0], self._auto.predict(places.without_covariates())
         return Prediction(radar + change.estimate, change.sd, radar + change.lower, radar + change.upper).at_least(0)
+
+
+@dataclass(frozen=True, eq=False)
+class MergedRain:
+    layers: dict[str, Array]  # `estimate` and `estimate_sd`, in mm on the radar's grid
+    gauges: StationNetwork  # those that were used
 
 
 @dataclass(frozen=True)
