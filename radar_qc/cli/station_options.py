@@ -27,15 +27,18 @@ def option_groups(command: Callable[..., None]) -> Callable[..., None]:
     def flags(function: Callable[..., Any]) -> list[Parameter]:
         found = []
         for parameter in signature(function).parameters.values():
-            group = is_dataclass(parameter.annotation)
-            found += flags(parameter.annotation) if group else [parameter.replace(kind=Parameter.KEYWORD_ONLY)]
+            found += (
+                flags(parameter.annotation)
+                if _is_group(parameter)
+                else [parameter.replace(kind=Parameter.KEYWORD_ONLY)]
+            )
         return found
 
     def call(function: Callable[..., Any], given: dict[str, Any]) -> Any:
-        kinds = {name: parameter.annotation for name, parameter in signature(function).parameters.items()}
-        return function(
-            **{name: call(kind, given) if is_dataclass(kind) else given[name] for name, kind in kinds.items()}
-        )  # type: ignore[arg-type]
+        arguments = {}
+        for name, parameter in signature(function).parameters.items():
+            arguments[name] = call(parameter.annotation, given) if _is_group(parameter) else given[name]
+        return function(**arguments)
 
     @wraps(command)
     def flat(**given: Any) -> None:
@@ -44,6 +47,10 @@ def option_groups(command: Callable[..., None]) -> Callable[..., None]:
     flat.__signature__ = Signature(flags(command))  # type: ignore[attr-defined]
     flat.__annotations__ = {parameter.name: parameter.annotation for parameter in flags(command)}
     return flat
+
+
+def _is_group(parameter: Parameter) -> bool:
+    return is_dataclass(parameter.annotation)
 
 
 @dataclass(frozen=True)
