@@ -15,7 +15,7 @@ class FolderSite:
     def __init__(self, folder, commands):
         self.commands = commands
         self.inbox, self.out, self.state = folder / "in", folder / "out", folder / "state"
-        self.inbox.mkdir(parents=True)
+        self.inbox.mkdir(parents=True, exist_ok=True)
         self.deployment = FolderDeployment(self.state, ServiceSettings())
 
     def serve(self, *arguments, fault=None, **variables):
