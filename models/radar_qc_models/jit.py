@@ -1,18 +1,131 @@
-"""How every numba kernel is compiled."""
+"""How every numba kernel is compiled, and where its machine code is kept."""
 
-from collections.abc import Callable
-from typing import TypeVar, cast
+import hashlib
+import os
+import re
+import stat
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
 
 import numba
+from numba.core import caching
 
 Function = TypeVar("Function", bound=Callable[..., object])
 
 # Sums may be reordered so that loops vectorise, but NaN keeps its meaning: it marks a missing value.
 _FAST_MATH = {"reassoc", "contract", "arcp", "nsz", "afn"}
+_IMPORT = re.compile(r"^(?:from ([\w.]+) import (\([^)]*\)|.*)|import ([\w.]+))", re.MULTILINE)
 
 
 def kernel(function: Function) -> Function:
     """Compile on first call and cache on disk. The kernel releases the GIL and does not check bounds."""
     # Without forceinline, a kernel that calls another rounds differently when fresh and when loaded from the cache.
-    compiler = numba.njit(cache=True, nogil=True, fastmath=_FAST_MATH, error_model="numpy", forceinline=True)
-    return cast(Function, compiler(function))
+    compiled: Any = numba.njit(nogil=True, fastmath=_FAST_MATH, error_model="numpy", forceinline=True)(function)
+    if _cache_folder(function.__module__):
+        compiled._cache = _KernelCache(function)  # numba's public hook, a variable, would also govern users' kernels
+    return compiled
+
+
+class _Locator(caching.InTreeCacheLocator):
+    """Numba's own watches one file, and so keeps the old value of a constant or kernel that another file defines."""
+
+    def __init__(self, function: Callable[..., object], file: str) -> None:
+        super().__init__(function, file)
+        self._module = function.__module__
+
+    def get_cache_path(self) -> str:
+        return str(_cache_folder(self._module))
+
+    def get_source_stamp(self) -> bytes:
+        return _source_digest(self._module)
+
+
+class _KernelFiles(caching.CompileResultCacheImpl):
+    _locator_classes = [_Locator]  # noqa: RUF012
+
+    def get_filename_base(self, fullname: str, abiflags: str) -> str:
+        """Each state of the source has files of its own, since an old process may still be writing its own."""
+        return f"{super().get_filename_base(fullname, abiflags)}-{self.locator.get_source_stamp().hex()[:12]}"
+
+
+class _KernelCache(caching.FunctionCache):
+    _impl_class = _KernelFiles
+
+    def save_overload(self, signature: object, compiled: object) -> None:
+        with suppress(OSError):  # a full disk costs the next start some time, and this one nothing
+            super().save_overload(signature, compiled)
+
+
+@cache
+def _source_digest(module: str) -> bytes:
+    """Of the module, and of every module of this project that it imports, directly or not."""
+    found, pending = set[str](), [module]
+    while pending:
+        if (name := pending.pop()) not in found:
+            found.add(name)
+            pending += _imports(name)
+    return hashlib.sha256("\0".join(_source(name) for name in sorted(found)).encode()).digest()
+
+
+@cache
+def _imports(module: str) -> list[str]:
+    """The project's modules that a module imports at its top level. A kernel can use no other's names."""
+    names = []
+    for parent, members, plain in _IMPORT.findall(_source(module)):
+        named = {f"{parent}.{member}" for member in re.findall(r"\w+", members)}
+        submodules = named & sys.modules.keys()
+        names += [plain] if plain else [*submodules, *([parent] if named - submodules else [])]
+    return [name for name in names if name.startswith("radar_qc") and name in sys.modules]
+
+
+@cache
+def _source(module: str) -> str:
+    return _file(module).read_text("utf-8")
+
+
+def _file(module: str) -> Path:
+    return Path(str(sys.modules[module].__file__))
+
+
+@cache
+def _cache_folder(module: str) -> Path | None:
+    """The first that this user can write to, and no other can. With none, every process compiles."""
+    source = _file(module).parent
+    for root in _cache_roots(source):
+        folder = root / f"{source.name}-{hashlib.sha256(bytes(source)).hexdigest()[:12]}"
+        with suppress(OSError):
+            if is_private_folder(root) and is_private_folder(folder):
+                return folder
+    return None
+
+
+def _cache_roots(source: Path) -> Iterator[Path]:
+    if numba.config.CACHE_DIR:
+        yield Path(numba.config.CACHE_DIR)
+    yield source / "__pycache__"
+    yield from (root / "numba" for root in user_cache_folders())
+
+
+def user_cache_folders() -> Iterator[Path]:
+    """This user's folders for what can be made again, the best first. The last needs no home."""
+    with suppress(OSError, RuntimeError):
+        usual = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+        if usual.parent.is_dir() and is_private_folder(usual / "radar-qc"):
+            yield usual / "radar-qc"
+    with suppress(OSError):
+        spare = Path(tempfile.gettempdir(), f"radar-qc-cache-{os.geteuid() if os.name == 'posix' else 'user'}")
+        if not spare.is_symlink() and is_private_folder(spare):
+            yield spare
+
+
+def is_private_folder(folder: Path) -> bool:
+    """Make the folder if need be, and tell whether this user alone can write to it. Cached code gets run."""
+    folder.mkdir(mode=0o755, parents=True, exist_ok=True)
+    facts = folder.stat()
+    is_shared = os.name == "posix" and (facts.st_uid != os.geteuid() or facts.st_mode & (stat.S_IWGRP | stat.S_IWOTH))
+    return not is_shared and os.access(folder, os.W_OK)

@@ -1,6 +1,5 @@
 """The folder that holds what has been learned about each radar. Anyone may read it; one process at a time writes."""
 
-import fcntl
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -46,6 +45,8 @@ def save(folder: Path, radar: str, state: SiteState) -> None:
 @contextmanager
 def locked(folder: Path, wait_seconds: float = 3) -> Iterator[None]:
     """Hold the folder. The system lets go of it when the process ends, however it ends."""
+    import fcntl  # here, since reading a state must work where there is none
+
     folder.mkdir(parents=True, exist_ok=True)
     deadline = time.monotonic() + wait_seconds
     with (folder / "lock").open("a") as lock:

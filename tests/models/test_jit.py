@@ -1,0 +1,60 @@
+"""Compiled code follows the source, and lies only where no other user can write."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+from radar_qc_models import jit
+
+SOURCES = {
+    "kernels": "from radar_qc_models.jit import kernel\nfrom radar_qc_trial import middle\n"
+    "@kernel\ndef answer():\n    return middle.VALUE\n",
+    "middle": "from radar_qc_trial.constants import (\n    VALUE,\n)\n",
+    "constants": "VALUE = 1\n",
+    "unrelated": "",
+    "__init__": "from radar_qc_trial import unrelated\n",
+}
+
+
+def test_a_kernel_is_compiled_again_when_a_file_that_it_depends_on_changes_and_only_then(tmp_path):
+    (package := tmp_path / "radar_qc_trial").mkdir()
+    for name, source in SOURCES.items():
+        (package / f"{name}.py").write_text(source)
+
+    def answer_and_compilations():
+        code = "from radar_qc_trial.kernels import answer; print(answer(), len(answer.stats.cache_misses))"
+        return subprocess.check_output([sys.executable, "-Bc", code], cwd=tmp_path, text=True).split()
+
+    assert answer_and_compilations() == ["1", "1"]
+    (package / "unrelated.py").write_text("# edited")
+    assert answer_and_compilations() == ["1", "0"]
+    (package / "constants.py").write_text("VALUE = 2\n")
+    assert answer_and_compilations() == ["2", "1"]
+
+
+@pytest.fixture
+def spare(tmp_path, monkeypatch):
+    """The only cache folder of a user with no home."""
+    monkeypatch.delenv("XDG_CACHE_HOME", raising=False)
+    monkeypatch.setenv("HOME", str(tmp_path / "nonexistent"))
+    monkeypatch.setattr(jit.tempfile, "tempdir", str(tmp_path))
+    return tmp_path / f"radar-qc-cache-{os.geteuid()}"
+
+
+def test_a_user_with_no_home_has_a_cache_folder(spare):
+    assert list(jit.user_cache_folders()) == [spare]
+    assert list(spare.parent.iterdir()) == [spare]
+
+
+@pytest.mark.parametrize("fault", ["writable by the group", "writable by all", "a link", "another user's"])
+def test_a_folder_that_another_user_could_write_to_is_not_used(spare, fault, monkeypatch):
+    if fault == "a link":
+        spare.symlink_to(spare.parent)
+    elif fault == "another user's":
+        monkeypatch.setattr(os, "geteuid", lambda: os.getuid() + 1)
+    else:
+        spare.mkdir()
+        spare.chmod(0o775 if "group" in fault else 0o757)
+    assert not list(jit.user_cache_folders())
