@@ -105,8 +105,8 @@ def _cache_folder(module: str) -> Path | None:
 
 
 def _cache_roots(source: Path) -> Iterator[Path]:
-    if numba.config.CACHE_DIR:
-        yield Path(numba.config.CACHE_DIR)
+    if chosen := os.environ.get("NUMBA_CACHE_DIR"):
+        yield Path(chosen)
     yield source / "__pycache__"
     yield from (root / "numba" for root in user_cache_folders())
 
