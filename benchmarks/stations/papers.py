@@ -6,8 +6,9 @@ OMP_NUM_THREADS=1 python benchmarks/stations/papers.py
 import numpy as np
 from cases import STATIONS, kanto, main_cases
 
+from radar_qc.geography.grids import LONLAT
+from radar_qc.geography.rasters import read_raster
 from radar_qc.stations.methods import comparison, score_line
-from radar_qc.stations.rasters import LONLAT, read_raster
 from radar_qc.stations.tables import TableOptions
 from radar_qc.stations.terrain import terrain_factors
 from radar_qc.stations.wet_delay import FORMULAS, learned_models, read_examples

@@ -11,8 +11,8 @@ from radar_qc.cli.station_options import Crs, TableFlags
 from radar_qc.errors import InputError
 
 if TYPE_CHECKING:
+    from radar_qc.geography.grids import Raster
     from radar_qc.rainfall.merging import GaugeTable, MergedRain
-    from radar_qc.stations.rasters import Raster
 
 
 @dataclass(frozen=True, kw_only=True)

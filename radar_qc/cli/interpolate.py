@@ -11,9 +11,9 @@ from radar_qc.cli.station_options import Crs, Decimal, MapFile, Missing, check_m
 from radar_qc.errors import InputError, UsageError
 
 if TYPE_CHECKING:
+    from radar_qc.geography.grids import MapGrid, Raster
     from radar_qc.stations.fields import FittedField
     from radar_qc.stations.network import StationNetwork
-    from radar_qc.stations.rasters import MapGrid, Raster
     from radar_qc.stations.tables import Table
     from radar_qc_models.spatial import Estimator
 
@@ -48,11 +48,11 @@ def interpolate(
     missing: Missing = None,
 ) -> None:
     """Interpolate a station field to other places or to a grid."""
+    from radar_qc.geography.rasters import read_raster
     from radar_qc.stations.fields import FittedField
     from radar_qc.stations.grid_files import GRID_SUFFIXES
     from radar_qc.stations.methods import estimators
     from radar_qc.stations.network import Covariate, coordinate_system, read_network
-    from radar_qc.stations.rasters import read_raster
     from radar_qc.stations.tables import TableOptions, read_table
     from radar_qc.stations.terrain import terrain_covariates
 

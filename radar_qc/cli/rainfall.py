@@ -14,11 +14,11 @@ from radar_qc.errors import InputError, UsageError
 from radar_qc.settings import Settings
 
 if TYPE_CHECKING:
+    from radar_qc.geography.grids import MapGrid
     from radar_qc.rainfall.accumulation import Accumulation
     from radar_qc.rainfall.merging import GaugeTable
     from radar_qc.rainfall.products import Total
     from radar_qc.stations.network import StationNetwork
-    from radar_qc.stations.rasters import MapGrid
 
 _FARTHEST_UNASKED_KM = 250
 
@@ -138,8 +138,8 @@ def _total(accumulation: "Accumulation", least: float) -> "Total":
 
 def _merge(total: "Total", table: "GaugeTable", grid: "MapGrid") -> "tuple[Total, StationNetwork | None]":
     """If too few gauges lie under the radar, its own total is still written."""
+    from radar_qc.geography.grids import Raster
     from radar_qc.rainfall.merging import errors_at_gauges
-    from radar_qc.stations.rasters import Raster
 
     try:
         field = table.merged_with(Raster(grid, total.radar))

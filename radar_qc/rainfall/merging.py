@@ -10,10 +10,10 @@ import numpy as np
 from pyproj import CRS
 
 from radar_qc.errors import InputError, UsageError
+from radar_qc.geography.grids import Raster
 from radar_qc.stations.fields import FittedField
 from radar_qc.stations.methods import comparison, score_line
 from radar_qc.stations.network import LATITUDE, LONGITUDE, Covariate, StationNetwork, coordinate_system, read_network
-from radar_qc.stations.rasters import Raster
 from radar_qc.stations.tables import Name, Table, TableOptions, read_table
 from radar_qc_models.spatial import Auto, Estimator, Places, Prediction, k_folds
 from radar_qc_models.spatial.base import Array

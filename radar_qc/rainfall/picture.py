@@ -5,12 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
+from radar_qc.geography.grids import MapGrid
 from radar_qc.rainfall.products import Total, clock
 from radar_qc.rainfall.scans import SurfaceScan
 from radar_qc.stations.grid_files import GridVariable
 from radar_qc.stations.maps import Panel, draw_map
 from radar_qc.stations.network import StationNetwork
-from radar_qc.stations.rasters import MapGrid
 from radar_qc_models.spatial.base import Array
 
 

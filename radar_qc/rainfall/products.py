@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 
 from radar_qc._util.files import write_atomically
+from radar_qc.geography.grids import LONLAT, MapGrid, transform
 from radar_qc.rainfall.scans import ZR, SurfaceScan
 from radar_qc.settings import site_key
 from radar_qc.stations.grid_files import GridVariable, add_layer, add_variable, netcdf
-from radar_qc.stations.rasters import LONLAT, MapGrid, transform
 from radar_qc.volume import Site
 from radar_qc_models.spatial.base import Array
 

@@ -8,8 +8,8 @@ from pyproj import CRS
 
 from radar_qc.cleaned import Cleaned, CleanedSweep
 from radar_qc.formats.output import unknown_rain
+from radar_qc.geography.grids import MapGrid
 from radar_qc.geometry import Gates, beam_height_km, ground_range_km, nearest_ray
-from radar_qc.stations.rasters import MapGrid
 from radar_qc.volume import Mode, Site, Sweep, Volume
 from radar_qc_models.spatial.base import Array, Indices
 

@@ -9,9 +9,9 @@ import numpy as np
 from radar_qc import formats
 from radar_qc.cleaned import Cleaned, Reason
 from radar_qc.errors import InputError
+from radar_qc.geography.grids import MapGrid
 from radar_qc.rainfall.scans import ZR, SurfaceScan, cleaned_ppis, ground_range, low_sweeps, scan_of
 from radar_qc.settings import Settings
-from radar_qc.stations.rasters import MapGrid
 from radar_qc.stations.tables import Tell
 from radar_qc.volume import Site
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from radar_qc.geography.grids import MapGrid, Raster, transform
 from radar_qc.stations.grid_files import GridVariable
 from radar_qc.stations.network import Covariate, StationNetwork
-from radar_qc.stations.rasters import MapGrid, Raster, transform
 from radar_qc.stations.tables import Table
 from radar_qc_models.spatial import Estimator
 from radar_qc_models.spatial.base import Array

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from radar_qc._util.files import write_atomically
-from radar_qc.stations.rasters import MapGrid
+from radar_qc.geography.grids import MapGrid
 from radar_qc_models.spatial.base import Array
 
 GRID_SUFFIXES = (".nc", ".tif", ".tiff")

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from radar_qc._util.files import write_atomically
+from radar_qc.geography.grids import MapGrid
 from radar_qc.stations.grid_files import GridVariable
 from radar_qc.stations.network import StationNetwork
-from radar_qc.stations.rasters import MapGrid
 
 
 @dataclass(frozen=True)

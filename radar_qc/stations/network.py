@@ -11,7 +11,8 @@ from pyproj import CRS
 from pyproj.exceptions import CRSError
 
 from radar_qc.errors import InputError, UsageError
-from radar_qc.stations.rasters import LONLAT, Raster, is_raster_name, read_raster
+from radar_qc.geography.grids import LONLAT, Raster
+from radar_qc.geography.rasters import is_raster_name, read_raster
 from radar_qc.stations.tables import Name, Table
 from radar_qc_models.spatial import Globe, Places
 from radar_qc_models.spatial.base import Array

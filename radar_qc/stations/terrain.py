@@ -6,8 +6,8 @@ import numpy as np
 from scipy import ndimage
 
 from radar_qc.errors import UsageError
+from radar_qc.geography.grids import MapGrid, Raster
 from radar_qc.stations.network import Covariate
-from radar_qc.stations.rasters import MapGrid, Raster
 from radar_qc_models.spatial.base import Array
 from radar_qc_models.spatial.globe import EARTH_RADIUS_KM
 

@@ -4,8 +4,9 @@ from numpy.testing import assert_allclose
 from pyproj import CRS
 
 from radar_qc.errors import InputError
+from radar_qc.geography.grids import LONLAT, MapGrid, Raster
+from radar_qc.geography.rasters import read_raster
 from radar_qc.stations.grid_files import GridVariable, write_grid
-from radar_qc.stations.rasters import LONLAT, MapGrid, Raster, read_raster
 from radar_qc.stations.terrain import terrain_factors
 
 GRID = MapGrid(0, 41_000, 1000, 1000, (41, 41))

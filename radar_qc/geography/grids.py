@@ -1,20 +1,18 @@
-"""Regular grids: reading them, and looking values up in them."""
+"""Regular map grids, and looking values up in them."""
 
-import warnings
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 from pyproj import CRS, Transformer
-from scipy.ndimage import map_coordinates
 
-from radar_qc.errors import InputError, UsageError
-from radar_qc_models.spatial.base import Array
+from radar_qc.errors import UsageError
+
+Array = NDArray[np.float64]
 
 MOST_CELLS = 25_000_000
 LONLAT = CRS("EPSG:4326")
-_DRIVERS = {".tif": "GTiff", ".tiff": "GTiff", ".asc": "AAIGrid", ".nc": "netCDF"}
 
 
 @dataclass(frozen=True)
@@ -74,6 +72,8 @@ class Raster:
 
     def at(self, x: Array, y: Array, crs: CRS | None) -> Array:
         """Bilinear between the cells that have a value; NaN outside the grid, or in a cell without one."""
+        from scipy.ndimage import map_coordinates
+
         x, y = self.grid.project(x, y, crs)
         rows, columns = (self.grid.north - y) / self.grid.cell_y, (x - self.grid.west) / self.grid.cell_x
         inside = (rows >= 0) & (rows <= self.grid.shape[0]) & (columns >= 0) & (columns <= self.grid.shape[1])
@@ -90,34 +90,3 @@ def transform(x: Array, y: Array, source: CRS | None, target: CRS | None) -> tup
     if source and target and source != target:
         return Transformer.from_crs(source, target, always_xy=True).transform(x, y)
     return x, y
-
-
-def is_raster_name(text: str) -> bool:
-    return Path(text).suffix.lower() in _DRIVERS
-
-
-def read_raster(path: Path, crs: CRS | None = None) -> Raster:
-    """The first band of a GeoTIFF, an ESRI ASCII grid or a NetCDF file of one variable. `crs` serves if it has none."""
-    import rasterio
-
-    if not (path.is_file() and is_raster_name(path.name)):
-        raise InputError(f"{path}: not a raster file ({', '.join(_DRIVERS)})")
-    try:
-        with (
-            warnings.catch_warnings(action="ignore", category=rasterio.errors.NotGeoreferencedWarning),
-            rasterio.open(path.resolve(), driver=_DRIVERS[path.suffix.lower()]) as file,
-        ):
-            place = file.transform
-            if not file.count or place.is_identity or place.b or place.d or place.a <= 0:
-                raise InputError(f"{path}: needs one variable, on a georeferenced grid that is not rotated")
-            if file.height * file.width > MOST_CELLS:
-                raise InputError(f"{path}: over the limit of {MOST_CELLS:,} cells; crop or coarsen it")
-            values = file.read(1, masked=True).astype(float).filled(np.nan) * file.scales[0] + file.offsets[0]
-            crs = CRS(file.crs.to_wkt()) if file.crs else crs
-    except rasterio.errors.RasterioError as error:
-        raise InputError(f"{path}: {error.__cause__ or error}") from error
-    if not np.isfinite(values).any():
-        raise InputError(f"{path}: no cell has a value")
-    north = max(place.f, place.f + place.e * len(values))
-    grid = MapGrid(place.c, north, place.a, abs(place.e), values.shape, crs)
-    return Raster(grid, values if place.e < 0 else values[::-1])

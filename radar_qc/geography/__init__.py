@@ -1,0 +1,1 @@
+"""Map grids, raster files and terrain, and the coasts, borders and towns that maps show."""

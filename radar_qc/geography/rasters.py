@@ -1,0 +1,135 @@
+"""Reading raster files: one whole, or the tiles of a terrain model as one grid."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from pyproj import CRS, Transformer
+
+from radar_qc.errors import InputError
+from radar_qc.geography.dem import DRIVERS, driver_of
+from radar_qc.geography.grids import LONLAT, MOST_CELLS, MapGrid, Raster
+
+Bounds = tuple[float, float, float, float]  # west, south, east, north
+_PLAUSIBLE_HEIGHT_M = (-500, 9000)  # anything else is a code for no value, or the sea bed
+
+
+def is_raster_name(text: str) -> bool:
+    return driver_of(text) is not None
+
+
+def read_raster(path: Path, crs: CRS | None = None) -> Raster:
+    """The first band of a GeoTIFF, an ASCII grid, an SRTM tile or a NetCDF file. `crs` serves if it names none."""
+    grid = _grid_of(path, crs)
+    if grid.shape[0] * grid.shape[1] > MOST_CELLS:
+        raise InputError(f"{path}: over the limit of {MOST_CELLS:,} cells; crop or coarsen it")
+    values = np.full(grid.shape, np.nan)
+    _paste(path, grid, values)
+    if not np.isfinite(values).any():
+        raise InputError(f"{path}: no cell has a value")
+    return Raster(grid, values)
+
+
+def read_dem(paths: Sequence[Path], crs: CRS | None = None, within: Bounds | None = None) -> Raster:
+    """Heights in metres from one file or many tiles, coarsened if they have more than MOST_CELLS.
+
+    `crs` serves for files that name none; without it, those whose bounds allow it are in longitude and latitude.
+    `within` is the part wanted, in longitude and latitude. Its cells are NaN where no tile has a height.
+    """
+    tiles = {path: _grid_of(path, crs) for path in paths}
+    tiles = {path: replace(tile, crs=tile.crs or _likely_crs(tile)) for path, tile in tiles.items()}
+    finest_path, finest = min(tiles.items(), key=lambda item: item[1].cell_y)
+    for path, tile in tiles.items():
+        if tile.crs != finest.crs:
+            raise InputError(f"{path} and {finest_path} are in different coordinate systems")
+    corners = np.array([tile.bounds for tile in tiles.values()])
+    bounds = np.concatenate([corners[:, :2].min(axis=0), corners[:, 2:].max(axis=0)])
+    if within:
+        if finest.crs is None:
+            raise InputError(f"{finest_path}: names no coordinate system, and is not in longitude and latitude")
+        wanted = np.array(_bounds_in(within, finest.crs))
+        bounds = np.clip(bounds, np.tile(wanted[:2], 2), np.tile(wanted[2:], 2))
+    grid = _aligned(finest, bounds)
+    heights: NDArray = np.full(grid.shape, np.nan, np.float32)
+    for path, tile in sorted(tiles.items(), key=lambda item: -item[1].cell_y):  # finer tiles cover coarser ones
+        if _overlap(tile, grid):
+            _paste(path, grid, heights)
+    heights[(heights < _PLAUSIBLE_HEIGHT_M[0]) | (heights > _PLAUSIBLE_HEIGHT_M[1])] = np.nan
+    return Raster(grid, heights)
+
+
+def _bounds_in(lonlat: Bounds, crs: CRS) -> Bounds:
+    return lonlat if crs.is_geographic else Transformer.from_crs(LONLAT, crs, always_xy=True).transform_bounds(*lonlat)
+
+
+def _likely_crs(grid: MapGrid) -> CRS | None:
+    west, south, east, north = grid.bounds
+    return LONLAT if west >= -181 and east <= 361 and south >= -91 and north <= 91 else None
+
+
+def _aligned(tile: MapGrid, bounds: NDArray) -> MapGrid:
+    """A grid over these bounds whose cells are the tile's, or whole blocks of them."""
+    left, right = np.rint((bounds[[0, 2]] - tile.west) / tile.cell_x)
+    top, bottom = np.rint((tile.north - bounds[[3, 1]]) / tile.cell_y)
+    block = max(np.ceil(np.sqrt((right - left) * (bottom - top) / MOST_CELLS)), 1)
+    shape = max(int((bottom - top) // block), 1), max(int((right - left) // block), 1)
+    west, north = tile.west + left * tile.cell_x, tile.north - top * tile.cell_y
+    return MapGrid(west, north, block * tile.cell_x, block * tile.cell_y, shape, tile.crs)
+
+
+def _overlap(tile: MapGrid, grid: MapGrid) -> tuple[slice, slice] | None:
+    """The grid's rows and columns that the tile covers."""
+    west, south, east, north = tile.bounds
+    top, bottom = np.rint((grid.north - np.array([north, south])) / grid.cell_y).clip(0, grid.shape[0]).astype(int)
+    left, right = np.rint((np.array([west, east]) - grid.west) / grid.cell_x).clip(0, grid.shape[1]).astype(int)
+    return (slice(top, bottom), slice(left, right)) if bottom > top and right > left else None
+
+
+def _paste(path: Path, grid: MapGrid, values: NDArray) -> None:
+    """Copy the file's values onto the cells of the grid that it covers."""
+    with _opened(path) as file:
+        tile = _grid_in(file, None)
+        if not (cells := _overlap(tile, grid)):
+            return
+        north_south = grid.north - grid.cell_y * np.array([cells[0].start, cells[0].stop])
+        west_east = grid.west + grid.cell_x * np.array([cells[1].start, cells[1].stop])
+        rows = np.sort((north_south - file.transform.f) / file.transform.e).round(6).clip(0, file.height)
+        columns = ((west_east - tile.west) / tile.cell_x).round(6).clip(0, file.width)
+        part = file.read(1, window=(tuple(rows), tuple(columns)), out_shape=values[cells].shape, masked=True)
+        part = part if file.transform.e < 0 else part[::-1]
+        scaled = part.data * values.dtype.type(file.scales[0]) + values.dtype.type(file.offsets[0])
+        np.copyto(values[cells], scaled, where=~np.ma.getmaskarray(part))
+
+
+def _grid_of(path: Path, crs: CRS | None) -> MapGrid:
+    with _opened(path) as file:
+        place = file.transform
+        if not file.count or place.is_identity or place.b or place.d or place.a <= 0:
+            raise InputError(f"{path}: needs one variable, on a georeferenced grid that is not rotated")
+        return _grid_in(file, CRS(file.crs.to_wkt()) if file.crs else crs)
+
+
+def _grid_in(file: Any, crs: CRS | None) -> MapGrid:
+    place = file.transform
+    return MapGrid(place.c, max(place.f, place.f + place.e * file.height), place.a, abs(place.e), file.shape, crs)
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Any]:
+    import rasterio
+
+    if not (path.is_file() and is_raster_name(path.name)):
+        raise InputError(f"{path}: not a raster file ({', '.join(DRIVERS)})")
+    try:
+        with (
+            warnings.catch_warnings(action="ignore", category=rasterio.errors.NotGeoreferencedWarning),
+            rasterio.open(path.resolve(), driver=driver_of(path.name)) as file,
+        ):
+            yield file
+    except rasterio.errors.RasterioError as error:
+        raise InputError(f"{path}: {error.__cause__ or error}") from error
