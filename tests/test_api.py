@@ -15,7 +15,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 import radar_qc
 from radar_qc import formats
 from radar_qc.cleaned import FIRST_REMOVED
-from radar_qc.formats.uf import names
 from radar_qc.simulate import START
 from radar_qc.simulate import radar as simulator
 from radar_qc.state import folder as state_folder
@@ -31,7 +30,7 @@ def test_the_examples_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     page = doctest.testfile(str(Path(__file__).parents[1] / "docs/python.md"), module_relative=False)
-    for failed, attempted in (page, doctest.testmod(names), doctest.testmod(simulator)):
+    for failed, attempted in (page, doctest.testmod(simulator)):
         assert attempted > failed == 0
 
 

@@ -13,67 +13,78 @@ ORIGINAL = "_ORIGINAL"  # ends the name under which an output keeps a field that
 class Quantity:
     odim: str
     pyart: str
+    uf: str  # its two-letter names, best first
     standard_name: str
     units: str
-    aliases: str  # other names, best first
+    aliases: str = ""  # other names, best first
 
     @property
     def names(self) -> list[str]:
-        return [name.lower() for name in (self.odim, self.pyart, *self.aliases.split())]
+        return [name.lower() for name in (self.odim, self.pyart, *self.uf.split(), *self.aliases.split())]
 
 
+# In UF, RSL calls the unfiltered field ZT and the filtered one DZ; IRIS and Rainbow call them DZ and CZ.
 _Z = "equivalent_reflectivity_factor"
 TOTAL = Quantity(
-    "TH", "total_power", _Z, "dBZ", "DBTH DBT2 DBT dBuZ DBZ_TOT ZT UZ total_power_horizontal unfiltered_reflectivity"
+    "TH",
+    "total_power",
+    "ZT UZ",
+    _Z,
+    "dBZ",
+    "DBTH DBT2 DBT dBuZ DBZ_TOT total_power_horizontal unfiltered_reflectivity",
 )
-USUAL = Quantity("DBZH", "reflectivity", _Z, "dBZ", "DBZ2 DBZ REF DZ ZH reflectivity_horizontal")
-CORRECTED = Quantity("DBZHC", "corrected_reflectivity", _Z, "dBZ", "CZ DBZC2 DBZC corrected_reflectivity_horizontal")
-TOTAL_VERTICAL = Quantity("TV", "total_power_vertical", _Z, "dBZ", "DBTV DBTV16 DBTV8 dBuZv")
-VERTICAL = Quantity("DBZV", "reflectivity_vertical", _Z, "dBZ", "DBZV16 DBZV8 reflectivity_vv")
+USUAL = Quantity("DBZH", "reflectivity", "DZ DB ZH RE", _Z, "dBZ", "DBZ2 DBZ REF reflectivity_horizontal")
+CORRECTED = Quantity("DBZHC", "corrected_reflectivity", "CZ", _Z, "dBZ", "DBZC2 DBZC corrected_reflectivity_horizontal")
+TOTAL_VERTICAL = Quantity("TV", "total_power_vertical", "", _Z, "dBZ", "DBTV DBTV16 DBTV8 dBuZv")
+VERTICAL = Quantity("DBZV", "reflectivity_vertical", "", _Z, "dBZ", "DBZV16 DBZV8 reflectivity_vv")
+REFLECTIVITIES = (TOTAL, USUAL, CORRECTED, TOTAL_VERTICAL, VERTICAL)
 OF_MOMENT = {
     Moment.VELOCITY: Quantity(
         "VRADH",
         "velocity",
+        "VR VE VF VT",
         "radial_velocity_of_scatterers_away_from_instrument",
         "m/s",
-        "VRAD VEL2 VEL VELH VR V velocity_horizontal mean_doppler_velocity VRADDH corrected_velocity VRADV",
+        "VRAD VEL2 VEL VELH V velocity_horizontal mean_doppler_velocity VRADDH corrected_velocity VRADV",
     ),
     Moment.WIDTH: Quantity(
-        "WRADH", "spectrum_width", "doppler_spectrum_width", "m/s", "WRAD WIDTH2 WIDTH SW W spectral_width"
+        "WRADH", "spectrum_width", "SW", "doppler_spectrum_width", "m/s", "WRAD WIDTH2 WIDTH W spectral_width"
     ),
     Moment.ZDR: Quantity(
         "ZDR",
         "differential_reflectivity",
+        "DR ZD",
         "log_differential_reflectivity_hv",
         "dB",
-        "ZDR2 DR UZDR uncorrected_differential_reflectivity corrected_differential_reflectivity",
+        "ZDR2 UZDR uncorrected_differential_reflectivity corrected_differential_reflectivity",
     ),
     Moment.RHOHV: Quantity(
         "RHOHV",
         "cross_correlation_ratio",
+        "RH RO RX",
         "cross_correlation_ratio_hv",
         "1",
-        "RHOHV2 RHO RH URHOHV uncorrected_cross_correlation_ratio copol_correlation_coeff cross_correlation_ratio_hv",
+        "RHOHV2 RHO URHOHV uncorrected_cross_correlation_ratio copol_correlation_coeff cross_correlation_ratio_hv",
     ),
     Moment.PHIDP: Quantity(
         "PHIDP",
         "differential_phase",
+        "PH DP",
         "differential_phase_hv",
         "degrees",
-        "PHIDP2 PHI PH UPHIDP uncorrected_differential_phase",
+        "PHIDP2 PHI UPHIDP uncorrected_differential_phase",
     ),
-    Moment.LABEL: Quantity("LABEL", "precipitation_label", "", "1", "LB"),
+    Moment.LABEL: Quantity("LABEL", "precipitation_label", "LB", "", "1"),
 }
 _OTHERS = (
-    Quantity("KDP", "specific_differential_phase", "specific_differential_phase_hv", "degrees/km", "KDP2 KD"),
-    Quantity("SQIH", "normalized_coherent_power", "normalized_coherent_power", "1", "SQI2 SQI SQ NCP"),
-    Quantity("CCORH", "clutter_filter_power_removed", "", "dB", "CFP"),
+    Quantity("KDP", "specific_differential_phase", "KD", "specific_differential_phase_hv", "degrees/km", "KDP2"),
+    Quantity("SQIH", "normalized_coherent_power", "SQ", "normalized_coherent_power", "1", "SQI2 SQI NCP"),
+    Quantity("LDR", "linear_depolarization_ratio", "LR", "log_linear_depolarization_ratio_hv", "dB"),
+    Quantity("SNRH", "signal_to_noise_ratio", "SN", "signal_to_noise_ratio", "dB", "SNR"),
+    Quantity("CLASS", "radar_echo_classification", "HC", "", "", "DB_HCLASS"),
+    Quantity("CCORH", "clutter_filter_power_removed", "", "", "dB", "CFP"),
 )
-_BY_NAME = {
-    name: quantity
-    for quantity in (TOTAL, USUAL, CORRECTED, TOTAL_VERTICAL, VERTICAL, *OF_MOMENT.values(), *_OTHERS)
-    for name in quantity.names
-}
+_BY_NAME = {name: quantity for quantity in (*REFLECTIVITIES, *OF_MOMENT.values(), *_OTHERS) for name in quantity.names}
 
 
 def find_moments(names: Iterable[str], standard_names: Mapping[str, str] = {}) -> dict[Moment, str]:
@@ -81,6 +92,8 @@ def find_moments(names: Iterable[str], standard_names: Mapping[str, str] = {}) -
 
     >>> {moment.name: name for moment, name in find_moments(["dBZ", "dBuZ", "SNR"]).items()}
     {'REFLECTIVITY': 'dBuZ', 'FILTERED': 'dBZ'}
+    >>> {moment.name: name for moment, name in find_moments(["CZ", "DZ", "ZT", "RO"]).items()}
+    {'REFLECTIVITY': 'ZT', 'FILTERED': 'DZ', 'RHOHV': 'RO'}
     """
     spelled = {name.lower(): name for name in names}
 

@@ -10,6 +10,7 @@ from radar_qc._util.files import Bytes
 from radar_qc.errors import InputError
 from radar_qc.formats import limits
 from radar_qc.formats.checks import is_empty, without_empty_total
+from radar_qc.formats.quantities import find_moments
 from radar_qc.formats.uf import kernels
 from radar_qc.formats.uf.layout import (
     ANGLE_SCALE,
@@ -22,7 +23,7 @@ from radar_qc.formats.uf.layout import (
     to_text,
     to_word,
 )
-from radar_qc.formats.uf.names import VELOCITIES, find_moments
+from radar_qc.formats.uf.names import VELOCITIES
 from radar_qc.formats.uf.rays import Rays, find_rays
 from radar_qc.formats.uf.records import refuse
 from radar_qc.geometry import Gates
