@@ -2,6 +2,7 @@
 
 import sys
 import tempfile
+from collections import defaultdict
 from copy import deepcopy
 from os import PathLike
 from pathlib import Path
@@ -42,6 +43,17 @@ class Options(TypedDict, total=False):
     replace: str
     format: OutputFormat
     utc_offset: float
+    dem: AnyPath
+    mask_moments: bool
+    latitude: float
+    longitude: float
+    altitude_m: float
+    wavelength_cm: float
+    beam_width: float
+    prt_s: float
+    pulse_width_us: float
+    identifiers: str
+    place: str
 
 
 class Cleaner:
@@ -59,6 +71,7 @@ class Cleaner:
             raise UsageError(f"{state} holds no radar's state")
         self._config, self._folder, self._learn = Config.load(config, **flags), state, learn
         self.states: dict[str, SiteState] = {}  # by radar
+        self._checkpoints: dict[str, dict[str, bytes]] = defaultdict(dict)  # by radar, then by digest
         self.report: Report | None = None  # of the latest volume
 
     @overload
@@ -80,7 +93,16 @@ class Cleaner:
     def save(self, folder: AnyPath) -> None:
         """Write what has been learned as a state folder, which the commands take as --state."""
         for radar, state in self.states.items():
+            for version in state.versions:
+                target = _checkpoint_path(Path(folder), radar, version.digest)
+                if not target.exists() and (checkpoint := self._checkpoint(radar, version.digest)):
+                    write_atomically(target, checkpoint, durable=True)
             state_folder.save(Path(folder), radar, state)
+
+    def _checkpoint(self, radar: str, digest: str) -> bytes | None:
+        """One made here, or else one of the folder that this started from."""
+        earlier = _checkpoint_path(self._folder, radar, digest) if self._folder else None
+        return self._checkpoints[radar].get(digest) or (earlier.read_bytes() if earlier and earlier.exists() else None)
 
     def _clean_file(self, path: Path, out: AnyPath | None) -> Path:
         radar, volume, settings = formats.load(path, self._config)
@@ -111,8 +133,7 @@ class Cleaner:
         return result
 
     def _clean_volume(self, volume: Volume) -> tuple[Cleaned, Settings]:
-        formats.limits.check_volume(volume)
-        radar, volume, settings = formats.identify(volume, self._config)
+        radar, volume, settings = formats.identify(formats.accepted(volume), self._config)
         formats.require_reflectivity(volume)
         return self._step(radar, volume, settings), settings
 
@@ -121,6 +142,8 @@ class Cleaner:
             self.states[radar] = state_folder.load(self._folder, radar) if self._folder else SiteState()
         outcome = step(volume, self.states[radar], settings, learn=self._learn)
         self.states[radar], self.report = outcome.state, outcome.report
+        made, wanted = self._checkpoints[radar] | outcome.checkpoints, {each.digest for each in outcome.state.versions}
+        self._checkpoints[radar] = {digest: made[digest] for digest in wanted & made.keys()}
         return outcome.cleaned
 
 
@@ -165,6 +188,10 @@ def read_datatree(path: AnyPath) -> "DataTree":
     volume = formats.read_file(Path(path))
     with formats.naming(str(path)):
         return to_datatree(volume)
+
+
+def _checkpoint_path(folder: Path, radar: str, digest: str) -> Path:
+    return state_folder.path(folder, radar).parent / "checkpoints" / digest
 
 
 def _is_instance(value: object, module: str, name: str) -> bool:

@@ -13,13 +13,17 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 import msgspec
 
 from radar_qc.errors import UsageError
-from radar_qc.volume import Site
+from radar_qc.volume import POSSIBLE, Site
 
 Preset = Literal["default", "paper"]
 OutputFormat = Literal["uf", "odim", "cfradial"]
 Section = TypeVar("Section", bound=msgspec.Struct)
 RADAR_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,79}")  # safe in a path, a URL, a key and a metric's label
 _SITE_KEY = re.compile(r"[a-z0-9-]+_\d+\.\d\d[NS]_\d+\.\d\d[EW]", re.IGNORECASE)
+
+
+def _within(name: str) -> msgspec.Meta:
+    return msgspec.Meta(ge=POSSIBLE[name][0], le=POSSIBLE[name][1])
 
 
 class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -33,6 +37,19 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     format: OutputFormat | None = None  # of the output; by default that of the input
     utc_offset: Annotated[float, msgspec.Meta(ge=-14, le=14)] = 0.0  # hours by which the files' clock leads UTC
     dem: str | None = None  # a terrain file, or a folder of tiles, for beam blockage
+    mask_moments: bool = False  # blank the other moments where the echo is not precipitation
+    # What the files lack or state wrongly.
+    latitude: Annotated[float, msgspec.Meta(ge=-90, le=90)] | None = None
+    longitude: Annotated[float, msgspec.Meta(ge=-180, le=360)] | None = None
+    altitude_m: Annotated[float, _within("altitude_m")] | None = None
+    wavelength_cm: Annotated[float, _within("wavelength_cm")] | None = None
+    beam_width: Annotated[float, _within("beam_width")] | None = None
+    prt_s: Annotated[float, _within("prt_s")] | None = None
+    pulse_width_us: Annotated[float, _within("pulse_width_us")] | None = None
+    identifiers: Annotated[str, msgspec.Meta(pattern=r"^ *[A-Za-z]+ *:[^,;:]+([,;] *[A-Za-z]+ *:[^,;:]+)*$")] | None = (
+        None
+    )
+    place: str | None = None
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,8 @@
 """A radar volume, whatever format it came in: sweeps with their own geometry, and fields decoded on demand."""
 
+import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from enum import StrEnum
 from functools import cached_property
@@ -16,6 +17,14 @@ Floats = NDArray[np.float32]
 Mask = NDArray[np.bool_]
 
 WEAKEST_ECHO_DBZ = -31.0  # producers write values below this where they mean "nothing"
+# The least and the most that any weather radar has. Airborne ones fly at up to 20 km.
+POSSIBLE = {
+    "altitude_m": (-500, 25_000),
+    "wavelength_cm": (0.25, 35),
+    "beam_width": (0.05, 10),
+    "prt_s": (2e-5, 0.02),
+    "pulse_width_us": (0.02, 500),
+}
 
 
 class Moment(StrEnum):
@@ -32,7 +41,7 @@ class Moment(StrEnum):
 
 
 class Mode(StrEnum):
-    """How the antenna moved. Only a PPI, full or sector, is judged."""
+    """How the antenna moved. Only a PPI, full or sector, is classified."""
 
     PPI = "ppi"
     RHI = "rhi"
@@ -67,6 +76,9 @@ class Sweep:
     fields: dict[str, Field]  # every field, under its producer's name
     moments: dict[Moment, str]  # the name of the field that holds each moment
     nyquist: float | None = None  # m/s
+    prt_s: float | None = None  # pulse repetition time; the shortest, if there are several
+    pulse_width_us: float | None = None
+    malfunction: bool = False  # the radar reported a fault during this sweep
 
     def field(self, moment: Moment) -> Field | None:
         return self.fields[self.moments[moment]] if moment in self.moments else None
@@ -78,6 +90,24 @@ class Site:
     latitude: float
     longitude: float
     altitude_m: float
+    has_altitude: bool = True  # if not, altitude_m is 0
+    identifiers: dict[str, str] = field(default_factory=dict, compare=False)  # by ODIM's keys: WMO, NOD, PLC, ...
+
+    @property
+    def has_position(self) -> bool:
+        """A site whose position is unknown has latitude and longitude 0."""
+        return bool(self.latitude or self.longitude)
+
+    @property
+    def odim_source(self) -> str:
+        """The identifiers as ODIM's what/source lists them.
+
+        >>> Site("Omkoi", 17.8, 98.4, 1173).odim_source
+        'PLC:Omkoi'
+        """
+        number = re.fullmatch(r"WMO (\d+)", self.name)
+        identifiers = self.identifiers or ({"WMO": number[1]} if number else {"PLC": self.name})
+        return ",".join(f"{key}:{re.sub('[,;:]', ' ', value)}" for key, value in identifiers.items())
 
 
 @dataclass(frozen=True)
@@ -98,6 +128,9 @@ class Volume:
     partial: bool = False  # the file was cut short, or some of the volume's files never came
     notes: tuple[str, ...] = ()  # what the reader wants the user to know
     instrument: Instrument = Instrument()
+    overridden: frozenset[str] = (
+        frozenset()
+    )  # attributes of the site, instrument and sweeps that differ from the file's
 
     @cached_property
     def start(self) -> datetime:

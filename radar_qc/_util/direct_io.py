@@ -1,6 +1,5 @@
 """Writing a large buffer straight to the disk, since copying it into the page cache can cost more than cleaning it."""
 
-import fcntl
 import os
 from contextlib import suppress
 from typing import BinaryIO
@@ -23,6 +22,8 @@ def write(file: BinaryIO, data: bytes | bytearray | memoryview) -> None:
     """Fill a new file. Whatever cannot go directly goes the usual way."""
     content, sent = np.frombuffer(data, np.uint8), 0
     if _DIRECT and len(content) >= _WORTHWHILE and content.ctypes.data % _PAGE == 0:
+        import fcntl  # which Windows lacks
+
         flags = fcntl.fcntl(file, fcntl.F_GETFL)
         with suppress(OSError):  # not every file system can; a real fault recurs below
             fcntl.fcntl(file, fcntl.F_SETFL, flags | _DIRECT)

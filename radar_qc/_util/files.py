@@ -22,7 +22,7 @@ def write_atomically(path: Path, data: Bytes, *, durable: bool = False) -> None:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
-    if durable:
+    if durable and os.name == "posix":  # Windows cannot open a folder
         sync(path.parent)
 
 

@@ -31,6 +31,8 @@ def clean(
     reflectivity: options.Reflectivity = None,
     replace: options.Replace = None,
     format: options.Format = None,
+    dem: options.Dem = None,
+    mask_moments: options.MaskMoments = None,
     jobs: Annotated[int | None, Option(min=1, help="Volumes to clean at once; by default up to one a core.")] = None,
 ) -> None:
     """Clean each volume on its own, with no memory of the others."""
@@ -47,6 +49,8 @@ def clean(
         reflectivity=reflectivity,
         replace=replace,
         format=format,
+        dem=dem,
+        mask_moments=mask_moments,
     )
     check_models(settings)
     paths = expand(files)

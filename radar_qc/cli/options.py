@@ -14,6 +14,8 @@ Model = Annotated[str | None, Option(metavar="FILE", help="A model to use in pla
 Reflectivity = Annotated[str | None, Option(metavar="FIELD", help="The field to clean; by default the least filtered.")]
 Replace = Annotated[str | None, Option(metavar="FIELD", help="Also overwrite this field with the cleaned values.")]
 Format = Annotated[settings.OutputFormat | None, Option(help="Of the output; by default that of the input.")]
+Dem = Annotated[str | None, Option(metavar="FILE", help="Terrain, as a file or a folder of tiles, for beam blockage.")]
+MaskMoments = Annotated[bool | None, Option(help="Blank the other moments where the echo is not precipitation.")]
 State = Annotated[
     Path | None,
     Option(metavar="DIR", exists=True, file_okay=False, help="Use what has been learned here; it is only read."),

@@ -13,8 +13,9 @@ import numpy as np
 from radar_qc._util.files import Bytes
 from radar_qc.cleaned import NO_PROBABILITY, Cleaned, CleanedSweep
 from radar_qc.errors import InputError
-from radar_qc.formats import limits
+from radar_qc.formats import limits, metadata
 from radar_qc.formats.compression import unpack
+from radar_qc.formats.screening import screened
 from radar_qc.settings import Config, Settings
 from radar_qc.volume import Moment, Sweep, Volume
 
@@ -22,11 +23,13 @@ from radar_qc.volume import Moment, Sweep, Volume
 READERS = {
     rb"\x89HDF\r\n\x1a\n": "hdf5.sniff",
     rb"CDF[\x01\x02\x05]": "cfradial.classic",
-    rb"AR2V|ARCHIVE2": "nexrad",
+    rb"AR2V|ARCHIVE2|....BZh[1-9]1AY&SY": "nexrad",
     rb"\x1b\x00.{10}\x1a\x00": "sigmet",
     rb"<volume\s": "rainbow",
     rb"(..|....)?UF": "uf",
+    rb"[\x50\x9c]\x00[\x03\x0a\x67]\x00|.{257}ustar": "by_xradar",
 }
+_ARCHIVES = {rb"\x1f\x9d": "uncompress", rb"PK\x03\x04": "unzip", rb"\xfd7zXZ": "unxz", rb"\x28\xb5\x2f\xfd": "unzstd"}
 # For each module with a write(cleaned, settings): the suffix of its files.
 WRITERS = {
     "uf": ".uf",
@@ -61,10 +64,17 @@ def identify(volume: Volume, config: Config) -> tuple[str, Volume, Settings]:
     return radar, configure(volume, settings), settings
 
 
+def accepted(volume: Volume) -> Volume:
+    """A volume as a reader gave it, if it is within the limits, less any metadata that cannot be true."""
+    limits.check_volume(volume)
+    return metadata.without_impossible(volume)
+
+
 def configure(volume: Volume, settings: Settings) -> Volume:
-    """The volume with the user's choice of reflectivity, and its times in UTC."""
+    """The volume with the user's choice of reflectivity, screened, the settings' metadata, and its times in UTC."""
     if settings.reflectivity:
         volume = _with_reflectivity(volume, settings.reflectivity)
+    volume = metadata.with_settings(screened(volume), settings)
     if settings.utc_offset:
         lead = timedelta(hours=settings.utc_offset)
         sweeps = [replace(sweep, time=sweep.time - lead.total_seconds()) for sweep in volume.sweeps]
@@ -133,8 +143,7 @@ def _parse(data: Bytes) -> Volume:
     data, whole = unpack(data, vet=_reader)
     if not len(data):
         raise InputError("the file is empty" if whole else "the compressed file is cut short")
-    volume: Volume = import_module(f"{__name__}.{_reader(data)}").read(data)
-    limits.check_volume(volume)
+    volume = accepted(import_module(f"{__name__}.{_reader(data)}").read(data))
     if whole or volume.partial:
         return volume
     return replace(volume, partial=True, notes=(*volume.notes, "the compressed file is cut short"))
@@ -142,6 +151,8 @@ def _parse(data: Bytes) -> Volume:
 
 def _reader(data: Bytes) -> str:
     module = next((module for start, module in READERS.items() if re.match(start, data, re.DOTALL)), None)
+    if tool := next((tool for start, tool in _ARCHIVES.items() if re.match(start, data)), None):
+        raise InputError(f"a compressed archive: unpack it first, with {tool}")
     if module is None:
         raise InputError(f"not a radar volume in a known format: it begins {bytes(data[:12])!r}")
     return module

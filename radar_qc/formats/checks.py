@@ -1,6 +1,5 @@
 """What every reader refuses: files past the limits, and files that contradict themselves."""
 
-import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -9,7 +8,7 @@ import numpy as np
 
 from radar_qc.errors import InputError, UsageError
 from radar_qc.formats import limits
-from radar_qc.volume import WEAKEST_ECHO_DBZ, Floats, Moment, Sweep, Volume
+from radar_qc.volume import Sweep, Volume
 
 MAX_OBJECTS = 50_000  # groups and arrays in an HDF5 file
 MAX_DEPTH = 8
@@ -47,7 +46,7 @@ def check_shape(rays: int, gates: int) -> None:
 def checked(volume: Volume) -> Volume:
     """The volume, if it is possible and within the limits, with its angles in their usual ranges."""
     site = volume.site
-    placed = abs(site.latitude) <= 90 and abs(site.longitude) <= 360 and math.isfinite(site.altitude_m)
+    placed = abs(site.latitude) <= 90 and abs(site.longitude) <= 360
     require(placed, f"no radar stands at {site.latitude:g} N, {site.longitude:g} E, {site.altitude_m:g} m")
     check_count(len(volume.sweeps), limits.MAX_SWEEPS, "sweeps")
     require(any(sweep.fields for sweep in volume.sweeps), "there are no fields")
@@ -70,19 +69,5 @@ def _checked_sweep(sweep: Sweep, number: int) -> Sweep:
         fixed_angle=float(sweep.fixed_angle - 360 * (sweep.mode != "rhi" and sweep.fixed_angle > 270)),
         azimuth=sweep.azimuth % 360 % 360,  # the first can round up to 360
         elevation=np.where(sweep.elevation > 270, sweep.elevation - 360, sweep.elevation),
-        moments=without_empty_total(sweep),
         nyquist=sweep.nyquist if sweep.nyquist and 0 < sweep.nyquist < 1000 else None,
     )
-
-
-def is_empty(dbz: Floats) -> bool:
-    return not (dbz > WEAKEST_ECHO_DBZ).any()
-
-
-def without_empty_total(sweep: Sweep) -> dict[Moment, str]:
-    """Some producers write an unfiltered field that they never fill. Cleaning that one would delete all the rain."""
-    total, filtered = sweep.field(Moment.REFLECTIVITY), sweep.field(Moment.FILTERED)
-    if not (total and filtered and is_empty(total.decode())) or is_empty(filtered.decode()):
-        return sweep.moments
-    others = {moment: name for moment, name in sweep.moments.items() if moment is not Moment.FILTERED}
-    return others | {Moment.REFLECTIVITY: sweep.moments[Moment.FILTERED]}

@@ -14,6 +14,7 @@ from radar_qc.volume import Floats, Mask
 from radar_qc_models.jit import kernel
 
 _ABSURD = 1e15  # no radar quantity comes near this, and arithmetic on it would overflow
+_MAX_SCALING = 1e10
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,8 @@ class Packing:
 
     def unpack(self, codes: NDArray) -> Floats:
         require(codes.dtype.kind in "iuf", "an array does not hold numbers")
+        is_possible = abs(self.gain) < _MAX_SCALING and abs(self.offset) < _MAX_SCALING
+        require(is_possible, f"a field has the impossible gain {self.gain:g} and offset {self.offset:g}")
         if codes.dtype.kind == "f" or codes.itemsize > 2:
             return self.compute(codes)
         values = np.empty(codes.shape, np.float32)
@@ -36,6 +39,13 @@ class Packing:
         return values
 
     def find_unscanned(self, codes: NDArray) -> Mask:
+        """The bins with the code for that, and those with an infinite or absurd value that is no code."""
+        marked = self._marked_unscanned(codes)
+        if codes.dtype.kind == "f" and (absurd := codes >= min(_ABSURD, float(np.finfo(codes.dtype).max))).any():
+            marked |= absurd & ~np.isin(codes, np.array([self.no_echo or 0, *self.invalid], codes.dtype))
+        return marked
+
+    def _marked_unscanned(self, codes: NDArray) -> Mask:
         if self.unscanned is None or self.unscanned == self.no_echo:
             return np.zeros(codes.shape, np.bool_)
         code = int(self.unscanned) if float(self.unscanned).is_integer() and codes.dtype.kind != "f" else self.unscanned

@@ -82,7 +82,7 @@ _OTHERS = (
     Quantity("LDR", "linear_depolarization_ratio", "LR", "log_linear_depolarization_ratio_hv", "dB"),
     Quantity("SNRH", "signal_to_noise_ratio", "SN", "signal_to_noise_ratio", "dB", "SNR"),
     Quantity("CLASS", "radar_echo_classification", "HC", "", "", "DB_HCLASS"),
-    Quantity("CCORH", "clutter_filter_power_removed", "", "", "dB", "CFP"),
+    Quantity("CFP", "clutter_filter_power_removed", "", "", "dB"),  # ODIM's CCORH has the opposite sign
 )
 _BY_NAME = {name: quantity for quantity in (*REFLECTIVITIES, *OF_MOMENT.values(), *_OTHERS) for name in quantity.names}
 

@@ -28,6 +28,7 @@ _COORDINATES = (
     *("time", "range", "azimuth", "elevation", "latitude", "longitude", "altitude"),
     *("sweep_number", "sweep_mode", "fixed_angle", "sweep_start_ray_index", "sweep_end_ray_index"),
 )
+_PARAMETERS = (*cfradial.RAY_PARAMETERS, "frequency", "radar_beam_width_h", "radar_beam_width_v")
 _SCAN_TYPES = {Mode.PPI: "ppi", Mode.RHI: "rhi", Mode.VERTICAL: "vpt", Mode.OTHER: "other"}
 
 
@@ -43,7 +44,7 @@ def to_radar(volume: Volume) -> "Radar":
         fields=_fields(volume, table),
         metadata=dict(table.group.attributes),
         scan_type=_SCAN_TYPES[volume.sweeps[0].mode],
-        instrument_parameters={name: parts[name] for name in {"nyquist_velocity"} & set(parts)},
+        instrument_parameters={name: parts[name] for name in _PARAMETERS if name in parts},
         **{name: parts[name] for name in _COORDINATES if name != "range"},
     )
 
@@ -80,7 +81,7 @@ def _field(name: str, values: Floats, mask: Mask) -> dict[str, Any]:
 
 def _group(radar: "Radar") -> Group:
     parts = {name: getattr(radar, name) for name in _COORDINATES} | (radar.instrument_parameters or {})
-    wanted = {name: parts[name] for name in (*_COORDINATES, "nyquist_velocity") if name in parts}
+    wanted = {name: parts[name] for name in (*_COORDINATES, *_PARAMETERS) if name in parts}
     return Group(radar.metadata or {}, {name: _variable(part) for name, part in (wanted | dict(radar.fields)).items()})
 
 

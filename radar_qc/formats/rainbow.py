@@ -13,11 +13,12 @@ from radar_qc._util.files import Bytes
 from radar_qc.errors import InputError
 from radar_qc.formats import checks, limits
 from radar_qc.formats.checks import require
+from radar_qc.formats.metadata import prt_s
 from radar_qc.formats.packing import Packing, inflate
 from radar_qc.formats.quantities import find_moments
 from radar_qc.formats.rays import middle_angle, mode_at
 from radar_qc.geometry import Gates
-from radar_qc.volume import Field, Mode, Site, Sweep, Volume
+from radar_qc.volume import Field, Instrument, Mode, Site, Sweep, Volume
 
 MAX_HEADER_BYTES = 2**23
 _END_OF_HEADER = b"<!-- END XML -->"
@@ -65,7 +66,8 @@ def read(data: Bytes) -> Volume:
     defaults = [slices[0], *root.findall("scan/pargroup")]
     sweeps = [_sweep(_Slice([each, *defaults]), blobs, root.get("type") == "ele") for each in whole]
     notes = (f"the file holds {len(whole)} whole sweeps of {len(slices)}",) if len(whole) < len(slices) else ()
-    return checks.checked(Volume(_site(root), sweeps, "rainbow", partial=bool(notes), notes=notes))
+    sensor = _sensor(root)
+    return checks.checked(Volume(_site(sensor), sweeps, "rainbow", None, None, bool(notes), notes, _instrument(sensor)))
 
 
 def _find_blobs(data: memoryview, position: int) -> _Blobs:
@@ -80,12 +82,21 @@ def _find_blobs(data: memoryview, position: int) -> _Blobs:
     return _Blobs(stored)
 
 
-def _site(root: Element) -> Site:
+def _sensor(root: Element) -> Element:
     sensors = root.findall("sensorinfo") or root.findall("radarinfo")
     require(sensors, "the Rainbow header gives no position")
-    sensor = sensors[0]
+    return sensors[0]
+
+
+def _site(sensor: Element) -> Site:
     latitude, longitude, altitude = (float(sensor.findtext(key) or sensor.attrib[key]) for key in ("lat", "lon", "alt"))
-    return Site(sensor.get("id") or sensor.get("name") or "", latitude, longitude, altitude)
+    place = sensor.get("name") or sensor.findtext("name")
+    identifiers = {"PLC": place} if place else {}
+    return Site(sensor.get("id") or sensor.get("name") or "", latitude, longitude, altitude, identifiers=identifiers)
+
+
+def _instrument(sensor: Element) -> Instrument:
+    return Instrument(100 * float(sensor.findtext("wavelen") or 0), float(sensor.findtext("beamwidth") or 0))
 
 
 def _sweep(settings: _Slice, blobs: _Blobs, is_rhi: bool) -> Sweep:
@@ -101,9 +112,9 @@ def _sweep(settings: _Slice, blobs: _Blobs, is_rhi: bool) -> Sweep:
     fields = {each.attrib["type"]: _field(settings, blobs, each, len(turning)) for each in data.iterfind("rawdata")}
     limits = [each.get("max", 0) for each in data.iterfind("rawdata[@type='V']")]
     mode, azimuth, elevation = (Mode.RHI, fixed, turning) if is_rhi else (mode_at(angle), turning, fixed)
-    return Sweep(
-        mode, angle, azimuth, elevation, time, fields, find_moments(fields), float(limits[0]) if limits else None
-    )
+    nyquist = float(limits[0]) if limits else None
+    prt, pulse_width = prt_s(settings.number("highprf", 0)), settings.number("dynpw", 0)
+    return Sweep(mode, angle, azimuth, elevation, time, fields, find_moments(fields), nyquist, prt, pulse_width)
 
 
 def _angles(blobs: _Blobs, element: Element) -> NDArray[np.float64]:

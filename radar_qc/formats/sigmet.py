@@ -11,10 +11,11 @@ from numpy.typing import NDArray
 from radar_qc._util.files import Bytes
 from radar_qc.formats import checks, libraries, limits
 from radar_qc.formats.checks import require
+from radar_qc.formats.metadata import prt_s
 from radar_qc.formats.quantities import find_moments
 from radar_qc.formats.rays import middle_angle, mode_at
 from radar_qc.geometry import Gates
-from radar_qc.volume import Field, Floats, Mask, Mode, Site, Sweep, Volume
+from radar_qc.volume import Field, Floats, Instrument, Mask, Mode, Site, Sweep, Volume
 
 _RECORD_BYTES = 6144
 _LONGEST_RUN_BYTES = 2**16
@@ -52,7 +53,12 @@ def read(data: Bytes) -> Volume:
     while len(sweeps) < planned and (sweep := _next_sweep(file, records, planned)):
         sweeps.append(sweep)
     notes = (f"the file holds {len(sweeps)} whole sweeps of {planned}",) if len(sweeps) < planned else ()
-    return checks.checked(Volume(_site(file), sweeps, "sigmet", partial=bool(notes), notes=notes))
+    return checks.checked(Volume(_site(file), sweeps, "sigmet", None, None, bool(notes), notes, _instrument(file)))
+
+
+def _instrument(file: Any) -> Instrument:
+    width = file.ingest_header["task_configuration"]["task_misc_info"]["horizontal_beamwidth"] * 360 / 2**32
+    return Instrument(file.product_hdr["product_end"]["wavelength"] / 100, width)
 
 
 def _site(file: Any) -> Site:
@@ -107,7 +113,12 @@ def _sweep(file: Any, header: dict[str, Any], words: dict[str, NDArray[np.int16]
     seconds = rays[:, _SECONDS].astype(np.float64)
     if _EXTENDED_HEADER in words:
         seconds = words[_EXTENDED_HEADER][:, _FIRST_VALUE:][:, :2].copy().view("<i4")[:, 0] / 1000
-    return Sweep(mode, angle, azimuth, elevation, start.timestamp() + seconds, fields, find_moments(fields), nyquist)
+    time, prt, pulse_width = (
+        start.timestamp() + seconds,
+        prt_s(product["prf"]),
+        task["task_dsp_info"]["pulse_width"] / 100,
+    )
+    return Sweep(mode, angle, azimuth, elevation, time, fields, find_moments(fields), nyquist, prt, pulse_width)
 
 
 def _field(kind: int, words: NDArray[np.int16], gates: Gates, factor: float) -> Field:

@@ -86,7 +86,7 @@ def test_odim_that_contradicts_itself_or_is_too_large(small_odim, change, cause)
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        (overwriting("sweep_end_ray_index", 1, 180), "not among the file's 180"),
+        (overwriting("sweep_start_ray_index", 1, 180), "not among the file's 180"),
         (overwriting("range", 40, 0), "not evenly spaced"),
         (overwriting("azimuth", 100, np.nan), "sweep 2: an angle is missing"),
         (overwriting("time", 0, 1e18), "a time is missing or impossible"),

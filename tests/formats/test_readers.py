@@ -57,6 +57,8 @@ def test_values_agree_with_pyart(originals, name):
         np.testing.assert_allclose(ours, theirs.time["data"][rays] - theirs.time["data"][0], atol=1)
         for key, field in sweep.fields.items():
             expected = theirs.fields[key]["data"][rays].filled(np.nan)
+            if key == "CFP":  # Py-ART takes the flags for negative decibels
+                expected[expected < 0] = np.nan
             actual = at_ranges(field.decode(), field.gates, theirs.range["data"])
             np.testing.assert_allclose(actual, expected, atol=1e-4)
 

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import numpy as np
 from numpy.typing import NDArray
 
-from radar_qc.formats import checks, limits
+from radar_qc.formats import checks, limits, metadata
 from radar_qc.formats.cfradial import values
 from radar_qc.formats.cfradial.added import kept_originals
 from radar_qc.formats.cfradial.layout import CfRadialFile, SweepGroup
@@ -16,10 +16,14 @@ from radar_qc.formats.cfradial.values import typical
 from radar_qc.formats.grids import NATIVE_GATES, narrowed
 from radar_qc.formats.quantities import find_moments
 from radar_qc.formats.rays import mode_at
-from radar_qc.volume import Field, Mask, Mode, Site, Sweep, Volume
+from radar_qc.volume import Field, Instrument, Mask, Mode, Site, Sweep, Volume
 
 NOT_SCANNED = "_NOT_SCANNED"  # ends the name of a variable that flags a field's unscanned bins
-NOMINAL_TIME = "nominal_time"  # a global attribute
+# Global attributes of our own.
+NOMINAL_TIME = "nominal_time"
+ODIM_SOURCE = "odim_source"  # the radar's identifiers
+MALFUNCTIONS = "malfunction_angles"  # the fixed angles of the sweeps in which the radar reported a fault
+RAY_PARAMETERS = ("nyquist_velocity", "prt", "pulse_width")
 MODES = {"azimuth_surveillance": Mode.PPI, "rhi": Mode.RHI, "vertical_pointing": Mode.VERTICAL, "pointing": Mode.OTHER}
 _OTHER_SPELLINGS = {"ppi": Mode.PPI, "sec": Mode.PPI, "azimuth_sur": Mode.PPI, "elevation_sur": Mode.RHI}
 
@@ -27,23 +31,36 @@ _OTHER_SPELLINGS = {"ppi": Mode.PPI, "sec": Mode.PPI, "azimuth_sur": Mode.PPI, "
 def read(root: Group) -> Volume:
     tables = find_tables(root)
     checks.check_count(sum(len(table.places) for table in tables), limits.MAX_SWEEPS, "sweeps")
-    sweeps = [sweep for table in tables for sweep in _sweeps(table)]
+    malfunctions = np.ravel(root.attributes.get(MALFUNCTIONS, []))
+    sweeps = [sweep for table in tables for sweep in _sweeps(table, malfunctions)]
     stated = text(root.attributes.get(NOMINAL_TIME))
     nominal = datetime.fromisoformat(stated).astimezone(UTC) if stated.endswith("Z") else None
-    return checks.checked(Volume(_site(root, tables[0].group), sweeps, "cfradial", CfRadialFile(root, tables), nominal))
+    site, instrument = _site(root, tables[0].group), _instrument(root, tables[0].group)
+    return checks.checked(Volume(site, sweeps, "cfradial", CfRadialFile(root, tables), nominal, instrument=instrument))
 
 
 def _site(root: Group, first_sweep: Group) -> Site:
-    name = text(root.attributes.get("instrument_name")) or text(root.attributes.get("site_name"))
+    place = text(root.attributes.get("site_name"))
+    name = text(root.attributes.get("instrument_name")) or place
+    identifiers = metadata.parse_source(text(root.attributes.get(ODIM_SOURCE))) or ({"PLC": place} if place else {})
     variables = first_sweep.variables | root.variables
     north, east, up = (typical(values.numbers(variables[key])) for key in ("latitude", "longitude", "altitude"))
-    return Site(name, north, east, 0.0 if np.isnan(up) else up)
+    if np.isnan([north, east]).any():
+        north = east = 0.0
+    return Site(name, north, east, up, identifiers=identifiers)
 
 
-def _sweeps(table: SweepGroup) -> Iterator[Sweep]:
+def _instrument(root: Group, first_sweep: Group) -> Instrument:
+    variables = root.groups.get("radar_parameters", root).variables | first_sweep.variables | root.variables
+    frequency, width = (float(_optional(variables.get(key), 1)[0]) for key in ("frequency", "radar_beam_width_h"))
+    return Instrument(metadata.wavelength_cm(frequency), width)
+
+
+def _sweeps(table: SweepGroup, malfunctions: NDArray) -> Iterator[Sweep]:
     variables, count = table.group.variables, len(table.places)
     azimuth, elevation = (values.numbers(variables[key]) for key in ("azimuth", "elevation"))
-    time, speeds = values.seconds(variables["time"]), _optional(variables.get("nyquist_velocity"), len(azimuth))
+    time = values.seconds(variables["time"])
+    nyquist, prt, pulse = (_optional(variables.get(key), len(azimuth)) for key in RAY_PARAMETERS)
     angles = _optional(variables.get("fixed_angle") or variables.get("sweep_fixed_angle"), count)
     modes = variables["sweep_mode"].load().reshape(count, -1) if "sweep_mode" in variables else [""] * count
     standard_names = {name: text(variables[name].attributes().get("standard_name")) for name in table.fields}
@@ -51,10 +68,20 @@ def _sweeps(table: SweepGroup) -> Iterator[Sweep]:
         rays, mode, angle = place.rays, _mode(text(modes[index])), float(angles[index])
         if np.isnan(angle):
             angle = typical((azimuth if mode is Mode.RHI else elevation)[rays])
-        mode = mode_at(angle) if mode is Mode.PPI else mode
         fields = _fields(table, index)
-        moments, nyquist = find_moments(fields, standard_names), typical(speeds[rays])
-        yield Sweep(mode, angle, azimuth[rays], _filled(elevation[rays]), _filled(time[rays]), fields, moments, nyquist)
+        yield Sweep(
+            mode_at(angle) if mode is Mode.PPI else mode,
+            angle,
+            azimuth[rays],
+            _filled(elevation[rays]),
+            _filled(time[rays]),
+            fields,
+            find_moments(fields, standard_names),
+            nyquist=typical(nyquist[rays]),
+            prt_s=typical(prt[rays]),
+            pulse_width_us=1e6 * typical(pulse[rays]),
+            malfunction=bool(np.isclose(malfunctions, angle, atol=0.01).any()),
+        )
 
 
 def _optional(variable: Variable | None, count: int) -> NDArray[np.float64]:

@@ -41,6 +41,7 @@ def _spans(group: Group, rays: int) -> list[slice]:
         return [slice(0, rays)]
     firsts, lasts = (values.numbers(group.variables[f"sweep_{end}_ray_index"]) for end in ("start", "end"))
     check_count(len(firsts), limits.MAX_SWEEPS, "sweeps")
+    lasts[-1] = np.minimum(lasts[-1], rays - 1)  # files that were cut down to fewer rays often keep the old end
     inside = (firsts >= 0) & (firsts <= lasts) & (lasts < rays)
     require(inside.all(), f"a sweep's rays are not among the file's {rays}")
     return [slice(int(first), int(last) + 1) for first, last in zip(firsts, lasts, strict=True)]

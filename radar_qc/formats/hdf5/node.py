@@ -56,6 +56,9 @@ class Node:
 
     def __getitem__(self, name: str) -> Self:
         require(name in self.members, f"{name} is missing")
+        return self._open(name)
+
+    def _open(self, name: str) -> Self:
         handle = h5o.open(self.id, name.encode())
         if isinstance(handle, h5d.DatasetID):
             storage = handle.get_create_plist()
@@ -78,7 +81,7 @@ class Node:
             attribute.read(text := np.empty(1, h5py.string_dtype()))
         else:
             attribute.read(text := np.empty(1, f"S{kind.get_size()}"), mtype=kind)
-        return text[0].partition(b"\0")[0].decode(errors="replace")
+        return decoded(text[0].partition(b"\0")[0])
 
     @property
     def attributes(self) -> h5py.AttributeManager:
@@ -95,6 +98,15 @@ class Node:
             return h5py.Dataset(self.id)[()]
         require(not dtype.hasobject, "compressed text of variable length is not supported")
         return self._read_chunks(shape, dtype, storage)
+
+    def check_arrays(self) -> None:
+        """Read every array under this group, and so raise if one is damaged, too large or in another file."""
+        paths: list[bytes] = []
+        self.id.links.visit(paths.append)
+        for path in paths:
+            member = self._open(path.decode())
+            if member.is_array and not member.id.dtype.hasobject:
+                member.read()
 
     def _read_chunks(self, shape: tuple[int, ...], dtype: np.dtype, storage: Any) -> NDArray:
         """Inflate each chunk into the space it declares; HDF5's own filter would grow without limit."""
@@ -118,6 +130,14 @@ class Node:
             blocks[tuple(places.T)] = raw.view(dtype).reshape(len(alike), *size)
         interleaved = blocks.transpose([axis + offset for axis in range(len(shape)) for offset in (0, len(shape))])
         return interleaved.reshape(np.multiply(grid, size))[tuple(map(slice, shape))]
+
+
+def decoded(text: bytes) -> str:
+    """ODIM prescribes UTF-8, but older files name their places in Latin-1."""
+    try:
+        return text.decode()
+    except UnicodeDecodeError:
+        return text.decode("latin-1")
 
 
 def check_size(shape: tuple[int, ...], dtype: np.dtype) -> None:

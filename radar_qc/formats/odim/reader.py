@@ -6,15 +6,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from radar_qc.errors import InputError
-from radar_qc.formats import checks, limits
+from radar_qc.formats import checks, limits, metadata
 from radar_qc.formats.checks import require
 from radar_qc.formats.grids import NATIVE_GATES, narrowed
 from radar_qc.formats.hdf5.node import Node
-from radar_qc.formats.odim.tree import Level, OdimFile, OdimScan
+from radar_qc.formats.odim.tree import NO_HEIGHT, SITE_NAME, Level, OdimFile, OdimScan
 from radar_qc.formats.quantities import find_moments
 from radar_qc.formats.rays import middle_angle, mode_at
 from radar_qc.geometry import Gates
-from radar_qc.volume import Field, Mode, Site, Sweep, Volume
+from radar_qc.volume import Field, Instrument, Mode, Site, Sweep, Volume
 
 
 def read(root_node: Node) -> Volume:
@@ -23,23 +23,36 @@ def read(root_node: Node) -> Volume:
     require(
         kind in ("PVOL", "SCAN", "AZIM", "ELEV"), f"the object is {kind or 'not stated'}, not a polar volume or scan"
     )
-    site = Site(_site_name(root), root.number("where/lat"), root.number("where/lon"), root.number("where/height"))
     version = re.search(r"V(\d+)_(\d+)", str(root_node.attribute("Conventions")))
     rstart_m = 1.0 if version and (int(version[1]), int(version[2])) >= (2, 4) else 1000.0
     levels = root.numbered("dataset", limits.MAX_SWEEPS)
     scans = [OdimScan(level, level.numbered("data"), level.numbered("quality"), rstart_m) for level in levels]
     sweeps = [_sweep(scan) for scan in scans]
     source = OdimFile(root, scans, kind == "SCAN" and len(scans) == 1)
-    return checks.checked(Volume(site, sweeps, "odim", source, nominal=root.instant("")))
+    return checks.checked(
+        Volume(_site(root), sweeps, "odim", source, root.instant(""), instrument=_instrument(levels[0]))
+    )
 
 
-def _site_name(root: Level) -> str:
-    """The WMO number comes first: it is the one identifier that a radar's files have in common."""
-    pairs = (item.partition(":") for item in re.split("[,;]", root.text("what/source")))
-    identifiers = {key.strip(): value.strip() for key, _, value in pairs}
-    if identifiers.get("WMO", "").strip("0"):
-        return f"WMO {identifiers['WMO'].zfill(5)}"
-    return next((identifiers[key] for key in ("NOD", "RAD", "PLC", "WIGOS") if identifiers.get(key)), "")
+def _site(root: Level) -> Site:
+    identifiers = metadata.parse_source(root.text("what/source"))
+    name = root.text(f"how/{SITE_NAME}") or metadata.site_name(identifiers)
+    height = root.optional("where/height")
+    altitude = np.nan if height is None or (not height and root.text(f"how/{NO_HEIGHT}")) else height
+    return Site(name, root.number("where/lat"), root.number("where/lon"), altitude, identifiers=identifiers)
+
+
+def _instrument(level: Level) -> Instrument:
+    """Producers give the wavelength in cm, as they should, or in metres."""
+    stated = level.hint("how/wavelength") or metadata.wavelength_cm(level.hint("how/frequency")) or 0
+    wavelength = metadata.possible("wavelength_cm", stated) or 100 * stated
+    return Instrument(wavelength, level.hint("how/beamwH") or level.hint("how/beamwidth"))
+
+
+def _pulse_width_us(level: Level) -> float:
+    """In microseconds until version 2.3, and in seconds since; many files have the other unit."""
+    stated = level.hint("how/pulsewidth") or 0
+    return metadata.possible("pulse_width_us", stated) or 1e6 * stated
 
 
 def _sweep(scan: OdimScan) -> Sweep:
@@ -55,7 +68,17 @@ def _sweep(scan: OdimScan) -> Sweep:
     fields = {name: field for name, field in found.items() if field}
     mode, angle, azimuth, elevation = _pointing(level, rays)
     return Sweep(
-        mode, angle, azimuth, elevation, _times(level, rays), fields, find_moments(fields), level.optional("how/NI")
+        mode,
+        angle,
+        azimuth,
+        elevation,
+        _times(level, rays),
+        fields,
+        find_moments(fields),
+        level.hint("how/NI"),
+        prt_s=metadata.prt_s(level.hint("how/highprf") or level.hint("how/prf") or level.hint("how/lowprf")),
+        pulse_width_us=_pulse_width_us(level),
+        malfunction=level.text("how/malfunc").lower() == "true",
     )
 
 

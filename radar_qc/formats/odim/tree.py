@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from radar_qc.formats.hdf5.node import Node
 
 TASKS = {"ZE": "radar_qc.reflectivity", "QP": "radar_qc.probability", "QR": "radar_qc.reason"}
+SITE_NAME = "radar_qc_site_name"  # in the root's how: the radar's name, where what/source would give another
+NO_HEIGHT = "radar_qc_height_unknown"  # in the root's how: where/height is 0 only because ODIM requires a number
 _FIELD_OF_TASK = {task: name for name, task in TASKS.items()}
 
 
@@ -52,6 +54,13 @@ class Level:
             return None
         return float(value if isinstance(value, str) else value[0])
 
+    def hint(self, path: str) -> float | None:
+        """A number that a volume can do without, so text in its place is no reason to refuse the file."""
+        try:
+            return self.optional(path)
+        except ValueError:
+            return None
+
     def number(self, path: str) -> float:
         value = self.optional(path)
         if value is None:
@@ -63,10 +72,11 @@ class Level:
         return value if isinstance(value, np.ndarray) and len(value) == rays and np.isfinite(value).all() else None
 
     def instant(self, prefix: str) -> datetime | None:
-        digits = self.text(f"what/{prefix}date") + self.text(f"what/{prefix}time")
-        if not re.fullmatch(r"\d{14}", digits):
+        """The time may lack its seconds, and either may have separators."""
+        date, time = (re.sub("[-/:Z]", "", self.text(f"what/{prefix}{name}")) for name in ("date", "time"))
+        if not re.fullmatch(r"\d{8}T\d{4}(\d\d(\.\d+)?)?", f"{date}T{time}"):
             return None
-        return datetime.fromisoformat(f"{digits[:8]}T{digits[8:]}").replace(tzinfo=UTC)
+        return datetime.fromisoformat(f"{date}T{time}").replace(tzinfo=UTC)
 
     @cached_property
     def quantity(self) -> str:

@@ -14,10 +14,11 @@ MISSING = -32768
 MAX_RECORD = 32767  # words
 ANGLE_SCALE = 64
 BLANK = 0x2020
+METRES_A_MICROSECOND = 299.792458  # of pulse width, in the sample depth, as RSL and Py-ART count it
+SOURCE = b"radar-qc source "  # opens a local-use header that holds the radar's identifiers
 # Marks of our own, in the field header.
-PADDED = (
-    "NG"  # as the threshold field: the threshold is the number of gates scanned, and the rest are for other readers
-)
+PADDED = "NG"  # as the threshold field: the threshold is the number of gates scanned, and the rest are padding
+MALFUNCTION = "MF"  # as QP's edit code: the radar reported a fault during the sweep
 PARTIAL = "PT"  # as QR's edit code: the volume was incomplete
 
 
@@ -46,7 +47,8 @@ class FieldHeader:
     SIZE, VELOCITY_SIZE, MAX_SIZE = 19, 21, 32
     GATES_AT, SCALE, FIRST_KM, FIRST_M, SPACING, COUNT = range(6)
     GEOMETRY, THRESHOLD = slice(2, 5), slice(13, 15)
-    POLARISATION, EDIT_CODE, BITS, NYQUIST, FLAGGED = 10, 16, 18, 19, 20
+    SAMPLE_DEPTH, BEAM_WIDTHS, POLARISATION, WAVELENGTH = 6, slice(7, 9), 10, 11
+    EDIT_CODE, PRT, BITS, NYQUIST, FLAGGED = range(16, 21)
     TEXT = (13, 16)
 
 

@@ -1,6 +1,5 @@
 """A UF file as a Volume."""
 
-from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 
@@ -9,13 +8,15 @@ import numpy as np
 from radar_qc._util.files import Bytes
 from radar_qc.errors import InputError
 from radar_qc.formats import limits
-from radar_qc.formats.checks import is_empty, without_empty_total
+from radar_qc.formats.metadata import parse_source, site_name
 from radar_qc.formats.quantities import find_moments
 from radar_qc.formats.uf import kernels
 from radar_qc.formats.uf.layout import (
     ANGLE_SCALE,
-    MISSING,
+    MALFUNCTION,
+    METRES_A_MICROSECOND,
     PARTIAL,
+    SOURCE,
     FieldHeader,
     Indices,
     Mandatory,
@@ -27,7 +28,7 @@ from radar_qc.formats.uf.names import VELOCITIES
 from radar_qc.formats.uf.rays import Rays, find_rays
 from radar_qc.formats.uf.records import refuse
 from radar_qc.geometry import Gates
-from radar_qc.volume import Field, Floats, Mask, Mode, Moment, Site, Sweep, Volume
+from radar_qc.volume import Field, Floats, Instrument, Mask, Mode, Moment, Site, Sweep, Volume
 
 _MODES = {1: Mode.PPI, 8: Mode.PPI, 3: Mode.RHI, 4: Mode.VERTICAL}
 _ZENITH = 89  # degrees: a PPI from here up points vertically
@@ -47,7 +48,7 @@ def read(data: Bytes) -> Volume:
         for index, span in enumerate(pairwise(edges))
     ]
     incomplete = _incompleteness(rays)
-    return Volume(_site(rays.header[0]), sweeps, "uf", rays, partial=bool(incomplete), notes=incomplete)
+    return Volume(_site(rays), sweeps, "uf", rays, None, bool(incomplete), incomplete, _instrument(rays))
 
 
 def first_gates_m(header: Words) -> Indices:
@@ -57,18 +58,26 @@ def first_gates_m(header: Words) -> Indices:
 def _incompleteness(rays: Rays) -> tuple[str, ...]:
     if rays.cut:
         return (f"the file is cut short after {len(rays.start)} whole rays",)
-    if "QR" in rays.columns and to_word(PARTIAL) in rays.columns["QR"].header[:, FieldHeader.EDIT_CODE]:
+    if _is_marked(rays, "QR", PARTIAL):
         return ("cleaned from an incomplete volume",)
     return ()
 
 
-def _site(header: Words) -> Site:
+def _site(rays: Rays) -> Site:
+    header, identifiers = rays.header[0], _identifiers(rays)
     latitude, longitude = np.array([header[Mandatory.LATITUDE], header[Mandatory.LONGITUDE]]) @ [1, 1 / 60, 1 / 230400]
     impossible = np.array([abs(latitude) > 90 or abs(longitude) > 360])
     refuse(impossible, f"latitude {latitude:.2f}, longitude {longitude:.2f} is no place on Earth")
     name = to_text(header[Mandatory.SITE_NAME]) or to_text(header[Mandatory.RADAR_NAME])
-    altitude = header[Mandatory.ALTITUDE]
-    return Site(name, float(latitude), float(longitude), 0.0 if altitude == MISSING else float(altitude))
+    if (full_name := site_name(identifiers))[:8].strip() == name:
+        name = full_name
+    return Site(name, float(latitude), float(longitude), float(header[Mandatory.ALTITUDE]), identifiers=identifiers)
+
+
+def _identifiers(rays: Rays) -> dict[str, str]:
+    local, fields = rays.start[0] + rays.header[0, [Mandatory.LOCAL_AT, Mandatory.DATA_AT]] - 1
+    _, found, source = rays.words[max(local, 0) : fields].tobytes().rpartition(SOURCE)
+    return parse_source(source.decode(errors="replace")) if found else {}
 
 
 def _sweep(rays: Rays, span: slice, fields: dict[str, Field]) -> Sweep:
@@ -83,16 +92,35 @@ def _sweep(rays: Rays, span: slice, fields: dict[str, Field]) -> Sweep:
         mode = Mode.VERTICAL
     moments = find_moments(fields)
     nyquist = _nyquist(rays.columns[moments[Moment.VELOCITY]].header[span]) if Moment.VELOCITY in moments else None
-    sweep = Sweep(mode, float(fixed), azimuth, elevation, rays.time[span], fields, moments, nyquist)
-    if Moment.FILTERED in moments and _begins_empty(rays, moments[Moment.REFLECTIVITY], span):
-        return replace(sweep, moments=without_empty_total(sweep))
-    return sweep
+    pulse = _pulse_header(rays, span)
+    return Sweep(
+        mode,
+        float(fixed),
+        azimuth,
+        elevation,
+        rays.time[span],
+        fields,
+        moments,
+        nyquist,
+        prt_s=int(pulse[FieldHeader.PRT]) / 1e6,
+        pulse_width_us=int(pulse[FieldHeader.SAMPLE_DEPTH]) / METRES_A_MICROSECOND,
+        malfunction=_is_marked(rays, "QP", MALFUNCTION, span),
+    )
 
 
-def _begins_empty(rays: Rays, name: str, span: slice) -> bool:
-    """A look at a few rays spares most sweeps from being decoded."""
-    first = slice(span.start, min(span.start + 4, span.stop))
-    return is_empty(decode(rays, name, first, int(rays.columns[name].count[first].max())))
+def _pulse_header(rays: Rays, span: slice) -> Words:
+    """The header of a field that the first of these rays has; each field's describes the same transmitter."""
+    headers = [column.header[span][0] for column in rays.columns.values()]
+    return next((header for header in headers if header[FieldHeader.COUNT]), headers[0])
+
+
+def _instrument(rays: Rays) -> Instrument:
+    header = _pulse_header(rays, slice(None))
+    return Instrument(header[FieldHeader.WAVELENGTH] / ANGLE_SCALE, header[FieldHeader.BEAM_WIDTHS][0] / ANGLE_SCALE)
+
+
+def _is_marked(rays: Rays, name: str, mark: str, span: slice = slice(None)) -> bool:
+    return name in rays.columns and to_word(mark) in rays.columns[name].header[span, FieldHeader.EDIT_CODE]
 
 
 def _nyquist(header: Words) -> float | None:

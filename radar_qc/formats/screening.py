@@ -1,0 +1,105 @@
+"""Reflectivity that is no measurement: impossible values, and fields that were never filled."""
+
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from radar_qc.volume import WEAKEST_ECHO_DBZ, Field, Floats, Mask, Mode, Moment, Sweep, Volume
+
+MAX_DBZ = 110.0  # mountains close to a radar reach about 100
+MIN_DBZ = -100.0  # a single value below this is a code for no echo; a whole field of them is a wrong offset
+SAME_ELEVATION = 0.25  # degrees, between the cuts of a split sweep
+_REFLECTIVITIES = (Moment.REFLECTIVITY, Moment.FILTERED)
+
+
+class _Reflectivity:
+    """A field that is decoded once, and whose impossible values count as not scanned."""
+
+    def __init__(self, stored: Field, malfunction: bool) -> None:
+        self._stored, self._malfunction = stored, malfunction
+
+    @cached_property
+    def _decoded(self) -> tuple[Floats, Mask | None, bool]:
+        """The values, the bins that had impossible ones, and whether any echo is left."""
+        values = self._stored.decode()
+        peak = np.fmax.reduce(values, None, initial=-np.inf)
+        if peak > MAX_DBZ:
+            impossible = values > MAX_DBZ
+        elif peak < MIN_DBZ and (values < peak).any():
+            impossible = ~np.isnan(values)
+        else:
+            return values, None, bool(peak > WEAKEST_ECHO_DBZ)
+        values = np.where(impossible, np.float32(np.nan), values)
+        return values, impossible, bool((values > WEAKEST_ECHO_DBZ).any())
+
+    @property
+    def impossible(self) -> int:
+        return 0 if self._decoded[1] is None else int(self._decoded[1].sum())
+
+    @property
+    def has_echo(self) -> bool:
+        return self._decoded[2]
+
+    def field(self) -> Field:
+        is_doubtful = self._malfunction or self.impossible
+        return Field(self._stored.gates, self._values, self._unscanned if is_doubtful else self._stored.unscanned)
+
+    def _values(self) -> Floats:
+        return self._decoded[0]
+
+    def _unscanned(self) -> Mask:
+        values, impossible, _ = self._decoded
+        if self._malfunction or impossible is None:
+            return np.isnan(values)  # a faulty radar's silence does not show that it is dry
+        return impossible | self._stored.unscanned() if self._stored.unscanned else impossible
+
+
+def screened(volume: Volume) -> Volume:
+    """The volume with only real measurements as its reflectivity, and notes on what was set aside."""
+    sweeps, silent, impossible = [], [], 0
+    for sweep in volume.sweeps:
+        found = {m: _Reflectivity(field, sweep.malfunction) for m in _REFLECTIVITIES if (field := sweep.field(m))}
+        impossible += max((each.impossible for each in found.values()), default=0)
+        fields = sweep.fields | {sweep.moments[moment]: each.field() for moment, each in found.items()}
+        sweeps.append(replace(sweep, fields=fields, moments=_without_empty_total(sweep, found)))
+        silent.append(not any(each.has_echo for each in found.values()))
+    with_echo = [sweep for sweep, is_silent in zip(sweeps, silent, strict=True) if not is_silent]
+    sweeps = [
+        _without_reflectivity(sweep) if is_silent and _is_doppler_cut(sweep, with_echo) else sweep
+        for sweep, is_silent in zip(sweeps, silent, strict=True)
+    ]
+    return replace(volume, sweeps=sweeps, notes=(*volume.notes, *_notes(sweeps, impossible)))
+
+
+def are_twins(one: Sweep, other: Sweep) -> bool:
+    """Whether two sweeps are cuts at one elevation."""
+    return one.mode is other.mode is Mode.PPI and abs(one.fixed_angle - other.fixed_angle) <= SAME_ELEVATION
+
+
+def _without_empty_total(sweep: Sweep, found: dict[Moment, _Reflectivity]) -> dict[Moment, str]:
+    """Some producers write an unfiltered field that they never fill. Cleaning that one would delete all the rain."""
+    if len(found) < 2 or found[Moment.REFLECTIVITY].has_echo or not found[Moment.FILTERED].has_echo:
+        return sweep.moments
+    return _without_reflectivity(sweep).moments | {Moment.REFLECTIVITY: sweep.moments[Moment.FILTERED]}
+
+
+def _is_doppler_cut(sweep: Sweep, with_echo: list[Sweep]) -> bool:
+    """A format with the same fields on every sweep gives a blank reflectivity to a cut that measured none."""
+    velocity = sweep.field(Moment.VELOCITY)
+    if not velocity or not any(are_twins(sweep, other) for other in with_echo):
+        return False
+    return not np.isnan(velocity.decode()).all()
+
+
+def _without_reflectivity(sweep: Sweep) -> Sweep:
+    return replace(sweep, moments={m: name for m, name in sweep.moments.items() if m not in _REFLECTIVITIES})
+
+
+def _notes(sweeps: list[Sweep], impossible: int) -> list[str]:
+    notes = []
+    if impossible:
+        notes.append(f"{impossible:,} bins hold a reflectivity that no radar can measure, and count as not scanned")
+    if faulty := [f"{sweep.fixed_angle:.1f}" for sweep in sweeps if sweep.malfunction]:
+        notes.append(f"the radar reports a malfunction in its sweeps at {', '.join(faulty)} degrees")
+    return notes
