@@ -1,0 +1,141 @@
+"""Beam blockage by terrain. A radar's horizon is traced once, and serves every elevation."""
+
+import logging
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+from pyproj import Geod
+
+from radar_qc.geography.dem import terrain_files
+from radar_qc.geography.grids import LONLAT, Raster
+from radar_qc.geography.rasters import read_dem
+from radar_qc.geometry import Gates, beam_height_km
+from radar_qc.volume import Floats, Mode, Site, Sweep
+from radar_qc_models.jit import kernel
+
+_AZIMUTHS = 3600
+_FARTHEST_KM = 200  # beyond it, the lowest beam has climbed over nearly any mountain
+_NEAREST_KM = 0.4  # nearer, the beam is thinner than a terrain model's error
+_MAST_M = 10  # for an antenna that the terrain model puts under the ground
+_NODES = np.linspace(0, 1000 * _FARTHEST_KM, 9)  # metres along a ray, between which it is straight on the model's grid
+_SPOKES = np.linspace(0, 360, 121)  # degrees, between which likewise
+_PER_DEGREE = 1000  # horizons are in thousandths of a degree
+_STEEPEST = 32.0  # degrees, which is what 16 bits hold
+_GEOD = Geod(ellps="WGS84")
+
+_ACROSS = np.linspace(-1, 1, 1025)
+_HIDDEN = np.rint(100 * (_ACROSS * np.sqrt(1 - _ACROSS**2) + np.arcsin(_ACROSS) + np.pi / 2) / np.pi).astype(np.uint8)
+
+
+class Horizon:
+    """The elevation angle of the highest terrain up to each range, for each tenth of a degree of azimuth."""
+
+    def __init__(self, dem: Raster, site: Site) -> None:
+        self._heights = dem.values
+        ground = np.zeros((len(_SPOKES), len(_NODES)))
+        lon, lat, _ = _GEOD.fwd(
+            ground + site.longitude, ground + site.latitude, ground + _SPOKES[:, None], ground + _NODES
+        )
+        x, y = dem.grid.project(lon, lat, LONLAT)
+        self._rows, self._columns = (dem.grid.north - y) / dem.grid.cell_y, (x - dem.grid.west) / dem.grid.cell_x
+        ground_m = _height_at(dem.values, self._rows[0, 0], self._columns[0, 0])
+        is_buried = ground_m > site.altitude_m or np.isnan(site.altitude_m)
+        self._antenna_m = ground_m + _MAST_M if is_buried else site.altitude_m
+        self._traced: dict[Gates, tuple[NDArray[np.int16], NDArray[np.bool_]]] = {}
+
+    def blockage(self, sweep: Sweep, gates: Gates, beam_width: float) -> NDArray[np.uint8] | None:
+        """The share of the beam that is hidden at each bin, in percent. None if the whole sweep is clear.
+
+        It is (y sqrt(1 - y^2) + asin(y) + pi / 2) / pi, where y is the horizon's angle above the beam's centre in half
+        beam widths (Bech et al. 2003).
+        """
+        rays = np.rint(sweep.azimuth * (_AZIMUTHS / 360)).astype(np.intp) % _AZIMUTHS
+        angles = self._angles(rays, gates)
+        elevation = np.full(len(rays), sweep.fixed_angle) if sweep.mode == Mode.PPI else sweep.elevation
+        lower_edge = (_PER_DEGREE * (elevation - beam_width / 2)).astype(np.float32)
+        if (angles[rays, -1] <= lower_edge).all():
+            return None
+        percent = np.zeros((len(rays), gates.count), np.uint8)
+        _hide(angles, rays, lower_edge, (len(_HIDDEN) - 1) / (_PER_DEGREE * beam_width), percent)
+        return percent
+
+    def _angles(self, rays: NDArray[np.intp], gates: Gates) -> NDArray[np.int16]:
+        """Azimuths x gates, of which those that have been asked for are filled in."""
+        range_km = gates.range_km[: max(np.searchsorted(gates.range_km, _FARTHEST_KM), 1)]
+        if gates not in self._traced:
+            if len(self._traced) > 32:  # a radar whose gates keep changing
+                self._traced.clear()
+            self._traced[gates] = np.empty((_AZIMUTHS, len(range_km)), np.int16), np.zeros(_AZIMUTHS, bool)
+        angles, done = self._traced[gates]
+        if len(new := rays[~done[rays]]):
+            level_m = self._antenna_m + 1000 * beam_height_km(range_km, 0)
+            _trace(self._heights, self._rows, self._columns, new, range_km, level_m, angles)
+            done[new] = True
+        return angles
+
+
+@lru_cache(64)
+def horizon_of(dem: str, site: Site) -> Horizon | None:
+    """None, with a warning, if the terrain files have nothing within the radar's reach."""
+    north_south = _FARTHEST_KM / 110
+    west_east = min(north_south / np.cos(np.radians(min(abs(site.latitude) + north_south, 89))), 180)
+    lon, lat = (site.longitude + 180) % 360 - 180, site.latitude
+    around = lon - west_east, max(lat - north_south, -90), lon + west_east, min(lat + north_south, 90)
+    terrain = read_dem(terrain_files(dem), within=around)
+    if terrain.values.size > 1 and not np.isnan(np.fmax.reduce(terrain.values, axis=None)):
+        return Horizon(terrain, site)
+    logging.getLogger(__name__).warning("%s has no terrain near the radar at %.2f, %.2f", dem, lat, lon)
+    return None
+
+
+@kernel
+def _height_at(heights: NDArray, row: float, column: float) -> float:
+    """Bilinear; NaN off the grid, or beside a cell with no height."""
+    row, column = row - 0.5, column - 0.5
+    if not (0 <= row < heights.shape[0] - 1 and 0 <= column < heights.shape[1] - 1):
+        return np.nan
+    i, j = int(row), int(column)
+    north = heights[i, j] + (column - j) * (heights[i, j + 1] - heights[i, j])
+    south = heights[i + 1, j] + (column - j) * (heights[i + 1, j + 1] - heights[i + 1, j])
+    return north + (row - i) * (south - north)
+
+
+@kernel
+def _trace(
+    heights: NDArray,
+    rows: NDArray[np.float64],
+    columns: NDArray[np.float64],
+    rays: NDArray[np.intp],
+    range_km: NDArray[np.float64],
+    level_m: NDArray[np.float64],
+    angles: NDArray[np.int16],
+) -> None:
+    """`level_m` is the height of a beam at 0 degrees; `rows` and `columns` place each node of each spoke."""
+    for ray in rays:
+        spoke, turn = divmod(ray * (len(rows) - 1) / _AZIMUTHS, 1)
+        i = int(spoke)
+        row, column = rows[i] + turn * (rows[i + 1] - rows[i]), columns[i] + turn * (columns[i + 1] - columns[i])
+        sine, angle = -1.0, -_STEEPEST
+        for gate in range(len(range_km)):
+            if _NEAREST_KM <= range_km[gate] < _FARTHEST_KM:
+                along = range_km[gate] * ((len(row) - 1) / _FARTHEST_KM)
+                j = int(along)
+                at = row[j] + (along - j) * (row[j + 1] - row[j]), column[j] + (along - j) * (column[j + 1] - column[j])
+                rise = (_height_at(heights, at[0], at[1]) - level_m[gate]) / (1000 * range_km[gate])
+                if rise > sine:
+                    sine = rise
+                    angle = max(min(np.degrees(np.arcsin(min(rise, 1.0))), _STEEPEST), -_STEEPEST)
+            angles[ray, gate] = np.rint(_PER_DEGREE * angle)
+
+
+@kernel
+def _hide(
+    angles: NDArray[np.int16], rays: NDArray[np.intp], lower_edge: Floats, scale: float, percent: NDArray[np.uint8]
+) -> None:
+    for i, ray in enumerate(rays):
+        if angles[ray, -1] > lower_edge[i]:
+            for gate in range(angles.shape[1]):
+                across = (angles[ray, gate] - lower_edge[i]) * np.float32(scale) + np.float32(0.5)
+                percent[i, gate] = _HIDDEN[np.uint32(min(max(across, np.float32(0)), np.float32(len(_HIDDEN) - 1)))]
+            percent[i, angles.shape[1] :] = percent[i, angles.shape[1] - 1]
