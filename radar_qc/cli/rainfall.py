@@ -8,22 +8,22 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from typer import Argument, Exit, Option
 
 from radar_qc.cli.console import complain, progress
+from radar_qc.cli.gauges import GaugeFlags
 from radar_qc.cli.paths import check_output, expand
-from radar_qc.cli.station_options import Crs, Decimal, MapFile, Missing, check_map
+from radar_qc.cli.station_options import MapFile, check_map, option_groups
 from radar_qc.errors import InputError, UsageError
 from radar_qc.settings import Settings
 
 if TYPE_CHECKING:
-    from radar_qc.geography.grids import MapGrid
     from radar_qc.rainfall.accumulation import Accumulation
-    from radar_qc.rainfall.merging import GaugeTable
     from radar_qc.rainfall.products import Total
-    from radar_qc.stations.network import StationNetwork
 
 _FARTHEST_UNASKED_KM = 250
 
 
+@option_groups
 def rainfall(
+    *,
     paths: Annotated[list[Path], Argument(metavar="FILE...", help="One radar's cleaned volumes, or folders of them.")],
     out: Annotated[Path, Option(help="A .nc file; with --format odim, a folder.")],
     kind: Annotated[Literal["netcdf", "odim"], Option("--format", help="Of the output.")] = "netcdf",
@@ -39,37 +39,27 @@ def rainfall(
     max_dbz: Annotated[float, Option(help="Stronger echo counts as this much, since it is hail.")] = 55.0,
     cell_km: Annotated[float, Option(min=0.05, help="The grid's cell size.")] = 1.0,
     range_km: Annotated[float | None, Option(min=1, help="The grid's reach; by default the radar's, to 250.")] = None,
-    gauges: Annotated[Path | None, Option(metavar="TABLE", help="Gauges' totals over the period, to merge.")] = None,
-    value: Annotated[str | None, Option(metavar="COL", help="The gauges' totals in mm; by default 'mm'.")] = None,
-    x: Annotated[str | None, Option("--x", metavar="COL", help="The gauges' longitude or easting.")] = None,
-    y: Annotated[str | None, Option("--y", metavar="COL", help="The gauges' latitude or northing.")] = None,
-    crs: Crs = None,
-    decimal: Decimal = None,
-    missing: Missing = None,
+    gauges: GaugeFlags,
 ) -> None:
     """Rain rate and accumulation on a map grid from cleaned volumes, merged with gauges if there are any."""
+    from radar_qc.geography.grids import Raster
     from radar_qc.rainfall.accumulation import Accumulation
-    from radar_qc.rainfall.merging import GaugeTable
     from radar_qc.rainfall.products import clock, open_products
     from radar_qc.rainfall.scans import ZR, radar_grid
     from radar_qc.rainfall.series import Series
-    from radar_qc.stations.tables import TableOptions
 
     if not min(zr) > 0:
         raise UsageError("--zr: A and B must be above 0")
     files = expand(paths, deep=True)
     if kind == "netcdf":
-        check_output("--out", out, (".nc",), [*files, gauges])
+        check_output("--out", out, (".nc",), [*files, *gauges.inputs])
     elif out.is_file():
         raise UsageError(f"--out {out}: --format odim needs a folder")
     check_map(picture)
     (since, until), relation = _period(start, end), ZR(*zr, max_dbz)
-    table = (
-        GaugeTable.read(gauges, x, y, value, crs, TableOptions(decimal, missing or (), complain)) if gauges else None
-    )
 
     series = Series(complain, Settings(utc_offset=utc_offset))
-    series.survey(progress(files, "TableOptions times"))
+    series.survey(progress(files, "Reading times"))
     first, step = series.entries[0], 60 * cycle if cycle else series.usual_cycle()
     since, until = first.start if since is None else since, series.entries[-1].end if until is None else until
     if until <= since and (start or end):
@@ -80,8 +70,9 @@ def rainfall(
             f"no volume is in the period; they run from {clock(first.start)} to {clock(series.entries[-1].end)}"
         )
     summed = bool(start or end) or len(entries) > 1
-    if table and not summed:
+    if gauges.gauges and not summed:
         raise UsageError("gauges need a period: give several volumes, or --from and --to")
+    table = gauges.totals(since, until)
 
     reach = 1000 * range_km if range_km else min(first.range_m, 1000 * _FARTHEST_UNASKED_KM)
     grid = radar_grid(first.site, reach, 1000 * cell_km)
@@ -96,8 +87,8 @@ def rainfall(
         print(f"{len(entries)} volumes, {clock(since)} to {clock(until)}")
         if summed:
             total = _total(accumulation, min_coverage)
-            if table:
-                total, used = _merge(total, table, grid)
+            if table and (merged := gauges.merge(table, Raster(grid, total.radar))):
+                total, used = replace(total, merged=merged.layers), merged.gauges
             products.add_total(total)
     print(f"Wrote {out}: {grid.shape[0]} x {grid.shape[1]} cells")
     if picture:
@@ -134,19 +125,3 @@ def _total(accumulation: "Accumulation", least: float) -> "Total":
     else:
         complain("no cell has a total; see --min-coverage and --cycle")
     return Total(accumulation.start, accumulation.end, depth, coverage)
-
-
-def _merge(total: "Total", table: "GaugeTable", grid: "MapGrid") -> "tuple[Total, StationNetwork | None]":
-    """If too few gauges lie under the radar, its own total is still written."""
-    from radar_qc.geography.grids import Raster
-    from radar_qc.rainfall.merging import errors_at_gauges
-
-    try:
-        field = table.merged_with(Raster(grid, total.radar))
-    except InputError as error:
-        complain(f"{error}; the total is the radar's alone")
-        return total, None
-    print(f"{len(field.network.values)} gauges, merged by {field.estimator.describe()}. Cross-validated, in mm:")
-    for line in errors_at_gauges(field.network):
-        print(line, flush=True)
-    return replace(total, merged={layer.name: layer.values for layer in field.on(grid, "rainfall")}), field.network

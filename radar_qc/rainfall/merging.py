@@ -1,24 +1,27 @@
 """Radar and gauges together: the gauges give the amounts, and the radar the pattern between them."""
 
-from collections import Counter
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Self
 
 import numpy as np
-from pyproj import CRS
 
-from radar_qc.errors import InputError, UsageError
+from radar_qc.errors import InputError
 from radar_qc.geography.grids import Raster
-from radar_qc.stations.fields import FittedField
+from radar_qc.stations.checks import CheckedStations, check_stations
+from radar_qc.stations.covariates import Covariate
+from radar_qc.stations.fields import StationField, Targets
 from radar_qc.stations.methods import comparison, score_line
-from radar_qc.stations.network import LATITUDE, LONGITUDE, Covariate, StationNetwork, coordinate_system, read_network
-from radar_qc.stations.tables import Name, Table, TableOptions, read_table
+from radar_qc.stations.network import StationNetwork
+from radar_qc.stations.observations import Observations
+from radar_qc.stations.reading import complete
+from radar_qc.stations.tables import TableOptions
+from radar_qc.stations.terrain import cell_metres
 from radar_qc_models.spatial import Auto, Estimator, Places, Prediction, k_folds
 from radar_qc_models.spatial.base import Array
+from radar_qc_models.spatial.outliers import RadarWitness
 
-_TOTAL = ("mm", "gauge_mm", "rain_mm", "rain", "rainfall", "precipitation", "precip", "total")
+_DRIFT_M = 2500  # how far rain may move between the beam and a gauge
 _FEWEST_GAUGES = 4
 _WET_MM, _FEWEST_WET, _LEAST_CORRELATION = 0.1, 8, 0.3
 
@@ -30,6 +33,8 @@ class RadarGauge(Estimator):
     out the rain that fell between them. The slope is then held at 1: their differences from the radar are kriged.
     """
 
+    gives_uncertainty = True
+
     def describe(self) -> str:
         how = "as drift" if self._free else "as drift of slope 1: too few wet gauges follow it to fit one"
         return f"kriging with the radar {how}"
@@ -40,9 +45,9 @@ class RadarGauge(Estimator):
         varied = wet >= _FEWEST_WET and radar.std() > 0.05 * radar.mean() and np.ptp(self.values) > 0
         self._free = varied and np.corrcoef(radar, self.values)[0, 1] >= _LEAST_CORRELATION
         if self._free:
-            self._auto = Auto().fit(self.places, self.values)
+            self._auto = Auto(rain=True).fit(self.places, self.values)
         else:
-            self._auto = Auto().fit(self.places.without_covariates(), self.values - radar)
+            self._auto = Auto(rain=False).fit(self.places.without_covariates(), self.values - radar)
 
     def _predict(self, places: Places) -> Prediction:
         if self._free:
@@ -55,45 +60,45 @@ class RadarGauge(Estimator):
 class MergedRain:
     layers: dict[str, Array]  # `estimate` and `estimate_sd`, in mm on the radar's grid
     gauges: StationNetwork  # those that were used
+    method: str
 
 
-@dataclass(frozen=True)
-class GaugeTable:
-    """One total for each gauge, checked before the radar's files are read."""
+def under_radar(totals: Observations, radar: Raster, options: TableOptions) -> Observations:
+    """The gauges in cells that have a radar total, with that as their covariate."""
+    drift = Covariate("radar total", raster=radar)
+    seen = drift.at(totals.x, totals.y, totals.coordinates.crs)
+    return _enough(complete(replace(totals, sources=[drift], covariates=seen[:, None]), options))
 
-    table: Table
-    columns: tuple[Name, Name, Name]  # x, y, total
-    crs: CRS
 
-    @classmethod
-    def read(
-        cls, path: Path, x: str | None, y: str | None, value: str | None, crs: str | None, reading: TableOptions
-    ) -> Self:
-        system = coordinate_system(x or "lon", y or "lat", crs)
-        if system is None:
-            raise UsageError(f"give --crs for the gauges' columns {x!r} and {y!r}, such as EPSG:4326")
-        columns = (x or LONGITUDE, y or LATITUDE, value or _TOTAL)
-        table = read_table(path, columns, reading)
-        gauges = read_network(replace(table, reading=replace(reading, tell=lambda _: None)), *columns, system)
-        if gauges.values.min() < 0:
-            raise InputError(f"{path}: {gauges.values.min():g} mm is no rainfall; if it is a code, give --missing")
-        rows = Counter(zip(table.text(columns[0]), table.text(columns[1]), strict=True))
-        if 2 * sum(count > 1 for count in rows.values()) > len(rows):
-            raise InputError(f"{path}: most gauges have several rows; give one total each, for the whole period")
-        return cls(table, columns, system)
+def check_gauges(gauges: Observations, radar: Raster) -> CheckedStations:
+    """With the radar's totals around each gauge as a witness."""
+    grid = radar.grid
+    x, y = grid.project(gauges.x, gauges.y, gauges.coordinates.crs)
+    down, across = (np.arange(-(n := math.ceil(_DRIFT_M / side)), n + 1) for side in cell_metres(grid))
+    rows = ((grid.north - y) // grid.cell_y).astype(int)[:, None, None] + down[:, None]
+    columns = ((x - grid.west) // grid.cell_x).astype(int)[:, None, None] + across
+    around = radar.values[rows.clip(0, grid.shape[0] - 1), columns.clip(0, grid.shape[1] - 1)]
+    return check_stations(gauges, RadarWitness(np.nanmin(around, axis=(1, 2)), np.nanmax(around, axis=(1, 2))))
 
-    def merged_with(self, radar: Raster) -> FittedField:
-        drift = [Covariate("radar total", raster=radar)]
-        gauges = read_network(self.table, *self.columns, self.crs, drift)
-        if len(gauges.values) < _FEWEST_GAUGES:
-            raise InputError(f"{self.table.path}: merging needs {_FEWEST_GAUGES} gauges under the radar")
-        return FittedField(gauges, drift, RadarGauge().fit(gauges.places, gauges.values))
+
+def merge(gauges: Observations, radar: Raster) -> MergedRain:
+    """Of gauges from `under_radar`."""
+    field = StationField(_enough(gauges), RadarGauge(), lambda _: None)
+    [(_, layers)] = field.at_all_times(Targets.of_grid(radar.grid, gauges))
+    grids = dict(zip(field.layers, layers.reshape(-1, *radar.grid.shape), strict=True))
+    return MergedRain(grids, gauges.network(), field.method)
+
+
+def _enough(gauges: Observations) -> Observations:
+    if len(gauges.first_rows) < _FEWEST_GAUGES:
+        raise InputError(f"{gauges.path}: merging needs {_FEWEST_GAUGES} gauges under the radar")
+    return gauges
 
 
 def errors_at_gauges(gauges: StationNetwork) -> Iterator[str]:
     """The lines of a table of scores, over ten folds of the gauges."""
     folds = k_folds(len(gauges.values))
     yield from comparison({"merged": RadarGauge()}, gauges.places, gauges.values, folds)
-    *_, alone = comparison({"gauges alone": Auto()}, gauges.places.without_covariates(), gauges.values, folds)
+    *_, alone = comparison({"gauges alone": Auto(rain=True)}, gauges.places.without_covariates(), gauges.values, folds)
     yield alone
     yield score_line("radar alone", gauges.values, Prediction.of(gauges.covariates[0]))

@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 
 from radar_qc._util.files import write_atomically
-from radar_qc.geography.grids import MapGrid
-from radar_qc_models.spatial.base import Array
+from radar_qc.geography.grids import Array, MapGrid
 
 GRID_SUFFIXES = (".nc", ".tif", ".tiff")
+_CHUNK_SIDE = 1024
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,8 +62,22 @@ def _add_coordinates(file: Any, grid: MapGrid) -> None:
         file.createVariable("crs", "i4").setncatts(grid.crs.to_cf())
 
 
+def add_time_axis(file: Any, times: np.ndarray) -> None:
+    """Of datetime64, or of plain numbers such as months."""
+    file.createDimension("time", len(times))
+    axis = file.createVariable("time", "f8", ("time",))
+    if times.dtype.kind == "M":
+        axis.setncatts(
+            {"standard_name": "time", "units": "seconds since 1970-01-01", "calendar": "proleptic_gregorian"}
+        )
+    axis[:] = times.astype(float)
+
+
 def add_variable(file: Any, name: str, attributes: dict[str, str], *leading: str) -> Any:
-    variable = file.createVariable(name, "f4", (*leading, "y", "x"), "zlib", complevel=1, fill_value=np.nan)
+    one_grid = [1] * len(leading) + [min(len(file.dimensions[axis]), _CHUNK_SIDE) for axis in "yx"]
+    variable = file.createVariable(
+        name, "f4", (*leading, "y", "x"), "zlib", complevel=1, fill_value=np.nan, chunksizes=one_grid
+    )
     variable.setncatts(attributes | ({"grid_mapping": "crs"} if "crs" in file.variables else {}))
     return variable
 
@@ -89,5 +103,6 @@ def _geotiff(grid: MapGrid, layers: Sequence[GridVariable], comment: str) -> byt
         ) as file:
             file.write(np.array([layer.values for layer in layers], np.float32))
             file.descriptions = [layer.name for layer in layers]
+            file.units = [layer.attributes.get("units", "") for layer in layers]
             file.update_tags(comment=comment)
         return memory.read()

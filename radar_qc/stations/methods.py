@@ -14,10 +14,10 @@ from radar_qc_models.spatial.variogram import MODELS
 
 
 def estimators(
-    variogram: str | None, anisotropic: bool, neighbours: int | None, power: float | None
+    variogram: str | None, anisotropic: bool, neighbours: int | None, power: float | None, rain: bool | None
 ) -> dict[str, Estimator]:
     return {
-        "auto": spatial.Auto(),
+        "auto": spatial.Auto(rain),
         "idw": spatial.InverseDistance(2 if power is None else power, neighbours or 16),
         "kriging": spatial.Kriging(parse_variogram(variogram or "exponential"), neighbours, anisotropic),
         "trend": spatial.TrendSurface(),

@@ -36,6 +36,13 @@ _SPELLINGS = {
 _TO_PYTHON = {
     mark: str.maketrans(dict.fromkeys(groups, "") | {mark: ".", "\u2212": "-"}) for mark, groups in _GROUPING.items()
 }
+_PART = r"(\d+(?:[.,]\d+)?)"
+_ANGLE = re.compile(
+    rf"""([NSEW+\-\u2212]?) \s? {_PART}
+        (?: [°OD度:\s-] \s? (?: {_PART} (?: ['\u2032\u2019M分:\s-] \s? (?: {_PART} ["'\u2032\u201d秒]* )? )? )? )?
+        \s? ([NSEW]?)""",
+    re.VERBOSE,
+)
 
 
 def parse_number(text: str, decimal: str) -> float | None:
@@ -44,6 +51,21 @@ def parse_number(text: str, decimal: str) -> float | None:
     (1234.5, None)
     """
     return float(text.translate(_TO_PYTHON[decimal])) if _SPELLINGS[decimal].fullmatch(text) else None
+
+
+def parse_angle(text: str) -> float | None:
+    """Degrees, perhaps with minutes, seconds and a hemisphere.
+
+    >>> parse_angle("36°36.6'N"), parse_angle("W 105 30 36"), parse_angle("-0:30"), parse_angle("36°61'")
+    (36.61, -105.51, -0.5, None)
+    """
+    if not (match := _ANGLE.fullmatch(text.upper())):
+        return None
+    degrees, minutes, seconds = (float((part or "0").replace(",", ".")) for part in match.groups()[1:4])
+    if max(minutes, seconds) >= 60:
+        return None
+    negative = {match[1], match[5]} & set("SW-\u2212")
+    return (degrees + minutes / 60 + seconds / 3600) * (-1 if negative else 1)
 
 
 def decimal_shown(cells: Iterable[str]) -> str | None:

@@ -1,12 +1,12 @@
-"""Tables as people save them: any separator, decimal commas, a title above the header, empty rows."""
+"""A table's columns by name, as text or as numbers in a unit, and writing tables."""
 
 import csv
 import io
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import chain, islice
+from functools import cached_property, lru_cache
+from itertools import chain
 from pathlib import Path
 from unicodedata import normalize
 
@@ -14,14 +14,13 @@ import numpy as np
 
 from radar_qc._util.files import write_atomically
 from radar_qc.errors import InputError
-from radar_qc.stations.numbers import MISSING_WORDS, decimal_shown, missing_codes, parse_number
+from radar_qc.stations.numbers import MISSING_WORDS, decimal_shown, missing_codes, parse_angle, parse_number
+from radar_qc.stations.units import Unit, split_heading
 from radar_qc_models.spatial.base import Array
 
-MOST_BYTES = 200_000_000
-_SEPARATORS = ",;\t| "
-_SUMMARY = re.compile(r"((grand )?totals?|sum|summe|gesamt|mean|average|合計|合计|平均|합계):?", re.IGNORECASE)
-_OTHER_UNIT = re.compile(r"[(\[] *(ft|feet|km|cm|in|inch(es)?|inhg|mmhg|k?pa|(°|deg ?)?f|0[.,]1 ?mm) *[)\]]", re.I)
-_HEADER_WITHIN = 100  # lines
+BLANK = "blank"  # how --zero and --missing name an empty cell
+_TRACE = {"t", "tr", "trace"}
+_UNDECODED = re.compile("[\udc80-\udcff]")
 
 Name = str | tuple[str, ...]  # a column's name, or its possible names
 Tell = Callable[[str], object]  # takes what the user should know
@@ -34,6 +33,9 @@ class TableOptions:
     decimal: str | None = None
     missing: Sequence[str] = ()
     tell: Tell = lambda _: None
+    zero: Sequence[str] = ()  # words that mean 0 among the observed values
+    encoding: str | None = None
+    date_order: str | None = None
 
 
 @dataclass(frozen=True)
@@ -43,58 +45,91 @@ class Table:
     rows: list[list[str]]
     lines: list[int]  # each row's, in the file
     separator: str
-    reading: TableOptions
+    options: TableOptions
 
     def __contains__(self, name: Name) -> bool:
-        return bool(_positions(self.header, name))
+        return bool(columns_named(self.header, name))
+
+    def where(self, row: int | np.integer) -> str:
+        return f"{self.path}, line {self.lines[row]}"
 
     def heading(self, name: Name) -> str:
-        """As the file has it. A column that was found by a customary name must not state an unexpected unit."""
-        positions = _positions(self.header, name)
-        if len(positions) != 1:
-            problem = "more than one column" if positions else "no column"
-            raise InputError(f"{self.path}: {problem} {_spell(name)} among {_listed(self.header)}")
-        heading = self.header[positions[0]]
-        if not isinstance(name, str) and _OTHER_UNIT.search(heading):
-            raise InputError(f"{self.path}: convert column {heading!r} to m, mm, hPa, K or degrees C")
-        return heading
+        """As the file has it."""
+        found = columns_named(self.header, name)
+        if len(found) > 1:
+            raise InputError(f"{self.path}: more than one column {_spell(name)} among {_listed(self.header)}")
+        if not found or _UNDECODED.search(self.header[found[0]]):
+            raise no_column(self.path, self.header, [name])
+        return self.header[found[0]]
+
+    def unit(self, name: Name) -> Unit | None:
+        return split_heading(self.heading(name))[1]
 
     def text(self, name: Name) -> list[str]:
         position = self.header.index(self.heading(name))
         return [row[position] for row in self.rows]
 
-    def numbers(self, name: Name, *, coordinate: bool = False) -> Array:
-        """A column, with NaN where a value is missing."""
-        cells = [normalize("NFKC", cell) for cell in self.text(name)]  # full-width digits
-        decimal = self._decimal(cells)
-        absent = MISSING_WORDS | {word.casefold() for word in self.reading.missing}
-        values = np.full(len(cells), np.nan)
-        for row, cell in enumerate(cells):
-            if cell.casefold() not in absent:
-                if (value := parse_number(cell, decimal)) is None or abs(value) > 1e100:
-                    raise InputError(
-                        f"{self.path}, line {self.lines[row]}: {cell[:40]!r} in column {self.heading(name)!r} "
-                        f"is not a number with decimal mark {decimal!r}; if it means no value, name it with --missing"
-                    )
-                values[row] = value
-        stated = [code for word in self.reading.missing if (code := parse_number(word, ".")) is not None]
+    def numbers(self, name: Name, *, coordinate: bool = False, angle: bool = False, zero: Sequence[str] = ()) -> Array:
+        """A column, with NaN where a value is missing. An `angle` may be in degrees, minutes and seconds."""
+        cells = self.text(name)
+        plain = {cell: normalize("NFKC", cell) for cell in dict.fromkeys(cells)}  # full-width digits
+        decimal = self._decimal(plain, cells)
+        words = dict.fromkeys(MISSING_WORDS | _words(self.options.missing), np.nan) | dict.fromkeys(_words(zero), 0.0)
+        parsed = {}
+        for cell, text in plain.items():
+            value = words.get(text.casefold(), parse_number(text, decimal))
+            if value is None and angle:
+                value = parse_angle(text)
+            if value is None or abs(value) > 1e100:
+                raise self._not_a_number(name, cells.index(cell), decimal)
+            parsed[cell] = value
+        values = np.array([parsed[cell] for cell in cells], float)
+        values[np.isin(values, _stated_codes(zero))] = 0
+        return self._without_codes(name, values, coordinate or angle)
+
+    def in_unit(self, name: Name, values: Array, unit: Unit) -> Array:
+        """That column's values, converted from the unit that its heading states, if it states one."""
+        stated = self.unit(name) or unit
+        if stated.quantity != unit.quantity:
+            raise InputError(
+                f"{self.path}: cannot convert column {self.heading(name)!r} from {stated.name} to {unit.name}"
+            )
+        return stated.convert(values, unit)
+
+    def plain_rows(self, added: Iterable[str]) -> list[tuple[str, ...]]:
+        """The rows with decimal points, to be written with the `added` columns."""
+        if taken := [name for name in added if fold(name) in map(fold, self.header)]:
+            raise InputError(f"{self.path}: already has a column {taken[0]!r}; rename it")
+        columns = [self._with_points([row[i] for row in self.rows]) for i in range(len(self.header))]
+        return list(zip(*columns, strict=True))
+
+    def write_with(self, path: Path, columns: dict[str, Iterable[str | float]]) -> None:
+        """These rows with more columns, as plain CSV with decimal points."""
+        rows = zip(self.plain_rows(columns), *columns.values(), strict=True)
+        write_table(path, [*self.header, *columns], ([*own, *added] for own, *added in rows))
+
+    def _not_a_number(self, name: Name, row: int, decimal: str) -> InputError:
+        cell = self.text(name)[row]
+        advice = "if it means no value, name it with --missing; if it means 0, with --zero"
+        if cell.casefold() in _TRACE:
+            advice = f"if it is a trace of rain, give --zero {cell}"
+        elif _UNDECODED.search(cell):
+            advice = "the file is not UTF-8, so give --encoding"
+        problem = f"{cell[:40]!r} in column {self.heading(name)!r} is not a number with decimal mark {decimal!r}"
+        return InputError(f"{self.where(row)}: {problem}; {advice}")
+
+    def _without_codes(self, name: Name, values: Array, coordinate: bool) -> Array:
+        stated = _stated_codes(self.options.missing)
         for code in stated + missing_codes(np.where(np.isin(values, stated), np.nan, values), coordinate=coordinate):
             if count := np.sum(values == code):
-                self.reading.tell(
+                self.options.tell(
                     f"{self.path}: {code:g} in column {self.heading(name)!r} is taken as missing ({count} rows)"
                 )
                 values[values == code] = np.nan
         return values
 
-    def write_with(self, path: Path, columns: Mapping[str, Array]) -> None:
-        """These rows with more columns, as plain CSV with decimal points."""
-        if taken := [name for name in columns if name in self]:
-            raise InputError(f"{self.path}: already has a column {taken[0]!r}; rename it")
-        own = [self._with_points([row[i] for row in self.rows]) for i in range(len(self.header))]
-        write_table(path, [*self.header, *columns], zip(*own, *columns.values(), strict=True))
-
     def _with_points(self, cells: list[str]) -> list[str]:
-        if (decimal_shown(cells) or self.reading.decimal or self._table_decimal) != ",":
+        if (decimal_shown(cells) or self.options.decimal or self._table_decimal) != ",":
             return cells
         return [cell if parse_number(cell, ",") is None else cell.replace(".", "").replace(",", ".") for cell in cells]
 
@@ -102,43 +137,24 @@ class Table:
     def _table_decimal(self) -> str | None:
         return decimal_shown(chain.from_iterable(self.rows))
 
-    def _decimal(self, cells: list[str]) -> str:
+    def _decimal(self, plain: dict[str, str], cells: list[str]) -> str:
         """The column's own evidence comes before that of the table."""
-        if mark := self.reading.decimal or decimal_shown(cells) or self._table_decimal:
+        if mark := self.options.decimal or decimal_shown(plain.values()) or self._table_decimal:
             return mark
-        for line, cell in zip(self.lines, cells, strict=True):
-            if parse_number(cell, ",") is not None and ("," in cell or ("." in cell and self.separator == ";")):
-                raise InputError(f"{self.path}, line {line}: {cell!r} can be read in two ways; give --decimal . or ,")
+        for cell, text in plain.items():
+            if parse_number(text, ",") is not None and ("," in text or ("." in text and self.separator == ";")):
+                raise InputError(
+                    f"{self.where(cells.index(cell))}: {cell!r} can be read in two ways; give --decimal . or ,"
+                )
         return "."
 
 
-def read_text(path: Path) -> str:
-    """Bytes that are not UTF-8 pass through, and are written back as they came."""
-    if path.stat().st_size > MOST_BYTES:
-        raise InputError(f"{path}: larger than the limit of {MOST_BYTES // 10**6} MB")
-    text = path.read_text("utf-8-sig", "surrogateescape")
-    if "\0" in text:
-        raise InputError(f"{path}: not UTF-8 text (a workbook, or UTF-16?); save it as CSV UTF-8")
-    return text
+def _words(given: Sequence[str]) -> set[str]:
+    return {"" if word.casefold() == BLANK else word.casefold() for word in given}
 
 
-def read_table(path: Path, needed: Sequence[Name], reading: TableOptions | None = None) -> Table:
-    """The header is the first line that, with some separator, names every needed column."""
-    text, reading = read_text(path), reading or TableOptions()
-    try:
-        separator, header_line, header = _find_header(path, text, needed)
-        body = [(line, row) for line, row in _split(text, separator, header_line) if row != header]
-    except csv.Error as error:
-        raise InputError(f"{path}: {error}; is a quotation mark left open?") from error
-    while len(body) > 1 and _is_remark(body[-1][1], body[0][1]):
-        reading.tell(f"{path}, line {body.pop()[0]}: left out as a footnote or a total")
-    for line, row in body:
-        if len(row) > len(header) or (separator == " " and len(row) < len(header)):
-            raise InputError(f"{path}, line {line}: {len(row)} cells under {len(header)} headings")
-        row += [""] * (len(header) - len(row))
-    if not body:
-        raise InputError(f"{path}: no rows under the header")
-    return Table(path, header, [row for _, row in body], [line for line, _ in body], separator, reading)
+def _stated_codes(given: Sequence[str]) -> list[float]:
+    return [code for word in given if (code := parse_number(word, ".")) is not None]
 
 
 def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[str | float]]) -> None:
@@ -149,61 +165,39 @@ def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[str |
 
 def _cell(item: str | float) -> str:
     if not isinstance(item, str):
-        return "" if np.isnan(item) else f"{item:.9g}"
+        return "" if item != item else f"{item:.9g}"
     formula = item.startswith(("=", "+", "-", "@")) and item.strip("-") and parse_number(item, ".") is None
     return f"'{item}" if formula else item  # so that a spreadsheet shows it, and does not run it
 
 
-def _split(text: str, separator: str, skip: int = 0) -> Iterator[tuple[int, list[str]]]:
-    """Line numbers and cells, without empty rows, comments and trailing empty cells. A title may quote as it likes."""
-    lines = islice(io.StringIO(text), skip, None)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=skip > 0)
-    for cells in reader:
-        row = [cell.strip() for cell in cells]
-        while row and not row[-1]:
-            row.pop()
-        if row and not (row[0].startswith(("#", "```")) and (len(row) == 1 or separator == " ")):
-            yield skip + reader.line_num, row
-
-
-def _find_header(path: Path, text: str, needed: Sequence[Name]) -> tuple[str, int, list[str]]:
-    lines = enumerate(islice(io.StringIO(text), _HEADER_WITHIN), 1)
-    starts = [(number, line.lstrip("# ")) for number, line in lines]
-    tries = [(mark, number, row) for mark in _SEPARATORS for number, line in starts for _, row in _split(line, mark)]
-    if not tries:
-        raise InputError(f"{path}: the file is empty")
-    best = max(tries, key=lambda tried: (sum(bool(_positions(tried[2], name)) for name in needed), -_rank(tried)))
-    if absent := [name for name in needed if not _positions(best[2], name)]:
-        raise InputError(f"{path}: no column {' or '.join(map(_spell, absent))} among {_listed(best[2])}")
-    return best
-
-
-def _rank(tried: tuple[str, int, list[str]]) -> int:
-    """Spaces split a title as well as a header, so they come last; a line that did not split comes after them."""
-    return (tried[0] == " ") + 2 * (len(tried[2]) == 1)
-
-
-def _is_remark(row: list[str], first_row: list[str]) -> bool:
-    return (len(row) == 1 and " " in row[0]) or any(_SUMMARY.fullmatch(cell) and cell not in first_row for cell in row)
-
-
-def _positions(header: list[str], name: Name) -> list[int]:
-    """An exact match, or else one that ignores case, spaces and underscores, or else a unit in brackets too."""
-    forms: list[tuple[Callable[[str], str], Callable[[str], str]]] = [(str, str), (fold, fold), (_without_unit, fold)]
+def columns_named(header: list[str], name: Name) -> list[int]:
+    """An exact match, or else one that ignores case, spaces and underscores, or else the heading's unit too."""
+    forms: list[tuple[Callable[[str], str], Callable[[str], str]]] = [(str, str), (fold, fold), (bare_name, fold)]
     for as_found, as_wanted in forms:
-        for spelling in [name] if isinstance(name, str) else name:
-            if found := [i for i, heading in enumerate(header) if heading and as_found(heading) == as_wanted(spelling)]:
-                return found
+        headings = [as_found(heading) for heading in header]
+        for spelling in map(as_wanted, [name] if isinstance(name, str) else name):
+            if spelling and spelling in headings:
+                return [i for i, heading in enumerate(headings) if heading == spelling]
     return []
 
 
+@lru_cache(4096)
 def fold(text: str) -> str:
     """A name without the differences that typing makes."""
     return re.sub(r"[\s_.\ufeff-]+", "", normalize("NFKC", text)).casefold()
 
 
-def _without_unit(heading: str) -> str:
-    return re.sub(r"[(\[].*", "", fold(heading))
+@lru_cache(4096)
+def bare_name(heading: str) -> str:
+    return fold(split_heading(heading)[0])
+
+
+def no_column(path: Path, header: list[str], names: Sequence[Name]) -> InputError:
+    wanted = " or ".join(map(_spell, names))
+    if _UNDECODED.search("".join(header)):
+        advice = "give its encoding, such as --encoding cp932 (Japanese), cp874 (Thai) or cp1252 (Western European)"
+        return InputError(f"{path}: the header is not UTF-8, and column {wanted} cannot be read; {advice}")
+    return InputError(f"{path}: no column {wanted} among {_listed(header)}")
 
 
 def _spell(name: Name) -> str:

@@ -6,12 +6,21 @@ import numpy as np
 from scipy import ndimage
 
 from radar_qc.errors import UsageError
+from radar_qc.geography.dem import terrain_files
 from radar_qc.geography.grids import MapGrid, Raster
-from radar_qc.stations.network import Covariate
+from radar_qc.geography.rasters import read_dem, read_raster
+from radar_qc.stations.coordinates import Coordinates
+from radar_qc.stations.covariates import Covariate, located
 from radar_qc_models.spatial.base import Array
 from radar_qc_models.spatial.globe import EARTH_RADIUS_KM
 
 _REACH_M = 5000  # of relief and openness; at least one cell
+
+
+def read_terrain(files: str, coordinates: Coordinates) -> Raster:
+    """A file, or a folder or pattern of tiles."""
+    paths = terrain_files(files)
+    return located(read_raster(paths[0]), coordinates) if len(paths) == 1 else read_dem(paths, coordinates.crs)
 
 
 def terrain_factors(dem: Raster) -> dict[str, Raster]:
@@ -23,7 +32,7 @@ def terrain_factors(dem: Raster) -> dict[str, Raster]:
     - coast: km to the sea, which is cells without a height, and ground at 0 m or less that reaches the grid's edge.
       Left out if there is no sea.
     """
-    cell = _cell_metres(dem.grid)
+    cell = cell_metres(dem.grid)
     blank = np.isnan(dem.values)
     height = dem.values[tuple(ndimage.distance_transform_edt(blank, return_distances=False, return_indices=True))]
     window = [2 * max(round(_REACH_M / side), 1) + 1 for side in cell]
@@ -50,7 +59,7 @@ def terrain_covariates(dem: Raster, names: str | None) -> list[Covariate]:
     return [Covariate(name, raster=factors[name]) for name in wanted]
 
 
-def _cell_metres(grid: MapGrid) -> tuple[float, float]:
+def cell_metres(grid: MapGrid) -> tuple[float, float]:
     """North to south and west to east, in the grid's middle. Unknown units are taken as metres."""
     if grid.geographic:
         degree = np.radians(1000 * EARTH_RADIUS_KM)

@@ -6,17 +6,21 @@ from pathlib import Path
 import numpy as np
 
 from radar_qc.errors import InputError
-from radar_qc.stations.tables import Name, Table, TableOptions, fold, read_table
+from radar_qc.stations.table_files import read_table
+from radar_qc.stations.tables import Name, Table, TableOptions, fold
+from radar_qc.stations.units import HECTOPASCAL, KELVIN, METRE, MILLIMETRE, PERCENT, Unit
 from radar_qc_models.spatial import BackPropagation, Estimator, Places, Regression, k_folds
 from radar_qc_models.spatial.base import Array, Indices
 
 ZERO_CELSIUS = 273.15
-PRESSURE = ("pressure", "pressure_hpa", "p0", "pres", "p", "level")
-TEMPERATURE = ("temperature", "temperature_k", "temperature_c", "t0", "temp", "t")
-HEIGHT = ("height", "height_m", "h0", "hght", "elevation", "elev", "altitude", "geopotential height_m", "z", "h")
-VAPOUR = ("vapour_pressure", "vapour_hpa", "vapor_pressure", "e0", "e")
-DEW_POINT = ("dewpoint", "dewpoint_c", "dew point temperature_c", "dwpt", "td")
+PRESSURE = ("pressure", "p0", "pres", "p", "level")
+TEMPERATURE = ("temperature", "t0", "temp", "t")
+HEIGHT = ("height", "h0", "hght", "elevation", "elev", "altitude", "geopotential height", "z", "h")
+VAPOUR = ("vapour_pressure", "vapour", "vapor_pressure", "e0", "e")
+DEW_POINT = ("dewpoint", "dew point temperature", "dwpt", "td")
 HUMIDITY = ("rh", "relative_humidity", "humidity", "relh")
+DELAY = ("zwd_mm", "zwd")
+_MOST_SATURATION, _VAPOUR_NOISE_HPA = 1.1, 0.1  # what a sensor's error allows
 COLUMNS = (PRESSURE, TEMPERATURE, HEIGHT, VAPOUR + DEW_POINT + HUMIDITY)
 
 
@@ -44,7 +48,9 @@ class Air:
 
 
 def saturation_pressure(temperature_k: Array) -> Array:
-    """Over water, hPa (Bolton 1980).
+    """Saturation vapour pressure over water in hPa, from the temperature in K.
+
+    6.112 exp(17.67 t / (t + 243.5)), with t in degrees C (Bolton 1980).
 
     >>> round(float(saturation_pressure(293.15)), 1)
     23.4
@@ -54,17 +60,28 @@ def saturation_pressure(temperature_k: Array) -> Array:
 
 
 def integrated_delay(levels: Air) -> float:
-    """1e-6 times the integral over height of the wet refractivity, 22.1 e/T + 3.739e5 e/T^2."""
+    """Zenith wet delay in mm of a sounding, by the trapezoidal rule.
+
+    In metres it is 1e-6 times the integral over height of the wet refractivity, 22.1 e/T + 3.739e5 e/T^2, with e in hPa
+    and T in K (the constants of Bevis and others 1994).
+    """
     ratio = levels.vapour_hpa / levels.temperature_k
     return float(1e-3 * np.trapezoid(22.1 * ratio + 3.739e5 * ratio / levels.temperature_k, levels.height_m))
 
 
 def hopfield(surface: Air) -> Array:
-    """Wet refractivity falls as a quartic to nothing at 11 km."""
+    """Zenith wet delay in mm, if wet refractivity falls as a quartic to nothing at 11 km (Hopfield 1969).
+
+    In metres it is 155.2e-7 x 4810 x e/T^2 x (11000 - h), with e in hPa, T in K and h in m.
+    """
     return 155.2e-4 * 4810 * surface.vapour_hpa / surface.temperature_k**2 * (11_000 - surface.height_m)
 
 
 def saastamoinen(surface: Air) -> Array:
+    """Zenith wet delay in mm (Saastamoinen 1972).
+
+    In metres it is 0.0022768 (1255/T + 0.05) e, with e in hPa and T in K.
+    """
     return 2.2768 * (1255 / surface.temperature_k + 0.05) * surface.vapour_hpa
 
 
@@ -76,51 +93,66 @@ def learned_models() -> dict[str, Estimator]:
     return {"regression": Regression(), "network": BackPropagation(hidden=(15,))}
 
 
-def read_surface(path: Path, reading: TableOptions) -> tuple[Table, Air]:
-    table = read_table(path, COLUMNS, reading)
+def read_surface(path: Path, options: TableOptions) -> tuple[Table, Air]:
+    table = read_table(path, COLUMNS, options)
     air = read_air(table)
     for row in np.flatnonzero((air.pressure_hpa < 300) | (air.height_m > 9000))[:1]:
-        raise InputError(f"{path}, line {table.lines[row]}: not a surface pressure in hPa with a height in m")
+        raise InputError(f"{table.where(row)}: not a surface pressure in hPa with a height in m")
     return table, air
 
 
-def read_examples(path: Path, reading: TableOptions) -> tuple[Air, Array, Indices]:
+def read_examples(path: Path, options: TableOptions) -> tuple[Air, Array, Indices]:
     """Surface values, their `zwd_mm`, and ten folds, which keep a `station` together if there are several."""
-    table, air = read_surface(path, reading)
-    delays = table.numbers("zwd_mm")
+    table, air = read_surface(path, options)
+    delays = table.in_unit(DELAY, table.numbers(DELAY), MILLIMETRE)
     usable = air.complete & np.isfinite(delays)
     if usable.sum() < 10:
         raise InputError(f"{path}: only {usable.sum()} rows have every surface value and zwd_mm; 10 are needed")
     if not usable.all():
-        reading.tell(f"{path}: {np.sum(~usable)} incomplete rows left out")
+        options.tell(f"{path}: {np.sum(~usable)} incomplete rows left out")
     names = [*map(fold, table.text("station"))] if "station" in table else [""] * len(usable)
     stations = np.unique(np.array(names)[usable], return_inverse=True)[1]
     return air[usable], delays[usable], stations % 10 if stations.any() else k_folds(len(stations))
 
 
 def read_air(table: Table) -> Air:
-    """Temperatures are in K or degrees C, which their size tells apart. A value that air cannot have is an error."""
-
-    def checked(name: Name, values: Array, low: float, high: float, unit: str) -> Array:
-        for row in np.flatnonzero((values < low) | (values > high))[:1]:
-            where = f"{table.path}, line {table.lines[row]}"
-            raise InputError(f"{where}: {table.text(name)[row]} is not a possible {name[0]} in {unit}")
-        return values
-
-    def kelvin(name: Name) -> Array:
-        values = table.numbers(name)
-        return checked(name, values + ZERO_CELSIUS * (not (values > 140).any()), 140, 333, "K or degrees C")
-
-    temperature = kelvin(TEMPERATURE)
-    if VAPOUR in table:
-        vapour = checked(VAPOUR, table.numbers(VAPOUR), 0, 80, "hPa")
-    elif DEW_POINT in table:
-        vapour = saturation_pressure(kelvin(DEW_POINT))
-    else:
-        percent = checked(HUMIDITY, table.numbers(HUMIDITY), 0, 110, "percent")
-        if not (percent > 1.1).any():
-            raise InputError(f"{table.path}: relative humidity must be in percent, not a fraction")
-        vapour = percent / 100 * saturation_pressure(temperature)
-    pressure = checked(PRESSURE, table.numbers(PRESSURE, coordinate=True), 0, 1100, "hPa")
+    """In the units that the headings state, or else hPa, m, and K or degrees C. What air cannot have is an error."""
+    temperature = _kelvin(table, TEMPERATURE)
+    pressure = _checked(table, PRESSURE, table.numbers(PRESSURE, coordinate=True), HECTOPASCAL, (0, 1100))
     height = np.where(np.isnan(temperature), np.nan, table.numbers(HEIGHT, coordinate=True))  # junk below the ground
-    return Air(pressure, temperature, checked(HEIGHT, height, -500, 60_000, "m"), vapour)
+    saturation = saturation_pressure(temperature)
+    vapour = _vapour(table, saturation)
+    for row in np.flatnonzero(vapour > _MOST_SATURATION * saturation + _VAPOUR_NOISE_HPA)[:1]:
+        raise InputError(f"{table.where(row)}: the dewpoint is above the temperature")
+    return Air(pressure, temperature, _checked(table, HEIGHT, height, METRE, (-500, 60_000)), vapour)
+
+
+def _vapour(table: Table, saturation: Array) -> Array:
+    """Each row's from the first measure of humidity that it has."""
+    measures = []
+    if VAPOUR in table:
+        measures.append(_checked(table, VAPOUR, table.numbers(VAPOUR), HECTOPASCAL, (0, 80)))
+    if DEW_POINT in table:
+        measures.append(saturation_pressure(_kelvin(table, DEW_POINT)))
+    if HUMIDITY in table and (not measures or np.isnan(measures).all(axis=0).any()):
+        percent = _checked(table, HUMIDITY, table.numbers(HUMIDITY), PERCENT, (0, 110))
+        if (percent > 0).any() and not (percent > 1.1).any():
+            raise InputError(f"{table.path}: relative humidity must be in percent, not a fraction")
+        measures.append(percent / 100 * saturation)
+    return np.choose(np.isnan(measures).argmin(axis=0), measures)
+
+
+def _kelvin(table: Table, name: Name) -> Array:
+    values = table.numbers(name)
+    if not (table.unit(name) or (values > 140).any()):
+        values = values + ZERO_CELSIUS
+    return _checked(table, name, values, KELVIN, (140, 333))
+
+
+def _checked(table: Table, name: Name, values: Array, unit: Unit, limits: tuple[float, float]) -> Array:
+    values = table.in_unit(name, values, unit)
+    for row in np.flatnonzero((values < limits[0]) | (values > limits[1]))[:1]:
+        stated = table.unit(name)
+        units = stated.name if stated else "K or degrees C" if unit == KELVIN else unit.name
+        raise InputError(f"{table.where(row)}: {table.text(name)[row]} is not a possible {name[0]} in {units}")
+    return values

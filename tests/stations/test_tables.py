@@ -6,7 +6,8 @@ from numpy.testing import assert_array_equal
 
 from radar_qc.errors import InputError
 from radar_qc.stations.numbers import missing_codes, parse_number
-from radar_qc.stations.tables import TableOptions, read_table
+from radar_qc.stations.table_files import read_table
+from radar_qc.stations.tables import TableOptions
 
 
 @pytest.fixture

@@ -30,7 +30,7 @@ def test_integration_matches_the_closed_form(command, step):
         (ISOTHERMAL[:60], "humidity ends at"),
         (ISOTHERMAL.eval("height = height / 1000"), "height in m"),
         (ISOTHERMAL.eval("pressure = pressure * 100"), "pressure in hPa"),
-        (ISOTHERMAL.rename(columns={"temperature": "Temp (°F)"}), "convert column 'Temp (°F)'"),
+        (ISOTHERMAL.rename(columns={"temperature": "Temp (°F)"}), "280.0 is not a possible temperature in degF"),
         (pd.concat([ISOTHERMAL] * 2), "one ascent"),
     ],
 )
@@ -70,4 +70,6 @@ def test_real_soundings_to_a_model_to_a_map(command, data, tmp_path):
     learned = pd.read_csv("n.csv")
     assert np.std(learned.zwd_network_mm - learned.zwd_mm) < 35
     assert "hopfield" in command("wet-delay --train z.csv --compare").out
-    assert "longitude and latitude" in command("interpolate z.csv --value zwd_mm --x lon --y lat --out z.tif").out
+    mapping = "interpolate z.csv --value zwd_mm --x lon --y lat --out z.tif"
+    assert "no time has 3 stations" in command(mapping, status=1).err
+    assert "longitude and latitude" in command(mapping, "--time none").out

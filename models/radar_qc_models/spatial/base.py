@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 Array = NDArray[np.float64]
 Indices = NDArray[np.intp]
+Mask = NDArray[np.bool_]
 
 NORMAL_90 = 1.6448536269514722  # half the width of a normal distribution's central 90%, in standard deviations
 
@@ -55,7 +56,7 @@ class Prediction:
     upper: Array
 
     @classmethod
-    def of(cls, estimate: Array, variance: Array | float = np.nan, width: float = NORMAL_90) -> Self:
+    def of(cls, estimate: Array, variance: Array | float = np.nan, width: Array | float = NORMAL_90) -> Self:
         sd = np.sqrt(np.maximum(variance, np.zeros_like(estimate)))
         return cls(estimate, sd, estimate - width * sd, estimate + width * sd)
 
@@ -75,6 +76,7 @@ class Estimator(ABC):
     fewest_stations = 3
     most_stations = 1_000_000
     uses_covariates = True
+    gives_uncertainty = False
     batch = 65_536  # places estimated at a time, which bounds the memory
 
     def fit(self, places: Places, values: ArrayLike) -> Self:
@@ -120,6 +122,11 @@ class Standardiser:
 
     def undo(self, columns: Array) -> Array:
         return columns * self.scale + self.mean
+
+
+def varies(series: Array) -> Mask:
+    """Whether each column holds more than one value, apart from NaN."""
+    return np.fmax.reduce(series, axis=0) > np.fmin.reduce(series, axis=0)
 
 
 def extent(points: Array) -> float:

@@ -27,6 +27,8 @@ class Kriging(Estimator):
     (array([15.]), array([1.5]))
     """
 
+    gives_uncertainty = True
+
     def __init__(
         self, variogram: Variogram | str = "exponential", neighbours: int | None = None, anisotropic: bool = False
     ) -> None:
@@ -84,44 +86,51 @@ class Drift:
         return self._standardise(covariates)[:, self._kept]
 
 
-class _AllStations:
-    """One system for the network, inverted once."""
+class KrigingMatrix:
+    """One system for the network, inverted once. It holds semivariances in multiples of `unit`."""
 
-    def __init__(self, points: Array, values: Array, drift: Array, variogram: Variogram) -> None:
-        self._points, self._values, self._variogram = variogram.isotropic(points), values, variogram
+    def __init__(self, points: Array, drift: Array, variogram: Variogram) -> None:
+        self._points, self._variogram = variogram.isotropic(points), variogram
         distances = cdist(self._points, self._points)
         between, repeats = variogram(distances), np.sum(distances == 0, axis=1) - 1
-        self._unit = between.mean() or 1.0
-        np.fill_diagonal(between, -1e-8 * self._unit * repeats)  # keeps repeated stations without a nugget solvable
-        terms = np.column_stack([np.ones(len(values)), drift])
-        system = np.block([[between / self._unit, terms], [terms.T, np.zeros((terms.shape[1],) * 2)]])
-        self._inverse = lapack.dgetri(*lapack.dgetrf(system)[:2], lwork=64 * len(system))[0]
-        self._dual = (values - values.mean()) @ self._inverse[: len(values)]
+        self.unit = between.mean() or 1.0
+        np.fill_diagonal(between, -1e-8 * self.unit * repeats)  # keeps repeated stations without a nugget solvable
+        terms = np.column_stack([np.ones(len(points)), drift])
+        system = np.block([[between / self.unit, terms], [terms.T, np.zeros((terms.shape[1],) * 2)]])
+        self.inverse = lapack.dgetri(*lapack.dgetrf(system)[:2], lwork=64 * len(system))[0]
+
+    def sides(self, targets: Array, drift: Array) -> Array:
+        """The system's right-hand side for each target, which is already isotropic."""
+        distances = cdist(targets, self._points)
+        semivariances = self._variogram(distances)
+        semivariances[distances == 0] = 0
+        sides = np.empty((len(targets), len(self.inverse)))
+        np.multiply(semivariances, 1 / self.unit, out=sides[:, : len(self._points)])
+        sides[:, len(self._points) :] = np.column_stack([np.ones(len(targets)), drift])
+        return sides
+
+    def left_out(self, dual: Array, diagonal: Array) -> tuple[Array, Array]:
+        """Observation minus estimate, and the kriging variance, by Dubrule's (1983) closed form."""
+        diagonal = np.minimum(diagonal, -1e-9)  # 0 where one station alone fixes a slope
+        return dual[: len(diagonal)] / diagonal, -self.unit / diagonal
+
+
+class _AllStations:
+    def __init__(self, points: Array, values: Array, drift: Array, variogram: Variogram) -> None:
+        self._matrix, self._values = KrigingMatrix(points, drift, variogram), values
+        self._dual = (values - values.mean()) @ self._matrix.inverse[: len(values)]
 
     def estimate(self, targets: Array, drift: Array) -> Array:
-        return self._from(self._semivariances(targets), drift)
+        return self._values.mean() + self._matrix.sides(targets, drift) @ self._dual
 
     def predict(self, targets: Array, drift: Array) -> Prediction:
-        semivariances = self._semivariances(targets)
-        sides = np.column_stack([semivariances / self._unit, np.ones(len(targets)), drift])
-        variance = self._unit * np.einsum("ij,ij->i", sides @ self._inverse, sides)
-        return Prediction.of(self._from(semivariances, drift), variance)
+        sides = self._matrix.sides(targets, drift)
+        variance = self._matrix.unit * np.einsum("ij,ij->i", sides @ self._matrix.inverse, sides)
+        return Prediction.of(self._values.mean() + sides @ self._dual, variance)
 
     def leave_one_out(self) -> Prediction:
-        """Dubrule's (1983) closed form."""
-        count = len(self._values)
-        diagonal = np.minimum(np.diag(self._inverse)[:count], -1e-9)  # 0 where one station alone fixes a slope
-        return Prediction.of(self._values - self._dual[:count] / diagonal, -self._unit / diagonal)
-
-    def _semivariances(self, targets: Array) -> Array:
-        distances = cdist(targets, self._points)
-        result = self._variogram(distances)
-        result[distances == 0] = 0
-        return result
-
-    def _from(self, semivariances: Array, drift: Array) -> Array:
-        stations, (constant,), slopes = np.split(self._dual, [len(self._values), len(self._values) + 1])
-        return self._values.mean() + semivariances @ (stations / self._unit) + constant + drift @ slopes
+        errors, variance = self._matrix.left_out(self._dual, np.diag(self._matrix.inverse)[: len(self._values)])
+        return Prediction.of(self._values - errors, variance)
 
 
 class _NearestStations:

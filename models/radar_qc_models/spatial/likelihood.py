@@ -4,18 +4,20 @@ The likelihood is Vecchia's: stations are put in a random order, and each is kri
 (Stein, Chi and Welty 2004). Its cost does not grow past a sample of the stations.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 from scipy.optimize import minimize
 
-from radar_qc_models.spatial.base import Array, Indices, extent
+from radar_qc_models.spatial.base import Array, Indices, extent, varies
 from radar_qc_models.spatial.local import NO_NEIGHBOUR, kriging_weights
 from radar_qc_models.spatial.neighbours import Neighbours
 from radar_qc_models.spatial.variogram import Variogram
 
 _PREDECESSORS = 24
 _SAMPLE = 2000
+_POOLED_TIMES = 10
 # Weak priors. A few stations say little of a range near their extent, and see anisotropy where there is none.
 _LOG_RANGE, _LOG_RANGE_SD, _LOG_RATIO_SD = -1.0, 1.0, 0.5
 # The search's variables: log(range / extent), log(nugget / rise over one station spacing), anisotropy as a vector.
@@ -23,10 +25,14 @@ _BOUNDS = [(-7.0, 2.5), (-9.0, 9.0), (-2.5, 2.5), (-2.5, 2.5)]
 
 
 class Likelihood:
-    """Of `values`, as a constant plus a multiple of each `drift` column plus a field with some variogram."""
+    """Of `values`, as a constant plus a multiple of each `drift` column plus a field with some variogram.
 
-    def __init__(self, points: Array, values: Array, drift: Array) -> None:
+    `others` are fields that share the variogram's shape, each with a sill of its own: the same quantity at other times.
+    """
+
+    def __init__(self, points: Array, values: Array, drift: Array, others: Sequence["Likelihood"] = ()) -> None:
         self._points, self._extent = points, extent(points)
+        self._fields = [self, *others]
         self._targets, self._neighbours = _predecessors(points)
         columns = np.column_stack([values - values.mean(), drift])
         self._at_targets, self._at_neighbours = columns[self._targets], columns[self._neighbours]
@@ -70,7 +76,8 @@ class Likelihood:
 
     def _cost(self, variables: Array, model: str) -> float:
         prior = (((variables[0] - _LOG_RANGE) / _LOG_RANGE_SD) ** 2 + np.sum((variables[2:] / _LOG_RATIO_SD) ** 2)) / 2
-        return self._profile(self._variogram(variables, model))[0] + prior
+        variogram = self._variogram(variables, model)
+        return sum(field._profile(variogram)[0] for field in self._fields) + prior
 
     def _profile(self, variogram: Variogram) -> tuple[float, float]:
         """Minus the log-likelihood at the best multiple of this variogram, and that multiple."""
@@ -86,6 +93,21 @@ class Likelihood:
         weights, variance = kriging_weights(points, points[self._targets], self._neighbours, variogram, exact=False)
         errors = self._at_targets - (weights[:, None, :] @ self._at_neighbours)[:, 0]
         return errors / np.sqrt(variance)[:, None], variance
+
+
+def sample_of_times(series: Array) -> Array:
+    """A few columns, evenly spread, of those that vary in a series (stations x times, NaN where missing)."""
+    times = np.flatnonzero(varies(series))
+    return series[:, times[np.unique(np.linspace(0, len(times) - 1, _POOLED_TIMES).round().astype(int))]]
+
+
+def pooled_likelihood(points: Array, series: Array, drift: Array) -> Likelihood:
+    """Of a sample of a series' times."""
+    fields = []
+    for values in sample_of_times(series).T:
+        known = ~np.isnan(values)
+        fields.append((points[known], values[known], drift[known]))
+    return Likelihood(*fields[0], others=[Likelihood(*field) for field in fields[1:]])
 
 
 def _predecessors(points: Array) -> tuple[Indices, Indices]:

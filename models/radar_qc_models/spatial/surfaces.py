@@ -19,6 +19,8 @@ class TrendSurface(Estimator):
     array([6.])
     """
 
+    gives_uncertainty = True
+
     def __init__(self, degree: int = 2) -> None:
         self.degree = degree
 

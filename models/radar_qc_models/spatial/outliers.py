@@ -1,0 +1,213 @@
+"""Finding false values among stations, without losing real extremes."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from radar_qc_models.spatial.base import Array, Indices, Mask, Places, varies
+from radar_qc_models.spatial.rain import looks_like_rain, partly_dry
+from radar_qc_models.spatial.residuals import SUSPECT_Z, Residuals, RobustKriging
+
+_FEWEST_STATIONS, _FEWEST_WITH_RADAR = 8, 4
+_GROSS_Z = 8.0  # from here a value is false even if no usual slip explains it
+_FITS_Z = 2.5  # a slip explains a value if undoing it brings the value this near
+_WITNESSES, _WITNESS_SHARE = 8, 0.2  # one of so many neighbours must depart by this share as much
+_CODE = re.compile(r"-?(9{2,}(\.9+)?|8{3,}(\.8+)?|7{3,}(\.7+)?)|-9(\.9+)?")
+_SLIPS: dict[str, Callable[[Array], Array]] = {
+    "10 times too large": lambda values: values / 10,
+    "10 times too small": lambda values: values * 10,
+    "wrong sign": lambda values: -values,
+    "degrees F among degrees C": lambda values: np.where(np.abs(values) < 130, (values - 32) / 1.8, np.nan),
+}
+# Rain is patchy, so a gauge is false only if it is many times off.
+_RAIN_FACTOR, _RAIN_MARGIN_MM, _FEWEST_WET = 5, 3.0, 20
+_CLEARLY_WET_MM, _BLOCKED_SHARE = 2.0, 0.05
+_STUCK_TIMES, _STUCK_SWING = 6, 3  # one value so many times running, while the expected one moves by so many sd
+
+Verdict = tuple[bool, str]  # whether the value is gross, and why
+
+
+@dataclass(frozen=True)
+class Suspect:
+    station: int
+    time: int
+    gross: bool
+    reason: str
+    expected: float = np.nan  # by the neighbours
+    z: float = np.nan
+
+
+@dataclass(frozen=True, eq=False)
+class RadarWitness:
+    """The least and the most rain that a radar saw near each gauge."""
+
+    least: Array
+    most: Array
+    millimetre: float = 1.0  # in the unit of these and of the gauges
+
+
+def find_suspects(
+    places: Places,
+    series: Array,
+    rain: bool | None = None,
+    heights: Array | None = None,
+    radar: RadarWitness | None = None,
+) -> list[Suspect]:
+    """Check a series (stations x times, NaN where missing). A value that `heights` explain is not gross.
+
+    `rain` says whether it is precipitation; by default its values tell. Rain has tests of its own if it is patchy.
+    """
+    enough = np.sum(~np.isnan(series), axis=0) >= (_FEWEST_WITH_RADAR if radar else _FEWEST_STATIONS)
+    series = np.where(enough, series, np.nan)
+    if not varies(series).any():
+        return []
+    if rain is None:
+        rain = looks_like_rain(series[series >= 0]) and 10 * np.sum(series < 0) < np.sum(series == 0)
+    rain = radar is not None or (rain and bool(partly_dry(series.ravel())))
+    kriging = RobustKriging(places, series)
+    expected, swing = np.full((2, *series.shape), np.nan)
+    found = []
+    for time in np.flatnonzero(enough):
+        rows = np.flatnonzero(~np.isnan(series[:, time]))
+        residuals = kriging.residuals(rows, series[rows, time])
+        expected[rows, time], z = residuals.expected, residuals.z
+        swing[rows, time] = residuals.scale.undo(residuals.middle + residuals.spread) - residuals.expected
+        verdicts = _rain_verdicts(residuals, radar, rows) if rain else _verdicts(residuals)
+        found += [
+            Suspect(int(rows[i]), int(time), *verdict, expected[rows[i], time], z[i]) for i, verdict in verdicts.items()
+        ]
+    if heights is not None and not rain:
+        found = _unless_height_explains(found, places, series, heights)
+    stuck = {(s.station, s.time): s for s in _stuck(series, expected, swing, rain)}
+    return list(({(s.station, s.time): s for s in found} | stuck).values())
+
+
+def _verdicts(residuals: Residuals) -> dict[int, Verdict]:
+    z = residuals.z
+    suspects = np.flatnonzero(np.abs(z) > SUSPECT_Z)
+    if not suspects.size:
+        return {}
+    slips = _slips(residuals, suspects)
+    codes = [row for row in suspects if _is_code(residuals.values[row])]
+    real = _confirmed(residuals, np.setdiff1d(suspects, codes), slips)
+    verdicts = {}
+    for row in suspects.tolist():
+        if row in codes:
+            verdicts[row] = True, "a code for a missing value"
+        elif real[row]:
+            verdicts[row] = False, "a neighbour departs in the same way"
+        else:
+            verdicts[row] = row in slips or abs(z[row]) > _GROSS_Z, slips.get(row, "far from its neighbours")
+    return verdicts
+
+
+def _is_code(value: float) -> bool:
+    return bool(_CODE.fullmatch(f"{value:.9g}"))
+
+
+def _slips(residuals: Residuals, suspects: Indices) -> dict[int, str]:
+    """The usual mistake that best explains each of these values, if any does."""
+    misfit = np.abs([residuals.z_of(undo(residuals.values))[suspects] for undo in _SLIPS.values()])
+    misfit, names = np.nan_to_num(misfit, nan=np.inf), list(_SLIPS)
+    slips = {row: names[fit.argmin()] for row, fit in zip(suspects, misfit.T, strict=True) if fit.min() < _FITS_Z}
+    if residuals.values.min() >= 0 or np.mean(residuals.values < 0) < 0.05:
+        slips |= {row: "0 for a missing value" for row in suspects if residuals.values[row] == 0}
+    return slips
+
+
+def _confirmed(residuals: Residuals, suspects: Indices, slips: dict[int, str]) -> Mask:
+    """Those with a neighbour that departs in the same way, as in a plume. Two slips cannot confirm each other."""
+    z, near = residuals.z, residuals.near[suspects, :_WITNESSES]
+    alike = (z[near] / z[suspects, None] > _WITNESS_SHARE) & (
+        residuals.values[near] != residuals.values[suspects, None]
+    )
+    credible, confirmed = np.zeros((2, len(z)), bool)
+    credible[[row for row in suspects if row not in slips]] = True
+    while (more := (alike & (credible | confirmed)[near]).any(axis=1) & ~confirmed[suspects]).any():
+        confirmed[suspects[more]] = True
+    return confirmed
+
+
+def _rain_verdicts(residuals: Residuals, radar: RadarWitness | None, rows: Indices) -> dict[int, Verdict]:
+    values, z = residuals.values, residuals.z
+    code = np.zeros(len(values), bool)
+    code[values > 90] = [_is_code(value) for value in values[values > 90]]
+    sound = np.where(code, 0, values)
+    alone = values > _RAIN_FACTOR * sound[residuals.near[:, : _WITNESSES // 2]].max(axis=1)
+    # A later verdict overrides an earlier one.
+    tests = [(np.abs(z) > _GROSS_Z, (False, "far from its neighbours, as a shower can be"))]
+    if radar:
+        least, most = radar.least[rows], radar.most[rows]
+        tests += _against_radar(residuals, RadarWitness(least, most, radar.millimetre), code)
+    else:
+        wet = sound[sound > 0]
+        heavy = np.quantile(wet, 0.95) if len(wet) >= _FEWEST_WET else np.inf
+        tests += [
+            ((values > _RAIN_FACTOR * heavy) & alone & (z > SUSPECT_Z), (True, "far above all the network's rain")),
+            (code & (alone | (z > SUSPECT_Z)), (True, "a code for a missing value")),
+        ]
+    tests.append((values < 0, (True, "rain cannot be negative")))
+    return {int(row): verdict for failed, verdict in tests for row in np.flatnonzero(failed)}
+
+
+def _against_radar(residuals: Residuals, radar: RadarWitness, code: Mask) -> list[tuple[Mask, Verdict]]:
+    """A gauge is false only if the radar and the other gauges both contradict it."""
+    values, expected, margin = residuals.values, residuals.expected, _RAIN_MARGIN_MM * radar.millimetre
+    middle = (radar.least + radar.most) / 2
+    both = (values > 0) & (middle > 0.1 * radar.millimetre) & ~code
+    bias = np.median(values[both] / middle[both]) if both.sum() >= _FEWEST_WITH_RADAR else 1.0
+    most = np.maximum(radar.most * max(bias, 1), expected)
+    least = np.minimum(radar.least * min(bias, 1), expected)
+    unconfirmed = values > 2 * np.where(code, 0, values)[residuals.near[:, :2]].max(axis=1)
+    return [
+        ((residuals.z > _GROSS_Z) & (values < 2 * most), (False, "the radar saw it too")),
+        ((values > _RAIN_FACTOR * most + margin) & unconfirmed, (True, "far above the radar and its neighbours")),
+        (code & (values > 2 * most), (True, "a code for a missing value")),
+        (
+            (least > _CLEARLY_WET_MM * radar.millimetre) & (values < _BLOCKED_SHARE * least),
+            (True, "stuck or blocked: the radar and its neighbours have rain"),
+        ),
+    ]
+
+
+def _unless_height_explains(found: list[Suspect], places: Places, series: Array, heights: Array) -> list[Suspect]:
+    """Check again with height as drift. A summit is far from its neighbours, but not for its height."""
+    known = np.flatnonzero(np.isfinite(heights))
+    times = {suspect.time for suspect in found if suspect.gross}
+    if not times or len(known) < max(len(places) / 2, _FEWEST_STATIONS):
+        return found
+    filled = np.where(np.isfinite(heights), heights, np.median(heights[known]))
+    kriging = RobustKriging(replace(places, covariates=np.column_stack([places.covariates, filled])), series)
+    still = set()
+    for time in times:
+        rows = np.flatnonzero(~np.isnan(series[:, time]))
+        verdicts = _verdicts(kriging.residuals(rows, series[rows, time]))
+        still |= {(rows[row], time) for row, (gross, _) in verdicts.items() if gross}
+    return [
+        replace(s, gross=False, reason="its height explains it") if s.gross and (s.station, s.time) not in still else s
+        for s in found
+    ]
+
+
+def _stuck(series: Array, expected: Array, sd: Array, rain: bool) -> Iterator[Suspect]:
+    """Runs of one value while the neighbours change. A dry gauge is stuck only if it misses many heavy falls."""
+    if series.shape[1] < _STUCK_TIMES:
+        return
+    usual_rain = series[series > 0].mean() if rain and (series > 0).any() else np.inf
+    for station, values in enumerate(series):
+        times = np.flatnonzero(~np.isnan(values))
+        edges = np.flatnonzero(np.diff(values[times], prepend=np.nan, append=np.nan))
+        for i in np.flatnonzero(np.diff(edges) >= _STUCK_TIMES):
+            run = times[edges[i] : edges[i + 1]]
+            value, around = values[run[0]], expected[station, run]
+            if rain and value == 0:
+                stuck = np.sum(around > usual_rain) >= _STUCK_TIMES
+            else:
+                stuck = np.ptp(around) > _STUCK_SWING * np.median(sd[station, run])
+                stuck = stuck or (rain and np.median(around) < value / _RAIN_FACTOR)
+                stuck &= not rain or value > usual_rain / 2  # drizzle does repeat itself
+            if stuck:
+                reason = f"stuck at one value for {len(run)} times"
+                yield from (Suspect(station, int(time), True, reason, expected[station, time]) for time in run)

@@ -1,0 +1,182 @@
+"""A field for each of many times. Series are stations x times, with NaN where a station has no value."""
+
+from copy import copy
+from typing import Self
+
+import numpy as np
+
+from radar_qc_models.spatial.auto import Auto
+from radar_qc_models.spatial.base import Array, Estimator, FitError, Indices, Places, Prediction, varies
+from radar_qc_models.spatial.blend import FEWEST_TO_BLEND, ErrorLevel, Member, blend_weights, members_for
+from radar_qc_models.spatial.kriging import Drift, KrigingMatrix
+from radar_qc_models.spatial.likelihood import pooled_likelihood
+from radar_qc_models.spatial.rain import Ranks, looks_like_rain, only_where_wet, partly_dry, wetness
+
+_MOST_TO_SHARE = 3000  # stations in one system
+_FEWEST_TIMES_TO_SHARE = 10
+_BATCH = 2**21  # places x stations at a time
+
+
+class EachTime:
+    """Fits an estimator afresh for each time. A time that it cannot fit gets NaN, and is noted in `failures`."""
+
+    def __init__(self, estimator: Estimator) -> None:
+        self.estimator = estimator
+
+    def fit(self, places: Places, series: Array) -> Self:
+        self.places, self.series = places, series
+        self.failures: dict[int, str] = {}
+        self._latest: tuple[int, Estimator] | None = None
+        return self
+
+    def describe(self) -> str:
+        """Of the times that have been predicted."""
+        if not self._latest:
+            return "nothing fitted"
+        method = self._latest[1].describe()
+        return method if self.series.shape[1] == 1 else f"{method.splitlines()[0].split(' (')[0]}, fitted for each time"
+
+    def predict(self, places: Places, times: Indices) -> Prediction:
+        """Each array is places x `times`, in single precision."""
+        layers = np.full((4, len(times), len(places)), np.nan, np.float32 if len(times) > 1 else float)
+        self._fill(layers, places, times, np.arange(len(times)))
+        return Prediction(*layers.transpose(0, 2, 1))
+
+    def _fill(self, layers: Array, places: Places, times: Indices, slots: Indices) -> None:
+        for slot in slots:
+            try:
+                layers[:, slot] = list(vars(self._fitted(int(times[slot])).predict(places)).values())
+            except FitError as error:
+                self.failures[int(times[slot])] = str(error)
+
+    def _fitted(self, time: int) -> Estimator:
+        """Only the latest is kept, since each holds a matrix."""
+        if not self._latest or self._latest[0] != time:
+            known = ~np.isnan(self.series[:, time])
+            self._latest = time, copy(self.estimator).fit(self.places[known], self.series[known, time])
+        return self._latest[1]
+
+
+class AutoSeries(EachTime):
+    """`Auto` for a series. Its times share their variograms' shapes, and so one kriging matrix for each model.
+
+    The blend's weights, the drift and the intervals are each time's own. A time with under half of the stations is
+    fitted by itself, as are all times of a short series or of a network too large for one matrix.
+    """
+
+    def __init__(self, rain: bool | None = None) -> None:
+        self.rain = rain
+
+    def fit(self, places: Places, series: Array) -> Self:
+        rain = looks_like_rain(series) if self.rain is None else self.rain
+        self.estimator = Auto(rain)
+        super().fit(places, series)
+        counts = np.sum(~np.isnan(series), axis=0)
+        shared = (counts >= max(len(places) / 2, FEWEST_TO_BLEND)) & (len(places) <= _MOST_TO_SHARE)
+        if np.sum(shared & varies(series)) < _FEWEST_TIMES_TO_SHARE:
+            shared[:] = False
+        self._column = np.where(shared, np.cumsum(shared) - 1, -1)
+        self._blend = _SharedBlend(places, series[:, shared], rain) if shared.any() else None
+        return self
+
+    def describe(self) -> str:
+        return self._blend.describe() if self._blend else super().describe()
+
+    def _fill(self, layers: Array, places: Places, times: Indices, slots: Indices) -> None:
+        columns = self._column[times]
+        shared = columns >= 0
+        super()._fill(layers, places, times, slots[~shared])
+        if self._blend and shared.any():
+            step = _BATCH // max(len(self.places), len(times))
+            for start in range(0, len(places), step):
+                predicted = self._blend.predict(places[start : start + step], columns[shared])
+                for layer, values in zip(layers, vars(predicted).values(), strict=True):
+                    layer[shared, start : start + step] = values.T
+
+
+class _SharedBlend:
+    def __init__(self, places: Places, series: Array, rain: bool) -> None:
+        rain = rain and not (series < 0).any()
+        self._series, self._floor = series, 0.0 if rain else -np.inf
+        anomalies = np.nan_to_num(series - np.nanmean(series, axis=0)).mean(axis=1)
+        self._fits = [_SharedKriging(member, places, series) for member in members_for(places, anomalies)]
+        errors = np.stack([fit.errors for fit in self._fits], axis=-1)
+        self._weights = np.array([blend_weights(time[~np.isnan(time[:, 0])]) for time in errors.swapaxes(0, 1)])
+        left_out = np.maximum(series - np.einsum("stm,tm->st", errors, self._weights), self._floor)
+        self._level = ErrorLevel(places.points, left_out - series, self._fits[0].error_variance)
+        self._partly_dry = partly_dry(series) & rain
+        self._wet = None
+        if self._partly_dry.any():
+            self._wet = _SharedKriging(
+                Member("wet or dry", anisotropic=True, view=Ranks(places)), places, wetness(series)
+            )
+
+    def describe(self) -> str:
+        shares = [f"{weight:4.0%} " for weight in self._weights.mean(axis=0)]
+        lines = [f"  {share}{fit}" for share, fit in zip(shares, self._fits, strict=True)]
+        if self._wet:
+            lines.append(f"  {self._wet}")
+        return "\n".join(["a blend of kriging (the variograms' shapes are shared by the times)", *lines])
+
+    def predict(self, places: Places, times: Indices) -> Prediction:
+        weights = self._weights[times].T
+        estimate = sum(weight * fit.estimate(places, times) for weight, fit in zip(weights, self._fits, strict=True))
+        variance = self._fits[0].variance(places, times) * self._level.at(places.points, times)
+        amount = Prediction.of(np.maximum(estimate, self._floor), variance, self._level.width[times])
+        amount = amount.at_least(self._floor)
+        if not self._wet:
+            return amount
+        probability = np.where(self._partly_dry[times], self._wet.estimate(places, times), 1)
+        return only_where_wet(amount, probability, self._series[:, times])
+
+
+class _SharedKriging:
+    """Kriging of every time from one inverse, A. Without the stations M it is A - A[:, M] inv(A[M, M]) A[M, :]."""
+
+    def __init__(self, member: Member, places: Places, series: Array) -> None:
+        self._member, places = member, member.view(places)
+        self._drift = Drift(places.covariates)
+        drift = self._drift(places.covariates)
+        self.variogram = pooled_likelihood(places.points, series, drift).best(
+            member.model, anisotropic=member.anisotropic
+        )
+        self._matrix = KrigingMatrix(places.points, drift, self.variogram)
+        self._middles = np.nanmedian(series, axis=0)
+        self._missing = [np.flatnonzero(column) for column in np.isnan(series).T]
+        self._solve(series)
+
+    def __str__(self) -> str:
+        return f"{self._member.name}: {self.variogram}"
+
+    def _solve(self, series: Array) -> None:
+        inverse, count = self._matrix.inverse, len(series)
+        self._duals = inverse[:, :count] @ np.nan_to_num(series - self._middles)
+        diagonals = np.repeat(np.diag(inverse)[:count, None], series.shape[1], axis=1)
+        self._roots = []  # R R' = -inv(A[M, M])
+        for time, missing in enumerate(self._missing):
+            sizes, directions = np.linalg.eigh(-inverse[np.ix_(missing, missing)])
+            useful = sizes > 1e-9  # not so where the missing stations alone fixed a slope
+            root = directions[:, useful] / np.sqrt(sizes[useful])
+            lost = inverse[:, missing] @ root
+            self._duals[:, time] += lost @ (self._duals[missing, time] @ root)
+            diagonals[:, time] += np.einsum("ij,ij->i", lost[:count], lost[:count])
+            self._roots.append(root.astype(np.float32))
+        errors, self.error_variance = self._matrix.left_out(self._duals, diagonals)
+        self.errors = np.where(np.isnan(series), np.nan, errors)
+
+    def estimate(self, places: Places, times: Indices) -> Array:
+        return self._middles[times] + self._sides(places) @ self._duals[:, times]
+
+    def variance(self, places: Places, times: Indices) -> Array:
+        sides = self._sides(places)
+        weights = self._matrix.inverse @ sides.T
+        variance = np.tile(np.einsum("ji,ij->i", weights, sides), (len(times), 1))
+        coarse = weights.astype(np.float32)
+        for row, time in zip(variance, times, strict=True):
+            lost = self._roots[time].T @ coarse[self._missing[time]]
+            row += np.einsum("ji,ji->i", lost, lost)
+        return self._matrix.unit * variance.T
+
+    def _sides(self, places: Places) -> Array:
+        places = self._member.view(places)
+        return self._matrix.sides(self.variogram.isotropic(places.points), self._drift(places.covariates))
