@@ -122,7 +122,7 @@ def _check_values(block: Block, radar: RadarWitness | None) -> Iterator[Finding]
     rows, network = block.observations, block.network
     places, first = network.places, block.rows[rows.first_rows]
     if radar:  # the other gauges must be a witness of their own
-        places, radar = places.without_covariates(), replace(radar, least=radar.least[first], most=radar.most[first])
+        places, radar = places.without_covariates(), radar.at(first)
     suspects = find_suspects(places, network.values, rows.quantity.rain, rows.heights[rows.first_rows], radar)
     by_cell = {suspect.station * len(block.times) + suspect.time: suspect for suspect in suspects}
     for row in np.flatnonzero(np.isin(block.cells, list(by_cell))):

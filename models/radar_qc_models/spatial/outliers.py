@@ -13,7 +13,9 @@ from radar_qc_models.spatial.residuals import SUSPECT_Z, Residuals, RobustKrigin
 _FEWEST_STATIONS, _FEWEST_WITH_RADAR = 8, 4
 _GROSS_Z = 8.0  # from here a value is false even if no usual slip explains it
 _FITS_Z = 2.5  # a slip explains a value if undoing it brings the value this near
-_WITNESSES, _WITNESS_SHARE = 8, 0.2  # one of so many neighbours must depart by this share as much
+_WITNESSES, _NEXT_DOOR = 8, 3  # nearest neighbours
+_WITNESS_SHARE = 0.2  # a witness departs by at least this share as much
+_MISSING = "a code for a missing value"
 _CODE = re.compile(r"-?(9{2,}(\.9+)?|8{3,}(\.8+)?|7{3,}(\.7+)?)|-9(\.9+)?")
 _SLIPS: dict[str, Callable[[Array], Array]] = {
     "10 times too large": lambda values: values / 10,
@@ -22,8 +24,12 @@ _SLIPS: dict[str, Callable[[Array], Array]] = {
     "degrees F among degrees C": lambda values: np.where(np.abs(values) < 130, (values - 32) / 1.8, np.nan),
 }
 # Rain is patchy, so a gauge is false only if it is many times off.
-_RAIN_FACTOR, _RAIN_MARGIN_MM, _FEWEST_WET = 5, 3.0, 20
-_CLEARLY_WET_MM, _BLOCKED_SHARE = 2.0, 0.05
+_RAIN_FACTOR, _RAIN_MARGIN_MM = 5, 3.0
+_ALONE = 3  # times as much as any other witness
+_HEAVIEST = [(20, 0.95, 5), (100, 0.98, 2)]  # with so many wet gauges, this quantile times this factor is too much
+_LEAST_RAIN_CODE = 90
+_WET_MM, _CLEARLY_WET_MM = 0.1, 2.0
+_BLOCKED_SHARE = 0.05
 _STUCK_TIMES, _STUCK_SWING = 6, 3  # one value so many times running, while the expected one moves by so many sd
 
 Verdict = tuple[bool, str]  # whether the value is gross, and why
@@ -46,6 +52,9 @@ class RadarWitness:
     least: Array
     most: Array
     millimetre: float = 1.0  # in the unit of these and of the gauges
+
+    def at(self, rows: Indices) -> "RadarWitness":
+        return replace(self, least=self.least[rows], most=self.most[rows])
 
 
 def find_suspects(
@@ -74,7 +83,7 @@ def find_suspects(
         residuals = kriging.residuals(rows, series[rows, time])
         expected[rows, time], z = residuals.expected, residuals.z
         swing[rows, time] = residuals.scale.undo(residuals.middle + residuals.spread) - residuals.expected
-        verdicts = _rain_verdicts(residuals, radar, rows) if rain else _verdicts(residuals)
+        verdicts = _rain_verdicts(residuals, radar and radar.at(rows)) if rain else _verdicts(residuals)
         found += [
             Suspect(int(rows[i]), int(time), *verdict, expected[rows[i], time], z[i]) for i, verdict in verdicts.items()
         ]
@@ -91,15 +100,16 @@ def _verdicts(residuals: Residuals) -> dict[int, Verdict]:
         return {}
     slips = _slips(residuals, suspects)
     codes = [row for row in suspects if _is_code(residuals.values[row])]
-    real = _confirmed(residuals, np.setdiff1d(suspects, codes), slips)
+    negative = np.flatnonzero(residuals.values < 0) if np.isfinite(residuals.scale.knee) else []  # in a positive field
+    real = _confirmed(residuals, np.setdiff1d(suspects, [*codes, *negative]), slips)
     verdicts = {}
     for row in suspects.tolist():
         if row in codes:
-            verdicts[row] = True, "a code for a missing value"
+            verdicts[row] = True, _MISSING
         elif real[row]:
             verdicts[row] = False, "a neighbour departs in the same way"
         else:
-            verdicts[row] = row in slips or abs(z[row]) > _GROSS_Z, slips.get(row, "far from its neighbours")
+            verdicts[row] = row in slips or bool(abs(z[row]) > _GROSS_Z), slips.get(row, "far from its neighbours")
     return verdicts
 
 
@@ -112,63 +122,67 @@ def _slips(residuals: Residuals, suspects: Indices) -> dict[int, str]:
     misfit = np.abs([residuals.z_of(undo(residuals.values))[suspects] for undo in _SLIPS.values()])
     misfit, names = np.nan_to_num(misfit, nan=np.inf), list(_SLIPS)
     slips = {row: names[fit.argmin()] for row, fit in zip(suspects, misfit.T, strict=True) if fit.min() < _FITS_Z}
-    if residuals.values.min() >= 0 or np.mean(residuals.values < 0) < 0.05:
-        slips |= {row: "0 for a missing value" for row in suspects if residuals.values[row] == 0}
-    return slips
+    return slips | {row: "0 for a missing value" for row in suspects if residuals.values[row] == 0}
 
 
 def _confirmed(residuals: Residuals, suspects: Indices, slips: dict[int, str]) -> Mask:
-    """Those with a neighbour that departs in the same way, as in a plume. Two slips cannot confirm each other."""
-    z, near = residuals.z, residuals.near[suspects, :_WITNESSES]
-    alike = (z[near] / z[suspects, None] > _WITNESS_SHARE) & (
-        residuals.values[near] != residuals.values[suspects, None]
-    )
-    credible, confirmed = np.zeros((2, len(z)), bool)
-    credible[[row for row in suspects if row not in slips]] = True
-    while (more := (alike & (credible | confirmed)[near]).any(axis=1) & ~confirmed[suspects]).any():
+    """Those whose neighbours depart in the same way, as in a plume.
+
+    That takes two neighbours, or one that is itself confirmed, or one next door that no slip explains.
+    """
+    z, values, near = residuals.z, residuals.values, residuals.near[suspects, :_WITNESSES]
+    alike = np.isin(near, suspects) & (z[near] / z[suspects, None] > _WITNESS_SHARE)
+    alike &= values[near] != values[suspects, None]
+    credible = alike & ~np.isin(near, list(slips))
+    confirmed = np.zeros(len(z), bool)
+    confirmed[suspects] = (alike.sum(axis=1) > 1) | credible[:, :_NEXT_DOOR].any(axis=1)
+    while (more := (alike & confirmed[near]).any(axis=1) & ~confirmed[suspects]).any():
         confirmed[suspects[more]] = True
     return confirmed
 
 
-def _rain_verdicts(residuals: Residuals, radar: RadarWitness | None, rows: Indices) -> dict[int, Verdict]:
-    values, z = residuals.values, residuals.z
+def _rain_verdicts(residuals: Residuals, radar: RadarWitness | None) -> dict[int, Verdict]:
+    values = residuals.values
     code = np.zeros(len(values), bool)
-    code[values > 90] = [_is_code(value) for value in values[values > 90]]
-    sound = np.where(code, 0, values)
-    alone = values > _RAIN_FACTOR * sound[residuals.near[:, : _WITNESSES // 2]].max(axis=1)
-    # A later verdict overrides an earlier one.
-    tests = [(np.abs(z) > _GROSS_Z, (False, "far from its neighbours, as a shower can be"))]
-    if radar:
-        least, most = radar.least[rows], radar.most[rows]
-        tests += _against_radar(residuals, RadarWitness(least, most, radar.millimetre), code)
-    else:
-        wet = sound[sound > 0]
-        heavy = np.quantile(wet, 0.95) if len(wet) >= _FEWEST_WET else np.inf
-        tests += [
-            ((values > _RAIN_FACTOR * heavy) & alone & (z > SUSPECT_Z), (True, "far above all the network's rain")),
-            (code & (alone | (z > SUSPECT_Z)), (True, "a code for a missing value")),
-        ]
-    tests.append((values < 0, (True, "rain cannot be negative")))
-    return {int(row): verdict for failed, verdict in tests for row in np.flatnonzero(failed)}
+    code[values > _LEAST_RAIN_CODE] = [_is_code(value) for value in values[values > _LEAST_RAIN_CODE]]
+    next_door = np.where(code, 0, values)[residuals.near[:, :_NEXT_DOOR]].max(axis=1)
+    tests = [
+        (np.abs(residuals.z) > _GROSS_Z, (False, "far from its neighbours, as a shower can be")),
+        *(_against_radar(residuals, radar, next_door, code) if radar else _against_gauges(residuals, next_door, code)),
+        (values < 0, (True, "rain cannot be negative")),
+    ]
+    return {int(row): verdict for failed, verdict in tests for row in np.flatnonzero(failed)}  # the last one counts
 
 
-def _against_radar(residuals: Residuals, radar: RadarWitness, code: Mask) -> list[tuple[Mask, Verdict]]:
+def _against_gauges(residuals: Residuals, next_door: Array, code: Mask) -> list[tuple[Mask, Verdict]]:
+    """A shower may hit one gauge alone, so it is false only if it also dwarfs the heavy rain of the whole network."""
+    values = residuals.values
+    wet, alone = values[(values > 0) & ~code], values > _ALONE * next_door
+    limits = [factor * np.quantile(wet, share) for fewest, share, factor in _HEAVIEST if len(wet) >= fewest]
+    return [
+        (alone & (values > min(limits, default=np.inf)), (True, "far above its neighbours and all the network's rain")),
+        (code & (alone | (residuals.z > SUSPECT_Z)), (True, _MISSING)),
+    ]
+
+
+def _against_radar(
+    residuals: Residuals, radar: RadarWitness, next_door: Array, code: Mask
+) -> list[tuple[Mask, Verdict]]:
     """A gauge is false only if the radar and the other gauges both contradict it."""
-    values, expected, margin = residuals.values, residuals.expected, _RAIN_MARGIN_MM * radar.millimetre
+    values, expected, mm = residuals.values, residuals.expected, radar.millimetre
     middle = (radar.least + radar.most) / 2
-    both = (values > 0) & (middle > 0.1 * radar.millimetre) & ~code
+    both = (values > 0) & (middle > _WET_MM * mm) & ~code
     bias = np.median(values[both] / middle[both]) if both.sum() >= _FEWEST_WITH_RADAR else 1.0
     most = np.maximum(radar.most * max(bias, 1), expected)
     least = np.minimum(radar.least * min(bias, 1), expected)
-    unconfirmed = values > 2 * np.where(code, 0, values)[residuals.near[:, :2]].max(axis=1)
+    seen = values < _ALONE * radar.most * max(bias, 1)
+    too_wet = (values > _RAIN_FACTOR * most + _RAIN_MARGIN_MM * mm) & (values > _ALONE * next_door)
+    too_dry = (least > _CLEARLY_WET_MM * mm) & (values < _BLOCKED_SHARE * least)
     return [
-        ((residuals.z > _GROSS_Z) & (values < 2 * most), (False, "the radar saw it too")),
-        ((values > _RAIN_FACTOR * most + margin) & unconfirmed, (True, "far above the radar and its neighbours")),
-        (code & (values > 2 * most), (True, "a code for a missing value")),
-        (
-            (least > _CLEARLY_WET_MM * radar.millimetre) & (values < _BLOCKED_SHARE * least),
-            (True, "stuck or blocked: the radar and its neighbours have rain"),
-        ),
+        (seen & (residuals.z > _GROSS_Z), (False, "the radar saw it too")),
+        (too_wet, (True, "far above the radar and its neighbours")),
+        (code & ~seen & (values > _ALONE * expected), (True, _MISSING)),
+        (too_dry, (True, "stuck or blocked: the radar and its neighbours have rain")),
     ]
 
 
