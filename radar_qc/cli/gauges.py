@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from radar_qc.stations.observations import Observations
 
 _CRS = "Of the grid, and of the gauges' x and y unless they are lon and lat; such as EPSG:3035."
+_OFFSET = "Hours by which the gauges' clock leads UTC."
 _STAMP = "Which end of its interval a gauge's time is; by default the end."
 
 
@@ -28,7 +29,7 @@ class GaugeFlags:
     y: Annotated[str | None, Option("--y", metavar="COL", help="The gauges' latitude or northing.")] = None
     crs: Annotated[str | None, Option(help=_CRS)] = None
     stamp: Annotated[Literal["start", "end"] | None, Option(help=_STAMP)] = None
-    gauge_utc_offset: Annotated[float, Option(min=-24, max=24, help="Hours by which the gauges' clock leads UTC.")] = 0
+    gauge_utc_offset: Annotated[float | None, Option(min=-24, max=24, help=_OFFSET)] = None
     series: SeriesFlags
     checks: CheckFlags
     reading: TableFlags

@@ -1,5 +1,6 @@
 """Each gauge's rain over a period, in mm, from a table of totals or of series."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass, replace
 
@@ -9,7 +10,7 @@ from radar_qc.errors import InputError
 from radar_qc.stations.dates import read_times, time_labels, time_texts
 from radar_qc.stations.observations import Observations, Quantity
 from radar_qc.stations.reading import Source, complete, read_rows, station_key, with_times, with_values
-from radar_qc.stations.tables import TableOptions
+from radar_qc.stations.tables import Table, TableOptions
 from radar_qc.stations.units import MILLIMETRE
 from radar_qc_models.spatial.base import Array, Indices
 
@@ -19,6 +20,8 @@ _SLACK_SHARE, _MOST_SLACK = 0.1, 900  # by how much a gauge's period may differ 
 _MOST_PRORATED = 0.2  # share of the period
 _COMMON_SHARE = 0.1  # a step that fewer gauges have is a series with gaps
 _MOST_NAMED = 8
+_STATED_OFFSET = re.compile(r"(?:UTC|GMT) ?([+-])(\d\d?)(?::?(\d\d))?", re.IGNORECASE)
+_OTHER_ZONE = re.compile(r"(?<![a-z])(local|lt|[a-z]{1,2}[sd]t|ces?t|mes?z|ict)(?![a-z])", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -26,7 +29,7 @@ class GaugePeriod:
     start: float  # seconds since 1970
     end: float
     stamp: str | None = None  # whether a row's time is the "start" or the "end" of its interval
-    utc_offset: float = 0  # hours by which the gauges' clock leads UTC
+    utc_offset: float | None = None  # hours by which the gauges' clock leads UTC
 
     @property
     def slack(self) -> float:
@@ -40,13 +43,24 @@ def gauge_totals(source: Source, options: TableOptions, period: GaugePeriod) -> 
     rows = replace(rows, values=millimetres, quantity=Quantity("rainfall", MILLIMETRE))
     columns = source.time_columns(table)
     if columns:
-        times = read_times(table, columns, period.utc_offset)
+        offset = _utc_offset(table, columns) if period.utc_offset is None else period.utc_offset
+        times = read_times(table, columns, offset)
         if times.dtype.kind != "M":
             raise InputError(f"{table.path}: column {columns[0]!r} holds no dates; name the times with --time")
-        whole_days = not ((times[~np.isnat(times)].astype(float) + 3600 * period.utc_offset) % _DAY).any()
+        whole_days = not ((times[~np.isnat(times)].astype(float) + 3600 * offset) % _DAY).any()
         dates = whole_days and not any(":" in "".join(cells) for cells in set(time_texts(table, columns)))
         rows = _summed(complete(with_times(rows, times), options), period, dates, options)
     return with_values(complete(rows, options), options, refuse_repeats=not columns and not source.time)
+
+
+def _utc_offset(table: Table, columns: list[str]) -> float:
+    """That which the headings state, as in `time (UTC+9)`."""
+    headings = " ".join(columns)
+    if stated := _STATED_OFFSET.search(headings):
+        return (int(stated[2]) + int(stated[3] or 0) / 60) * (-1 if stated[1] == "-" else 1)
+    if _OTHER_ZONE.search(headings):
+        raise InputError(f"{table.path}: {headings!r} is not in UTC; give --gauge-utc-offset")
+    return 0
 
 
 def _summed(rows: Observations, period: GaugePeriod, dates: bool, options: TableOptions) -> Observations:

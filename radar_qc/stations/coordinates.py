@@ -12,7 +12,7 @@ from scipy.spatial import KDTree
 from radar_qc.errors import InputError, UsageError
 from radar_qc.geography.grids import LONLAT, transform
 from radar_qc.stations.tables import Name, Table, bare_name
-from radar_qc.stations.units import Unit
+from radar_qc.stations.units import METRE, Unit
 from radar_qc_models.spatial import Globe
 from radar_qc_models.spatial.base import Array, Mask
 
@@ -81,7 +81,7 @@ class Coordinates:
         if projecting and np.nanmedian(np.abs(table.numbers(self.y, angle=True))) > 360:  # only named like degrees
             settled = replace(self, crs=self.stated)
         if not settled.geographic:
-            settled = replace(settled, unit=_axis_unit(settled.crs) if settled.crs else table.unit(self.x))
+            settled = replace(settled, unit=_axis_unit(settled.crs) if settled.crs else _length_unit(table, self.x))
         x, y = settled._read(table, self.x, self.y)
         if settled.geographic and (impossible := beyond_degrees(x, y)).mean() > _MOST_IMPOSSIBLE:
             raise _not_degrees(table, x, y, impossible)
@@ -106,14 +106,21 @@ class Coordinates:
         def column(name: Name) -> Array:
             if self.geographic:
                 return _degrees(table, name)
-            values = table.numbers(name, coordinate=True)
-            return table.in_unit(name, values, self.unit) if self.unit else values
+            values, own = table.numbers(name, coordinate=True), _length_unit(table, name)
+            if own and own != METRE and not self.unit:
+                raise InputError(f"{table.path}: {table.heading(name)!r} is in {own.name}; state the stations' unit too")
+            return own.convert(values, self.unit) if own and self.unit else values
 
         return column(x), column(y)
 
 
 def _are_degrees(x: str, y: str) -> bool:
     return bool(_LONGITUDE_NAME.search(x.casefold()) and _LATITUDE_NAME.search(y.casefold()))
+
+
+def _length_unit(table: Table, name: Name) -> Unit | None:
+    unit = table.unit(name)
+    return unit if unit and unit.quantity == METRE.quantity else None
 
 
 def _axis_unit(crs: CRS) -> Unit:

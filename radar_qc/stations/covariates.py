@@ -17,6 +17,7 @@ from radar_qc_models.spatial.base import Array
 
 _MOST_MISMATCH = 2.0  # between two sources of one covariate; feet for metres is 3.3
 _LEAST_CORRELATION = 0.7
+_USUAL_UNITS = ("m", "mm", "degC", "hPa", "%")
 
 
 @dataclass(frozen=True)
@@ -62,11 +63,11 @@ class Covariate:
         return (self.column, bare_name(self.column)) if self.column else ()
 
     def _from_column(self, table: Table) -> Array:
-        """A length without a unit is in metres, unless the other table's unit makes that doubtful."""
+        """A column without a unit is in the usual one, unless the other table's unit makes that doubtful."""
         values, own = table.numbers(self._names), table.unit(self._names)
         if own and self.unit:
             return table.in_unit(self._names, values, self.unit)
-        if (stated := own or self.unit) and stated.quantity == "length" and stated.name not in ("m", "mm"):
+        if (stated := own or self.unit) and stated.known and stated.name not in _USUAL_UNITS:
             problem = f"{self.column!r} is in {stated.name} in one table and has no unit in the other"
             raise InputError(f"{table.path}: {problem}; state it in both headings")
         return values

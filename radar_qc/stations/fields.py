@@ -20,7 +20,7 @@ LAYERS = {
     "estimate_upper": "upper end of the 90% interval of {}",
 }
 _CELLS_ACROSS = 200
-_MOST_AT_ONCE = 16_000_000  # places x times
+_MOST_AT_ONCE = 8_000_000  # places x times
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,7 +111,7 @@ class StationField:
         usable = targets.usable
         x, y, *covariates = targets.columns[:, usable]
         predicted = model.predict(block.network.places_at(x, y, np.array(covariates)), times - block.times[0])
-        results = np.full((len(self.layers), len(times), len(targets)), np.nan, predicted.estimate.dtype)
+        results = np.full((len(self.layers), len(times), len(targets)), np.nan)
         for name, layer, values in zip(self.layers, results, vars(predicted).values(), strict=False):
             layer[:, usable] = values.T if name == "estimate_sd" else np.maximum(values.T, self._floor)
         return results

@@ -59,7 +59,7 @@ def parse_angle(text: str) -> float | None:
     >>> parse_angle("36°36.6'N"), parse_angle("W 105 30 36"), parse_angle("-0:30"), parse_angle("36°61'")
     (36.61, -105.51, -0.5, None)
     """
-    if not (match := _ANGLE.fullmatch(text.upper())):
+    if text.endswith(("-", ":")) or not (match := _ANGLE.fullmatch(text.upper())):
         return None
     degrees, minutes, seconds = (float((part or "0").replace(",", ".")) for part in match.groups()[1:4])
     if max(minutes, seconds) >= 60:

@@ -11,7 +11,7 @@ import numpy as np
 from radar_qc.stations.coordinates import Coordinates
 from radar_qc.stations.covariates import Covariate
 from radar_qc.stations.network import StationNetwork
-from radar_qc.stations.units import RAIN_NAME, TEMPERATURE_NAME, Unit
+from radar_qc.stations.units import RAIN_NAME, SIGNED_NAME, Unit
 from radar_qc_models.spatial.base import Array, Indices, Mask
 
 _BLOCK_TIMES, _BLOCK_VALUES = 366, 5_000_000  # the most that are fitted together
@@ -25,7 +25,7 @@ class Quantity:
     @property
     def rain(self) -> bool | None:
         """Whether it is precipitation; None if neither its name nor its unit tells."""
-        if TEMPERATURE_NAME.search(self.name) or (self.unit and self.unit.quantity == "temperature"):
+        if SIGNED_NAME.search(self.name) or (self.unit and self.unit.quantity == "temperature"):
             return False
         return True if RAIN_NAME.search(self.name) else None
 

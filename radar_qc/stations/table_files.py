@@ -5,13 +5,14 @@ import io
 import re
 from collections.abc import Iterator, Sequence
 from datetime import datetime
-from itertools import islice
+from itertools import islice, zip_longest
 from pathlib import Path
 
 import numpy as np
 
 from radar_qc.errors import InputError, UsageError
 from radar_qc.stations.tables import Name, Table, TableOptions, columns_named, no_column
+from radar_qc.stations.units import unit_named
 
 MOST_BYTES = 200_000_000
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
@@ -49,6 +50,9 @@ def read_table(path: Path, needed: Sequence[Name], options: TableOptions | None 
         raise InputError(f"{path}: {error}; is a quotation mark left open?") from error
     if body and _RULE.fullmatch(" ".join(body[0][1])):
         del body[0]
+    if body and _are_units(body[0][1]):
+        units = [unit.strip("()[]#-") for unit in body.pop(0)[1]]
+        header = [f"{name} ({unit})" if unit else name for name, unit in zip_longest(header, units[: len(header)])]
     while len(body) > 1 and _is_remark(body[-1][1], body[0][1]):
         options.tell(f"{path}, line {body.pop()[0]}: left out as a footnote or a total")
     if separator == " " and any(len(row) != len(header) for _, row in body):
@@ -138,6 +142,12 @@ def _find_header(path: Path, text: str, needed: Sequence[Name]) -> tuple[str, in
 def _rank(tried: tuple[str, int, list[str]]) -> int:
     """Spaces split a title as well as a header, so they come last; a line that did not split comes after them."""
     return (tried[0] == " ") + 2 * (len(tried[2]) == 1)
+
+
+def _are_units(row: list[str]) -> bool:
+    """Whether the row holds no number and some known unit. A single letter may be a station's name."""
+    units = (unit_named(cell.strip("()[]")) for cell in row if len(cell) > 1 or cell in "m%")
+    return not any(re.fullmatch(r"[-+.,\d]*\d", cell) for cell in row) and any(unit.known for unit in units)
 
 
 def _is_remark(row: list[str], first_row: list[str]) -> bool:

@@ -10,8 +10,8 @@ RAIN_NAME = re.compile(
     r"(?<![a-z])(rain|snow|pre?c[ip]|prcp|ppt|rr|rsk|rws|qpe|gauge|niederschlag|regen|pluie|lluvia|chuva)|^mm$|降水|雨|강수|ฝน",
     re.IGNORECASE,
 )
-TEMPERATURE_NAME = re.compile(
-    r"(?<![a-z])(temp|dew|t(max|min|avg|mean|[mnx]k?|\d*)(?![a-z]))|気温|气温|기온", re.IGNORECASE
+SIGNED_NAME = re.compile(
+    r"(?<![a-z])(temp|dew|anom|trend|diff|change|bias|error|log|ln(?![a-z])|t(max|min|avg|mean|[mnx]k?|\d*)(?![a-z]))|気温|气温|기온", re.IGNORECASE
 )
 
 
@@ -23,6 +23,10 @@ class Unit:
     quantity: str
     scale: float = 1.0
     offset: float = 0.0
+
+    @property
+    def known(self) -> bool:
+        return self.quantity in ("length", "temperature", "pressure", "share")
 
     def convert(self, values: Array, to: "Unit") -> Array:
         return values if to == self else (values * self.scale + self.offset - to.offset) / to.scale
@@ -54,22 +58,23 @@ _SPELLINGS = {
 _UNITS = {spelling: unit for unit, spellings in _SPELLINGS.items() for spelling in spellings.split()}
 _BRACKETED = re.compile(r"(.*?)\s*[(\[]([^)\]]*)[)\]]")
 _SUFFIXED = re.compile(r"(.*?)(?:^|[\s_,/]+|(?=°))((?:deg[ _]?)?[^\s_,/]+|mm[/_ ]?(?:h|hr|d|day))")
+_COULD_BE_UNIT = re.compile(r"(?!.*\d{4}).*\S.*")  # not years
 _TENTHS = re.compile(r"(0[.,]1|1/10|tenths(of)?)(.+)")
 
 
 def split_heading(heading: str) -> tuple[str, Unit | None]:
-    """The name and the unit. Whatever stands in brackets is a unit; a last word only if it is a known one.
+    """The name and the unit. What stands in brackets is a unit; a last word only if it is a known one.
 
     >>> [(name, unit and unit.name) for name, unit in map(split_heading, ["Elev [feet]", "rain_in", "temp_in"])]
     [('Elev', 'ft'), ('rain', 'in'), ('temp_in', None)]
     """
     heading = normalize("NFKC", heading).strip()
     if match := _BRACKETED.match(heading):
-        return match[1], unit_named(match[2]) if match[2].strip() else None
+        return (match[1], unit_named(match[2])) if _COULD_BE_UNIT.fullmatch(match[2]) else (match[1], None)
     if (match := _SUFFIXED.fullmatch(heading)) and (match[1] or match[2].lower() == "mm"):
         unit = unit_named(match[2])
         indoors = match[2].lower() == "in" and not RAIN_NAME.search(match[1])
-        if (unit in _SPELLINGS and not indoors) or match[2].lower().startswith("mm"):
+        if (unit.known and not indoors) or match[2].lower().startswith("mm"):
             return match[1] or heading, unit
     return heading, None
 

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 import xarray as xr
 from numpy.testing import assert_allclose
+from pyproj import Transformer
 
 from support.fields import hills
 
@@ -113,3 +114,47 @@ def test_kanto_temperature_follows_the_terrain(command, data):
 
 def test_one_column_is_not_both_coordinates(command):
     assert "both 'lon'" in command("interpolate s.csv --value v --x lon --y lon --out g.nc", status=2).err
+
+
+def test_longitude_and_latitude_are_projected_to_a_stated_system(command, stations):
+    stations.assign(lon=stations.x / 50 - 106, lat=stations.y / 50 + 38).to_csv("s.csv")
+    command("interpolate s.csv --value z --x lon --y lat --crs EPSG:32613 --cell 10000 --out g.nc")
+    grid = xr.load_dataset("g.nc")
+    lon, lat = Transformer.from_crs(32613, 4326, always_xy=True).transform(*np.meshgrid(grid.x, grid.y))
+    assert 400_000 < grid.x.min() < grid.x.max() < 600_000
+    assert abs(grid.estimate - hills(50 * (lon + 106), 50 * (lat - 38))).mean() < 0.1
+
+
+def test_degrees_are_not_taken_for_metres(command, stations):
+    stations.assign(y=stations.y / 2).to_csv("s.csv")
+    assert "look like degrees" in command(BASIC, "--crs EPSG:32613 --out g.nc", status=1).err
+
+
+def test_targets_may_name_and_spell_their_position_differently(command, stations, tmp_path):
+    stations.assign(lon=-stations.x / 10, lat=stations.y / 10).to_csv("s.csv")
+    (tmp_path / "at.csv").write_text("Longitude,Latitude\n5°30'W,4°15'N\n-5.5,4.25\n")
+    command("interpolate s.csv --value z --x lon --y lat --at at.csv --out o.csv")
+    assert_allclose(pd.read_csv("o.csv").estimate, hills(55, 42.5), atol=0.05)
+
+
+def test_blanks_among_rain_are_not_dropped_unasked(command, stations):
+    rain = (10 * (stations.z - 0.5)).round(1)
+    stations.assign(rain=rain.where(rain > 0)).to_csv("s.csv")
+    arguments = "interpolate s.csv --value rain --x x --y y --cell 5 --out g.nc"
+    assert "--zero blank" in command(arguments, status=1).err
+    command(arguments, "--zero blank")
+    assert (xr.load_dataset("g.nc").estimate == 0).mean() > 0.4
+    assert "rows with no value" in command(arguments, "--missing blank").err
+
+
+def test_temperatures_are_not_clipped_at_0(command, data):
+    folder = data / "faults/stations"
+    options = "--value t12 --x lon --y lat --covariate elev --out o.csv --at"
+    command("interpolate", folder / "zero_floor.csv", options, folder / "zero_floor_at.csv")
+    assert pd.read_csv("o.csv").estimate.iloc[-1] == pytest.approx(-16, abs=0.5)
+
+
+def test_terrain_from_srtm_tiles(command, data, stations):
+    stations.assign(lon=8 + stations.x / 50, lat=45 + stations.y / 101).to_csv("s.csv")
+    options = "--value z --x lon --y lat --terrain elevation --method regression --at s.csv --out o.csv --dem"
+    assert "60 stations" in command("interpolate s.csv", options, data / "radar/terrain/N45*.hgt.zip").out

@@ -16,3 +16,11 @@ def random_field(count, seed=0, reach=30.0, nugget=0.05, ratio=1.0):
 
 def hills(x, y):
     return np.sin(x / 20) + np.cos(y / 25)
+
+
+def random_series(count, times, seed=0):
+    """Places, and so many independent fields like `random_field`'s, one in each column."""
+    random = np.random.default_rng(seed)
+    x, y = random.uniform(0, 100, (2, count))
+    covariance = np.exp(-np.hypot(x[:, None] - x, y[:, None] - y) / 30) + 0.02 * np.eye(count)
+    return Places.of(x, y), np.linalg.cholesky(covariance) @ random.normal(size=(count, times))

@@ -32,13 +32,13 @@ class EachTime:
     def describe(self) -> str:
         """Of the times that have been predicted."""
         if not self._latest:
-            return "nothing fitted"
+            return ""
         method = self._latest[1].describe()
         return method if self.series.shape[1] == 1 else f"{method.splitlines()[0].split(' (')[0]}, fitted for each time"
 
     def predict(self, places: Places, times: Indices) -> Prediction:
-        """Each array is places x `times`, in single precision."""
-        layers = np.full((4, len(times), len(places)), np.nan, np.float32 if len(times) > 1 else float)
+        """Each array is places x `times`."""
+        layers = np.full((4, len(times), len(places)), np.nan)
         self._fill(layers, places, times, np.arange(len(times)))
         return Prediction(*layers.transpose(0, 2, 1))
 

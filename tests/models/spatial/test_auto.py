@@ -1,10 +1,11 @@
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from radar_qc_models.spatial import Auto, Globe, Places, score
+from radar_qc_models.spatial import Auto, Globe, Places, cross_validate, k_folds, score
 from support.fields import hills, random_field
 
 PLACES, VALUES = random_field(90)
@@ -82,3 +83,19 @@ def test_a_network_too_large_for_one_system():
     x, y = np.random.default_rng(0).uniform(0, 100, (2, 3200))
     places, values = Places.of(x, y, np.sin(x * y)), hills(x, y) + np.sin(x * y)
     assert score(values[3000:], Auto().fit(places[:3000], values[:3000]).predict(places[3000:])).rmse < 0.01
+
+
+def test_no_floor_is_guessed_for_whole_degrees_that_end_at_0():
+    x, y = PLACES.points.T
+    height = np.sin(x * y)
+    degrees = np.round(5 - 5 * height)
+    assert np.sum(degrees == 0) > 4
+    assert Auto().fit(Places.of(x, y, height), degrees).predict(Places.of([50], [50], [3])).estimate < -9
+
+
+def test_half_as_many_dry_gauges_are_estimated_wet_on_the_radolan_hour(data):
+    table = pd.read_csv(data / "stations/radolan_hour/gauges.csv").dropna()
+    places, rain = Places.of(table.x, table.y), table.gauge_mm.to_numpy()
+    plain, as_rain = (cross_validate(Auto(kind), places, rain, k_folds(len(rain))).at_least(0) for kind in (False, True))
+    assert np.sum(as_rain.estimate[rain == 0] >= 0.1) <= np.sum(plain.estimate[rain == 0] >= 0.1) / 2
+    assert score(rain, as_rain).rmse <= score(rain, plain).rmse

@@ -1,0 +1,44 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from radar_qc_models.spatial import Auto, AutoSeries, EachTime, Kriging, Places
+from radar_qc_models.spatial.blend import Member
+from radar_qc_models.spatial.series import _SharedKriging
+from support.fields import random_series
+
+PLACES, SERIES = random_series(160, 14)
+GAPPY = np.where(np.random.default_rng(0).random(SERIES.shape) < 0.2, np.nan, SERIES)[:100]
+TIMES = np.arange(14)
+
+
+def test_one_matrix_gives_what_kriging_each_time_gives():
+    places = Places(PLACES.points, np.sin(PLACES.points[:, :1]))
+    shared = _SharedKriging(Member("", anisotropic=True), places[:100], GAPPY)
+    alone = EachTime(Kriging(shared.variogram)).fit(places[:100], GAPPY).predict(places[90:], TIMES)
+    assert_allclose(shared.estimate(places[90:], TIMES), alone.estimate, atol=1e-8)
+    assert_allclose(shared.variance(places[90:], TIMES), alone.sd**2, atol=1e-5)
+    known = ~np.isnan(GAPPY[:, 3])
+    left_out = Kriging(shared.variogram).fit(places[:100][known], GAPPY[known, 3]).leave_one_out()
+    assert_allclose(shared.errors[known, 3], GAPPY[known, 3] - left_out.estimate, atol=1e-8)
+
+
+def test_sharing_variograms_loses_no_accuracy():
+    scale = 10.0 ** (TIMES % 3)
+    shared, alone = (m.fit(PLACES[:100], scale * GAPPY).predict(PLACES[100:], TIMES) for m in (AutoSeries(), EachTime(Auto())))
+    assert np.std(shared.estimate / scale - SERIES[100:]) < 1.01 * np.std(alone.estimate / scale - SERIES[100:])
+    assert 0.86 < np.mean((shared.lower < scale * SERIES[100:]) & (scale * SERIES[100:] < shared.upper)) < 0.94
+
+
+@pytest.mark.filterwarnings("error")
+def test_rain_with_a_dry_day_and_a_day_of_few_reports():
+    rain = np.maximum(GAPPY, 0)
+    rain[:, 0] *= 0
+    rain[10:, 1] = np.nan
+    model = AutoSeries().fit(PLACES[:100], rain)
+    predicted = model.predict(PLACES, TIMES)
+    assert "shared" in model.describe()
+    assert not predicted.upper[:, 0].max() > 1e-9
+    assert predicted.lower.min() == 0
+    assert_allclose(predicted.estimate[:100][~np.isnan(rain)], rain[~np.isnan(rain)], atol=1e-6)
+    assert np.mean(predicted.estimate[100:, 2:][SERIES[100:, 2:] < 0] == 0) > 0.4
