@@ -1,18 +1,20 @@
 """Interpolation beside PyKrige and wradlib, whose results it must match. Variograms are fixed."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import wradlib
 from pykrige import OrdinaryKriging
 from stations.cases import read
 
 from radar_qc_models.spatial import InverseDistance, Kriging, Places, Variogram, cross_validate, k_folds
 from timing.inputs import station_field
-from timing.measure import Job, Rows, floor, ours, row, seconds
+from timing.measure import RADAR_QC, Job, Rows, floor, ours, process, row, seconds
 
 
-def stations(_: Path) -> Rows:
+def stations(folder: Path) -> Rows:
     x, y, values = station_field(2000)
     axis = np.arange(500.0)
     places, cells = Places.of(x, y), Places.of(*np.meshgrid(axis, axis))
@@ -38,6 +40,31 @@ def stations(_: Path) -> Rows:
         least,
     )
     yield _leave_one_out()
+    yield _year_of_days(folder)
+
+
+def _year_of_days(folder: Path) -> list[str]:
+    """Ours is the whole command, from CSV to NetCDF. PyKrige only fits and kriges, and a sample of the days at that."""
+    random, days, sample = np.random.default_rng(0), 365, 8
+    x, y = random.uniform(0, 200, (2, 500))
+    covariance = np.exp(-np.hypot(x[:, None] - x, y[:, None] - y) / 60) + 0.03 * np.eye(len(x))
+    values = np.linalg.cholesky(covariance) @ random.normal(size=(len(x), days))
+    dates = pd.date_range("2023-01-01", periods=days)
+    table = pd.DataFrame(
+        {"x": x.repeat(days), "y": y.repeat(days), "date": np.tile(dates, len(x)), "z": values.ravel()}
+    )
+    table = table.sample(frac=0.95, random_state=0)
+    table.to_csv(folder / "year.csv", index=False, float_format="%.2f")
+    flags = ["--value", "z", "--x", "x", "--y", "y", "--bounds", 0, 0, 200, 200, "--cell", 1]
+    own = process(RADAR_QC, "interpolate", folder / "year.csv", *flags, "--out", folder / "year.nc").cpu
+    axis = np.arange(200) + 0.5
+
+    def peer(backend: str) -> None:
+        for _, day in table[table.date.isin(dates[:sample])].groupby("date"):
+            OrdinaryKriging(day.x, day.y, day.z, "exponential").execute("grid", axis, axis, backend=backend)
+
+    peers = {f"PyKrige, {name}": seconds(partial(peer, name)) * days / sample for name in ("vectorized", "C")}
+    return row("a year of daily fields", own, peers, floor(None, 4 * days * 200 * 200 * 4, folder / "floor"))
 
 
 def _leave_one_out() -> list[str]:

@@ -55,13 +55,12 @@ class CheckedStations:
         return self.observations[kept]
 
     def report(self) -> Iterator[str]:
-        """A line for each station and reason, those left out first."""
+        """A line for each station and reason, those left out first, and then the farthest off."""
         rows, labels = self.observations, self._time_labels()
         groups: dict[tuple[bool, int, str], list[Finding]] = {}
-        for finding in self.findings:
-            groups.setdefault((not finding.left_out, rows.place[finding.row], finding.reason), []).append(finding)
-        for key in sorted(groups)[:_MOST_SHOWN]:
-            first, *more = groups[key]
+        for finding in sorted(self.findings, key=lambda found: (not found.left_out, -np.nan_to_num(abs(found.z)))):
+            groups.setdefault((finding.left_out, rows.place[finding.row], finding.reason), []).append(finding)
+        for first, *more in list(groups.values())[:_MOST_SHOWN]:
             row = first.row
             station = " ".join(
                 filter(None, [rows.ids[row], f"at {rows.x[row]:g}, {rows.y[row]:g}", labels[rows.time[row]]])

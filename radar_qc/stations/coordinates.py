@@ -108,7 +108,9 @@ class Coordinates:
                 return _degrees(table, name)
             values, own = table.numbers(name, coordinate=True), _length_unit(table, name)
             if own and own != METRE and not self.unit:
-                raise InputError(f"{table.path}: {table.heading(name)!r} is in {own.name}; state the stations' unit too")
+                raise InputError(
+                    f"{table.path}: {table.heading(name)!r} is in {own.name}; state the stations' unit too"
+                )
             return own.convert(values, self.unit) if own and self.unit else values
 
         return column(x), column(y)

@@ -26,6 +26,8 @@ ID = (
 _HEIGHT = ("elev", "elevation", "altitude", "alt", "height", "stationshoehe", "hoehe", "höhe", "altitud", "標高")
 NO_TIME = "none"
 _FEWEST_FOR_A_FIELD = 3
+_NEARLY_DRY = 0.05  # of the largest amount
+_MOST_BLANK, _MOST_BLANK_IF_NEARLY_DRY = 0.5, 0.25  # shares of the rows
 
 
 @dataclass(frozen=True)
@@ -142,13 +144,13 @@ def _values(table: Table, heading: str, rain: bool) -> Array:
     values = table.numbers(heading, zero=table.options.zero)
     blanks, given = table.text(heading).count(""), values[~np.isnan(values)]
     stated = {BLANK, ""} & {word.casefold() for word in table.options.missing}
-    if rain and blanks and given.size and 0 < given.min() < given.max() / 20 and not stated:
+    if rain and blanks and given.size and given.min() > 0 and not stated:
         problem = f"{table.path}: column {heading!r} has {blanks} empty cells and no 0"
-        if blanks > len(values) / 4:
-            raise InputError(
-                f"{problem}; give --zero {BLANK} if they are dry, or --missing {BLANK} if they are unknown"
-            )
-        table.options.tell(f"{problem}; if they are dry, give --zero {BLANK}")
+        nearly_dry = given.min() < _NEARLY_DRY * given.max()
+        if blanks / len(values) > (_MOST_BLANK_IF_NEARLY_DRY if nearly_dry else _MOST_BLANK):
+            raise InputError(f"{problem}; give --zero {BLANK} if they are dry, or --missing {BLANK} if unknown")
+        if nearly_dry:
+            table.options.tell(f"{problem}; if they are dry, give --zero {BLANK}")
     return values
 
 

@@ -81,7 +81,7 @@ def _first_fitting_sheet(path: Path, needed: Sequence[Name]) -> str:
         book = CalamineWorkbook.from_path(path)
         for name in book.sheet_names:
             text = io.StringIO()
-            rows = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+            rows = book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
             csv.writer(text, delimiter="\t", lineterminator="\n").writerows(map(_as_text, row) for row in rows)
             try:
                 _find_header(path, text.getvalue(), needed)

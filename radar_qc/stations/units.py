@@ -11,7 +11,8 @@ RAIN_NAME = re.compile(
     re.IGNORECASE,
 )
 SIGNED_NAME = re.compile(
-    r"(?<![a-z])(temp|dew|anom|trend|diff|change|bias|error|log|ln(?![a-z])|t(max|min|avg|mean|[mnx]k?|\d*)(?![a-z]))|気温|气温|기온", re.IGNORECASE
+    r"(?<![a-z])(temp|dew|anom|trend|diff|change|bias|error|log|ln(?![a-z])|t(max|min|avg|mean|[mnx]k?|\d*)(?![a-z]))|気温|气温|기온",
+    re.IGNORECASE,
 )
 
 

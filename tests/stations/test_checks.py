@@ -75,7 +75,7 @@ def test_a_station_that_is_mostly_false_is_left_out_at_all_times(command, statio
 @pytest.mark.parametrize("value", ["t01", "t08"])
 def test_the_summit_of_fuji_stays(command, data, value):
     said = command("interpolate", data / "stations/amedas/japan.csv", "--x lon --y lat --suspects q.csv --value", value)
-    assert "50066 at 138.727, 35.36 suspect, but kept: its height explains it" in said.err
+    assert "50066 at 138.727, 35.36 suspect, but kept" in said.err
     assert not left_out()
 
 

@@ -112,7 +112,13 @@ def test_a_row_of_units_belongs_to_the_header(table):
 
 @given(st.integers(0, 179), st.integers(0, 59), st.integers(0, 59))
 def test_every_spelling_of_an_angle(d, m, s):
-    spellings = [f"{d}°{m}'{s}\"W", f"W {d} {m} {s}", f"-{d}:{m:02}:{s:02}", f"{d}° {m + s / 60:.9f}' w", f"-{d}度{m}分{s}秒"]
+    spellings = [
+        f"{d}°{m}'{s}\"W",
+        f"W {d} {m} {s}",
+        f"-{d}:{m:02}:{s:02}",
+        f"{d}° {m + s / 60:.9f}' w",
+        f"-{d}度{m}分{s}秒",
+    ]
     assert [parse_angle(text) for text in spellings] == pytest.approx([-(d + m / 60 + s / 3600)] * 5)
     assert parse_angle(f"{d}.5-") is None
 

@@ -100,8 +100,8 @@ def _verdicts(residuals: Residuals) -> dict[int, Verdict]:
         return {}
     slips = _slips(residuals, suspects)
     codes = [row for row in suspects if _is_code(residuals.values[row])]
-    negative = np.flatnonzero(residuals.values < 0) if np.isfinite(residuals.scale.knee) else []  # in a positive field
-    real = _confirmed(residuals, np.setdiff1d(suspects, [*codes, *negative]), slips)
+    impossible = (residuals.values < 0) & np.isfinite(residuals.scale.knee)  # in a positive field
+    real = _confirmed(residuals, np.setdiff1d(suspects[~impossible[suspects]], codes), slips)
     verdicts = {}
     for row in suspects.tolist():
         if row in codes:

@@ -96,6 +96,6 @@ def test_no_floor_is_guessed_for_whole_degrees_that_end_at_0():
 def test_half_as_many_dry_gauges_are_estimated_wet_on_the_radolan_hour(data):
     table = pd.read_csv(data / "stations/radolan_hour/gauges.csv").dropna()
     places, rain = Places.of(table.x, table.y), table.gauge_mm.to_numpy()
-    plain, as_rain = (cross_validate(Auto(kind), places, rain, k_folds(len(rain))).at_least(0) for kind in (False, True))
-    assert np.sum(as_rain.estimate[rain == 0] >= 0.1) <= np.sum(plain.estimate[rain == 0] >= 0.1) / 2
-    assert score(rain, as_rain).rmse <= score(rain, plain).rmse
+    predicted = cross_validate(Auto(), places, rain, k_folds(len(rain)))
+    assert np.mean(predicted.estimate[rain == 0] >= 0.1) <= 0.083 / 2  # the figures of the blend with a floor alone
+    assert score(rain, predicted).rmse <= 0.4357

@@ -25,7 +25,9 @@ def test_one_matrix_gives_what_kriging_each_time_gives():
 
 def test_sharing_variograms_loses_no_accuracy():
     scale = 10.0 ** (TIMES % 3)
-    shared, alone = (m.fit(PLACES[:100], scale * GAPPY).predict(PLACES[100:], TIMES) for m in (AutoSeries(), EachTime(Auto())))
+    shared, alone = (
+        m.fit(PLACES[:100], scale * GAPPY).predict(PLACES[100:], TIMES) for m in (AutoSeries(), EachTime(Auto()))
+    )
     assert np.std(shared.estimate / scale - SERIES[100:]) < 1.01 * np.std(alone.estimate / scale - SERIES[100:])
     assert 0.86 < np.mean((shared.lower < scale * SERIES[100:]) & (scale * SERIES[100:] < shared.upper)) < 0.94
 
