@@ -1,20 +1,19 @@
 """Cleaning from Python: a path, a Py-ART Radar or an xradar DataTree in, and the same kind out."""
 
+import logging
 import sys
 import tempfile
 from collections import defaultdict
-from copy import deepcopy
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict, TypeVar, Unpack, overload
 
-import numpy as np
-
 from radar_qc import formats
 from radar_qc._util.files import write_atomically
 from radar_qc.batch.outputs import OutputFolder
-from radar_qc.cleaned import FIRST_REMOVED, Cleaned
+from radar_qc.cleaned import Cleaned
 from radar_qc.errors import UsageError
+from radar_qc.formats.quantities import added_names
 from radar_qc.pipeline import step
 from radar_qc.report import Report
 from radar_qc.settings import Config, OutputFormat, Preset, Settings
@@ -116,21 +115,12 @@ class Cleaner:
     def _clean_tree(self, tree: Any) -> "DataTree":
         from radar_qc.formats.datatree import from_datatree, with_cleaned
 
-        cleaned, settings = self._clean_volume(from_datatree(tree))
-        result = with_cleaned(tree, cleaned)
-        for node in result.subtree if settings.replace else ():
-            if "ZE" in node.data_vars:
-                node[str(settings.replace)] = node["ZE"].copy()
-        return result
+        return with_cleaned(tree, *self._clean_volume(from_datatree(tree)))
 
     def _clean_radar(self, radar: "Radar") -> "Radar":
         from radar_qc.formats.radar import from_radar, with_cleaned
 
-        cleaned, settings = self._clean_volume(from_radar(radar))
-        result = with_cleaned(radar, cleaned)
-        if settings.replace:
-            result.fields[settings.replace] = deepcopy(result.fields["ZE"])
-        return result
+        return with_cleaned(radar, *self._clean_volume(from_radar(radar)))
 
     def _clean_volume(self, volume: Volume) -> tuple[Cleaned, Settings]:
         radar, volume, settings = formats.identify(formats.accepted(volume), self._config)
@@ -138,6 +128,7 @@ class Cleaner:
         return self._step(radar, volume, settings), settings
 
     def _step(self, radar: str, volume: Volume, settings: Settings) -> Cleaned:
+        _warn(volume, radar)
         if radar not in self.states:
             self.states[radar] = state_folder.load(self._folder, radar) if self._folder else SiteState()
         outcome = step(volume, self.states[radar], settings, learn=self._learn)
@@ -154,7 +145,7 @@ def clean(source: Scan, **options: Unpack[Options]) -> Scan: ...
 def clean(
     source: "AnyPath | Radar | DataTree", out: AnyPath | None = None, **options: Unpack[Options]
 ) -> "Path | Radar | DataTree":
-    """A copy of `source` with ZE (cleaned reflectivity), QP (probability of precipitation) and QR (reason).
+    """A copy of `source` with ZE (cleaned reflectivity), QP (probability of precipitation), QR (reason), and so on.
 
     For a path, the copy is a file in the folder `out`, by default a new temporary one, and its path is returned.
     """
@@ -162,13 +153,13 @@ def clean(
 
 
 def gate_filter(radar: "Radar", **options: Unpack[Options]) -> "GateFilter":
-    """A Py-ART filter that excludes every gate without precipitation. A Radar not yet cleaned is cleaned for it."""
+    """A Py-ART filter that excludes the gates which `mask_moments` blanks. A raw Radar is cleaned for it."""
     from radar_qc.formats.libraries import pyart
+    from radar_qc.formats.radar import excluded_gates
 
-    cleaned = radar if "QR" in radar.fields and not options else clean(radar, **options)
-    reason = np.ma.filled(cleaned.fields["QR"]["data"], 0)
+    cleaned = radar if added_names(radar.fields) and not options else clean(radar, **options)
     gates = pyart("filters").GateFilter(radar)
-    gates.exclude_gates((reason == 0) | (reason >= FIRST_REMOVED))
+    gates.exclude_gates(excluded_gates(cleaned))
     return gates
 
 
@@ -177,6 +168,7 @@ def read_radar(path: AnyPath) -> "Radar":
     from radar_qc.formats.radar import to_radar
 
     volume = formats.read_file(Path(path))
+    _warn(volume, path)
     with formats.naming(str(path)):
         return to_radar(volume)
 
@@ -186,8 +178,14 @@ def read_datatree(path: AnyPath) -> "DataTree":
     from radar_qc.formats.datatree import to_datatree
 
     volume = formats.read_file(Path(path))
+    _warn(volume, path)
     with formats.naming(str(path)):
         return to_datatree(volume)
+
+
+def _warn(volume: Volume, subject: AnyPath) -> None:
+    for note in volume.notes:
+        logging.getLogger("radar_qc").warning("%s: %s", subject, note)
 
 
 def _checkpoint_path(folder: Path, radar: str, digest: str) -> Path:

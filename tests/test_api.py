@@ -76,7 +76,7 @@ def test_replace_works_on_objects(scan):
 
 
 def test_the_gate_filter_admits_what_was_kept(scan, reasons):
-    radar, kept = radar_qc.read_radar(scan), (reasons > 0) & (reasons < FIRST_REMOVED)
+    radar, kept = radar_qc.read_radar(scan), (reasons > 0) & (reasons < FIRST_REMOVED) & ~np.isin(reasons, [4, 5, 6])
     for given in (radar, radar_qc.clean(radar)):
         assert_array_equal(radar_qc.gate_filter(given).gate_included, kept)
 
@@ -117,3 +117,27 @@ def test_wrong_arguments_are_named(scan, tmp_path):
         radar_qc.clean(scan, threshold=40)
     with pytest.raises(radar_qc.UsageError, match="holds no radar's state"):
         radar_qc.clean(scan, state=tmp_path)
+
+
+def test_what_a_cleaner_saves_can_be_rolled_back(run, radar, tmp_path):
+    for hour, (start, end) in enumerate([(None, "first"), (tmp_path / "first", "second")]):
+        cleaner = radar_qc.Cleaner(state=start)
+        (tmp_path / "scan.uf").write_bytes(radar.uf(START + timedelta(hours=hour)))
+        cleaner.clean(tmp_path / "scan.uf", tmp_path / "out")
+        cleaner.save(tmp_path / end)
+    (name,) = cleaner.states
+    assert [version.number for version in cleaner.states[name].versions] == [1, 2]
+    run("rollback", "1", "--state", tmp_path / "second")
+    assert state_folder.load(tmp_path / "second", name).version == 1
+
+
+def test_cleaning_needs_no_posix(scan, tmp_path):
+    script = f"""
+import os, sys
+sys.modules["fcntl"] = None
+del os.O_DIRECT
+import radar_qc
+print(radar_qc.clean({str(scan)!r}, {str(tmp_path / "out")!r}).name)
+"""
+    result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (result.stdout, result.stderr) == ("scan.uf\n", "")

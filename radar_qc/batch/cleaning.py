@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from radar_qc import formats
 from radar_qc._util.files import write_atomically
-from radar_qc.batch.jobs import forked_map, shared_dict
+from radar_qc.batch.jobs import CAN_FORK, forked_map, shared_dict
 from radar_qc.batch.outputs import OutputFolder
 from radar_qc.errors import InputError, UsageError
+from radar_qc.formats.chunks import HeaderOnly
 from radar_qc.pipeline import step
 from radar_qc.report import Report
 from radar_qc.settings import Config, Settings
@@ -37,6 +38,10 @@ class Failed:
     cause: str  # names the file
 
 
+class _Header(Failed):
+    """The first chunk of a NEXRAD volume, which is a failure only if no other comes with it."""
+
+
 class _Held(NamedTuple):
     """A file that may be one part of a volume."""
 
@@ -48,15 +53,21 @@ class _Held(NamedTuple):
 def clean_files(
     paths: Sequence[Path], folder: Path, config: Config, state_of: Callable[[str], SiteState], jobs: int = 1
 ) -> Iterator[Done | Failed]:
-    """What became of each volume. The files of one volume, by sweep or by moment, are cleaned together."""
-    jobs = min(jobs, len(paths))
+    """What became of each volume. The files of one volume, by sweep, moment or chunk, are cleaned together."""
+    jobs = min(jobs, len(paths)) if CAN_FORK else 1
     with shared_dict(jobs) as claims:
-        run, held = _Run(OutputFolder(folder, paths, claims), config, state_of), []
+        run = _Run(OutputFolder(folder, paths, claims), config, state_of)
+        held: list[_Held] = []
+        headers: list[Failed] = []
         for result in forked_map(lambda path: _guarded((path,), partial(run.take, path)), paths, jobs):
             if isinstance(result, _Held):
                 held.append(result)
+            elif isinstance(result, _Header):
+                headers.append(result)
             else:
                 yield result
+        if not any(each.part.kind == "chunk" for each in held):
+            yield from headers
         yield from forked_map(lambda batch: _guarded(batch.keys, partial(run.finish, batch)), _batches(held), jobs)
 
 
@@ -110,6 +121,8 @@ def _guarded(inputs: tuple[Path, ...], work: Callable[[], Result]) -> Result | F
     """One file's failure must not cost the others their turn."""
     try:
         return work()
+    except HeaderOnly as error:
+        return _Header(inputs, str(error))
     except InputError as error:
         return Failed(inputs, str(error))
     except OSError as error:

@@ -17,7 +17,8 @@ from radar_qc.errors import InputError
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-FORK = multiprocessing.get_context("fork")
+CAN_FORK = "fork" in multiprocessing.get_all_start_methods()  # not on Windows
+FORK = multiprocessing.get_context("fork" if CAN_FORK else "spawn")
 _work: Callable[[Any], Any]  # in a job
 
 

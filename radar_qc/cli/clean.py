@@ -10,7 +10,7 @@ from typer import Argument, Exit, Option
 from radar_qc._util.text import printable
 from radar_qc.cli import options, process
 from radar_qc.cli.console import complain, progress
-from radar_qc.cli.paths import expand, states
+from radar_qc.cli.paths import check_terrain, expand, states
 from radar_qc.settings import Config
 
 if TYPE_CHECKING:
@@ -53,6 +53,7 @@ def clean(
         mask_moments=mask_moments,
     )
     check_models(settings)
+    check_terrain(settings)
     paths = expand(files)
     jobs = jobs or max(min(len(paths) // _FILES_A_JOB, _cores(), _MOST_JOBS), 1)
     results = clean_files(paths, out, settings, states(state), jobs)
@@ -80,6 +81,7 @@ def _show(done: "Done") -> None:
         f"removed {report.removed:,} of {report.echo:,} bins with echo" if report.judged else "passed through unjudged"
     )
     source = f"{done.inputs[0]} and {others} more" if others else done.inputs[0]
-    print(printable(f"{source} -> {done.output}: {report.reflectivity}, {verdict}{', partial' * report.partial}"))
+    ending = ", partial" if report.partial else ""
+    print(printable(f"{source} -> {done.output}: {report.reflectivity}, {verdict}{ending}"))
     for note in report.notes:
         complain(f"{done.inputs[0]}: {note}")

@@ -44,10 +44,14 @@ def info(
 
 def _facts(radar: str, volume: Volume, cleaned: Cleaned | None) -> Iterator[str]:
     site, seconds = volume.site, (volume.end - volume.start).total_seconds()
+    position = f"{site.latitude:.4f}, {site.longitude:.4f}" if site.has_position else "position unknown"
+    altitude = f"{site.altitude_m:.0f} m" if site.has_altitude else "altitude unknown"
     facts = [
-        ("format", volume.format + ", partial" * volume.partial),
+        ("format", f"{volume.format}, partial" if volume.partial else volume.format),
         ("radar", radar),
-        ("site", f"{site.name or 'no name'}, {site.latitude:.4f}, {site.longitude:.4f}, {site.altitude_m:.0f} m"),
+        ("site", f"{site.name or 'no name'}, {position}, {altitude}"),
+        ("identifiers", site.odim_source if site.identifiers else "none"),
+        ("hardware", _hardware(volume)),
         ("time", f"{volume.time:%Y-%m-%d %H:%M:%S} UTC, scanned in {seconds:.0f} s"),
     ]
     for moment in Moment:
@@ -57,6 +61,18 @@ def _facts(radar: str, volume: Volume, cleaned: Cleaned | None) -> Iterator[str]
     facts += _reasons(cleaned) if cleaned else []
     facts += [("note", note) for note in volume.notes]
     return (f"{label:14}{text}" for label, text in facts)
+
+
+def _hardware(volume: Volume) -> str:
+    """The pulses are those of the first sweep."""
+    instrument, sweep = volume.instrument, volume.sweeps[0]
+    values = {
+        "wavelength {:.3g} cm": instrument.wavelength_cm,
+        "beam width {:.3g} degrees": instrument.beam_width,
+        "PRT {:.3g} ms": sweep.prt_s and 1000 * sweep.prt_s,
+        "pulse width {:.3g} us": sweep.pulse_width_us,
+    }
+    return ", ".join(text.format(value) for text, value in values.items() if value) or "unknown"
 
 
 def _reasons(cleaned: Cleaned) -> list[tuple[str, str]]:
@@ -72,10 +88,11 @@ def _sweep_table(volume: Volume) -> Iterator[str]:
     yield f"{'sweep':>5}  {'mode':8} {'angle':>6} {'rays':>5} {'gates':>6} {'first m':>8} {'step m':>7}  fields"
     for number, sweep in enumerate(volume.sweeps):
         gates = _main_gates(sweep)
-        judged = sweep.mode is Mode.PPI and Moment.REFLECTIVITY in sweep.moments
+        classified = sweep.mode is Mode.PPI and Moment.REFLECTIVITY in sweep.moments and not sweep.malfunction
+        remark = "" if classified else "  (unjudged)"
         yield (
             f"{number:5}  {sweep.mode:8} {sweep.fixed_angle:6.2f} {len(sweep.azimuth):5} {gates.count:6} "
-            f"{gates.first_m:8.0f} {gates.spacing_m:7.5g}  {' '.join(sweep.fields)}{'' if judged else '  (unjudged)'}"
+            f"{gates.first_m:8.0f} {gates.spacing_m:7.5g}  {' '.join(sweep.fields)}{remark}"
         )
 
 

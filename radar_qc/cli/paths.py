@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from radar_qc.cli.console import complain
 from radar_qc.errors import UsageError
+from radar_qc.settings import Config
 
 if TYPE_CHECKING:
     from radar_qc.state.site import SiteState
@@ -33,6 +34,14 @@ def check_output(flag: str, path: Path | None, suffixes: Collection[str], inputs
         raise UsageError(f"{flag} {path}: that is a folder; name a file")
     if path.exists() and any(other and other.exists() and path.samefile(other) for other in inputs):
         raise UsageError(f"{flag} {path}: that is an input, and would be overwritten")
+
+
+def check_terrain(config: Config) -> None:
+    """Refuse a wrong --dem before the work is done."""
+    for dem in {config.settings(radar).dem or "" for radar in (None, *config.radars)} - {""}:
+        from radar_qc.geography.dem import terrain_files
+
+        terrain_files(dem)
 
 
 def states(folder: Path | None) -> Callable[[str], "SiteState"]:

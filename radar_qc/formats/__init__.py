@@ -11,9 +11,10 @@ from pathlib import Path
 import numpy as np
 
 from radar_qc._util.files import Bytes
-from radar_qc.cleaned import NO_PROBABILITY, Cleaned, CleanedSweep
+from radar_qc.cleaned import Cleaned
 from radar_qc.errors import InputError
 from radar_qc.formats import limits, metadata
+from radar_qc.formats.added import stored_result
 from radar_qc.formats.compression import unpack
 from radar_qc.formats.screening import screened
 from radar_qc.settings import Config, Settings
@@ -41,7 +42,7 @@ _DEFAULTS = Settings()
 
 def read(data: Bytes, settings: Settings = _DEFAULTS) -> Volume:
     """The volume in `data`, which may be compressed. It refers to `data`, so leave that unchanged."""
-    return configure(_parse(data), settings)
+    return configure(parse(data), settings)
 
 
 def read_file(path: Path | str, settings: Settings = _DEFAULTS) -> Volume:
@@ -54,7 +55,7 @@ def load(source: Bytes | Path | str, config: Config) -> tuple[str, Volume, Setti
     if isinstance(source, Path | str):
         with naming(source):
             return load(_contents(Path(source)), config)
-    return identify(_parse(source), config)
+    return identify(parse(source), config)
 
 
 def identify(volume: Volume, config: Config) -> tuple[str, Volume, Settings]:
@@ -83,7 +84,7 @@ def configure(volume: Volume, settings: Settings) -> Volume:
 
 
 def write(cleaned: Cleaned, settings: Settings = _DEFAULTS) -> Bytes:
-    """The input with ZE, QP and QR added, as a file. The same arguments give the same bytes."""
+    """The input with the cleaned fields added, as a file. The same arguments give the same bytes."""
     return import_module(f"{__name__}.{output_format(cleaned.volume, settings)}").write(cleaned, settings)
 
 
@@ -117,7 +118,7 @@ def read_cleaned(data: Bytes) -> Cleaned:
 
 def stored_cleaning(volume: Volume) -> Cleaned | None:
     """The result that a volume carries in its fields, if it has been cleaned."""
-    sweeps = [_stored_sweep(sweep) for sweep in volume.sweeps]
+    sweeps = [stored_result(sweep) for sweep in volume.sweeps]
     return Cleaned(volume, sweeps) if any(sweeps) else None
 
 
@@ -127,7 +128,7 @@ def naming(path: Path | str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"{path}: {error}") from error
+        raise type(error)(f"{path}: {error}") from error
 
 
 def _contents(path: Path) -> Bytes:
@@ -138,7 +139,8 @@ def _contents(path: Path) -> Bytes:
         raise InputError(error.strerror or str(error)) from error
 
 
-def _parse(data: Bytes) -> Volume:
+def parse(data: Bytes) -> Volume:
+    """The volume as the file has it. `configure` makes it ready to clean."""
     limits.check(len(data), limits.MAX_BYTES, "bytes")
     data, whole = unpack(data, vet=_reader)
     if not len(data):
@@ -174,11 +176,3 @@ def _with_reflectivity(volume: Volume, wanted: str) -> Volume:
         return replace(sweep, moments=moments | ({Moment.REFLECTIVITY: name} if name in sweep.fields else {}))
 
     return replace(volume, sweeps=[choose(sweep) for sweep in volume.sweeps])
-
-
-def _stored_sweep(sweep: Sweep) -> CleanedSweep | None:
-    if not {"ZE", "QP", "QR"} <= sweep.fields.keys():
-        return None
-    reflectivity, probability, reason = (sweep.fields[name].decode() for name in ("ZE", "QP", "QR"))
-    percent = np.nan_to_num(np.rint(probability * 100), nan=NO_PROBABILITY).astype(np.uint8)
-    return CleanedSweep(sweep.fields["ZE"].gates, reflectivity, percent, np.nan_to_num(reason).astype(np.uint8))

@@ -1,4 +1,4 @@
-"""Putting a radar's volumes together from a file for each sweep or each moment. Pure: no I/O and no clock.
+"""Putting a radar's volumes together from a file for each sweep, moment or chunk. Pure: no I/O and no clock.
 
 A file cannot say whether others belong with it, so a radar's recent cycles say what to wait for.
 """
@@ -10,24 +10,29 @@ from datetime import UTC, datetime
 from typing import Generic, Literal, TypeVar
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, structs
 
+from radar_qc.formats.chunks import END, START, UNFINISHED, Chunk, Radial, joined_sweeps
 from radar_qc.formats.limits import check_volume
 from radar_qc.formats.odim.tree import OdimFile, OdimScan
-from radar_qc.formats.quantities import ADDED, find_moments
-from radar_qc.volume import Moment, Sweep, Volume
+from radar_qc.formats.quantities import added_names, find_moments
+from radar_qc.volume import Mode, Moment, Sweep, Volume
 
 Key = TypeVar("Key", bound=Hashable)
-Kind = Literal["whole", "sweeps", "moments"]
+# "sweeps" is an ODIM scan, which says that it is one part; a "ppi" may as well be all that its radar scans.
+Kind = Literal["whole", "sweeps", "ppi", "moments", "chunk"]
 
 CYCLE_SECONDS = 300  # sweeps that state no common time are grouped by these periods of the clock
 _SAME_SECONDS = 3  # the files of one sweep's moments agree on its time to within this
 _DRIFT_SECONDS = 30  # by how much a cycle's last sweep may end earlier than usual
+_CHUNK_GAP_SECONDS = 120  # chunks any further apart are of different volumes
+_BY_MOMENT = ("odim", "rainbow", "cfradial", "gamic")
+_BY_SWEEP = ("cfradial", "gamic", "furuno")
 _CYCLES_COMPARED = 3
 _CYCLES_KEPT = 8
 
 
-class Part(Struct, frozen=True):
+class Part(Struct, frozen=True, omit_defaults=True):
     """What a file adds to a volume. Times are seconds since 1970."""
 
     kind: Kind
@@ -36,6 +41,7 @@ class Part(Struct, frozen=True):
     sweeps: int
     pieces: tuple[str, ...]  # its fields; for a single sweep, each with the sweep's time and angle
     cleanable: bool  # it has a reflectivity
+    radials: tuple[Radial, Radial] | None = None  # of a chunk: its first, and the first of the next chunk
 
     @property
     def series(self) -> tuple[Kind, int]:
@@ -72,7 +78,7 @@ class Memory(Struct, frozen=True):
         return [cycle for cycle in self.cycles if cycle.part.series == part.series][-_CYCLES_COMPARED:]
 
     def plus(self, new: Cycle) -> "Memory":
-        if new.part.kind == "whole":
+        if new.part.kind in ("whole", "chunk"):
             return self
         cycles = [cycle.plus(new.part, new.files) if cycle.has(new.part) else cycle for cycle in self.cycles]
         is_known = any(cycle.has(new.part) for cycle in self.cycles)
@@ -96,14 +102,20 @@ class Batch(Generic[Key]):
 
 def describe(volume: Volume) -> Part:
     cleanable = any(Moment.REFLECTIVITY in sweep.moments for sweep in volume.sweeps)
-    fields = tuple(sorted({name for sweep in volume.sweeps for name in sweep.fields} - set(ADDED)))
+    names = {name for sweep in volume.sweeps for name in sweep.fields}
+    fields = tuple(sorted(names.difference(added_names(names))))
     start, end, count = volume.start.timestamp(), volume.end.timestamp(), len(volume.sweeps)
     if isinstance(volume.source, OdimFile) and volume.source.is_scan:
         stated, middle = volume.time.timestamp(), (start + end) / 2
         cycle = stated if stated % CYCLE_SECONDS == 0 and stated <= middle else middle - middle % CYCLE_SECONDS
         sweep = f"{start - cycle:.0f} {volume.sweeps[0].fixed_angle:.1f}"
         return Part("sweeps", cycle, end, count, tuple(f"{sweep} {name}" for name in fields), cleanable)
-    return Part("moments" if volume.format in ("odim", "rainbow") else "whole", start, end, count, fields, cleanable)
+    if isinstance(volume.source, Chunk):
+        return Part("chunk", start, end, 0, fields, cleanable, (volume.source.first, volume.source.following))
+    if volume.format in _BY_SWEEP and count == 1 and volume.sweeps[0].mode is Mode.PPI:
+        angle = f"{volume.sweeps[0].fixed_angle:.1f}"
+        return Part("ppi", start, end, count, tuple(f"{angle} {name}" for name in fields), cleanable)
+    return Part("moments" if volume.format in _BY_MOMENT else "whole", start, end, count, fields, cleanable)
 
 
 def plan(parts: Mapping[Key, Part], memory: Memory = _NOTHING_YET, overdue: Collection[Key] = ()) -> list[Batch[Key]]:
@@ -111,7 +123,58 @@ def plan(parts: Mapping[Key, Part], memory: Memory = _NOTHING_YET, overdue: Coll
 
     A cycle is released when it is whole, when one of its parts is `overdue`, or with a later one of its series.
     """
-    groups, expired = _groups(parts), set(overdue)
+    chunks = {key: part for key, part in parts.items() if part.kind == "chunk"}
+    batches = _plan_cycles({key: part for key, part in parts.items() if key not in chunks}, memory, set(overdue))
+    return batches + _plan_chunks(chunks, batches[-1].memory if batches else memory, set(overdue))
+
+
+def _plan_chunks(parts: Mapping[Key, Part], memory: Memory, expired: set[Key]) -> list[Batch[Key]]:
+    """Each chunk names the next, so a volume is whole when they lead from its start to its end.
+
+    One that is not waits until all its chunks are overdue, or a later volume is released.
+    """
+    volumes: list[list[Key]] = []
+    for key in sorted(parts, key=lambda key: (parts[key].cycle, _radials(parts[key]))):
+        if not (volumes and _continues(parts[volumes[-1][-1]], parts[key])):
+            volumes.append([])
+        volumes[-1].append(key)
+    batches, due = [], 0
+    for keys in volumes:
+        firsts, nexts = (set(column) for column in zip(*(_radials(parts[key]) for key in keys), strict=True))
+        is_whole, time = firsts ^ nexts == {START, END}, datetime.fromtimestamp(parts[keys[0]].cycle, UTC)
+        cleanable = any(parts[key].cleanable for key in keys)
+        batches.append(Batch(tuple(keys), time, not is_whole, START not in firsts, cleanable, memory))
+        if is_whole or expired.issuperset(keys):
+            due = len(batches)
+    return batches[:due]
+
+
+def _radials(part: Part) -> tuple[Radial, Radial]:
+    assert part.radials
+    return part.radials
+
+
+def _continues(earlier: Part, later: Part) -> bool:
+    is_repeat = (earlier.cycle, earlier.radials) == (later.cycle, later.radials)
+    return is_repeat or (_radials(later)[0] >= _radials(earlier)[1] and later.cycle - earlier.end < _CHUNK_GAP_SECONDS)
+
+
+def _in_cycles(parts: Mapping[Key, Part]) -> dict[Key, Part]:
+    """Give each PPI its cycle's start. A cycle ends with its period of the clock, or when an angle recurs."""
+    timed, cycle, scanned_at = dict(parts), -1.0, dict[str, float]()
+    for key, part in sorted(parts.items(), key=lambda item: item[1].cycle):
+        if part.kind == "ppi":
+            angle = part.pieces[0].split()[0] if part.pieces else ""
+            recurs = part.cycle - scanned_at.get(angle, part.cycle) > _SAME_SECONDS
+            if recurs or part.cycle // CYCLE_SECONDS != cycle // CYCLE_SECONDS:
+                cycle, scanned_at = part.cycle, {}
+            scanned_at.setdefault(angle, part.cycle)
+            timed[key] = structs.replace(part, cycle=cycle)
+    return timed
+
+
+def _plan_cycles(parts: Mapping[Key, Part], memory: Memory, expired: set[Key]) -> list[Batch[Key]]:
+    groups = _groups(_in_cycles(parts))
     newest = {cycle.part.series: cycle.part.cycle for cycle, _ in groups}
     released_until: dict[tuple[Kind, int], float] = {}
     foreseen = memory
@@ -163,7 +226,7 @@ def _is_ready(part: Part, memory: Memory, *, superseded: bool) -> bool:
 
 def _falls_short(part: Part, memory: Memory) -> bool:
     """Sweeps are counted, not matched, since their elevations may alternate between cycles."""
-    if part.kind == "sweeps":
+    if part.kind in ("sweeps", "ppi"):
         return any(len(part.pieces) < len(cycle.part.pieces) for cycle in memory.recent(part))
     return any(cycle.files > 1 and not set(cycle.part.pieces) <= set(part.pieces) for cycle in memory.recent(part))
 
@@ -171,9 +234,14 @@ def _falls_short(part: Part, memory: Memory) -> bool:
 def join(volumes: Sequence[Volume], batch: Batch[Key]) -> Volume:
     """The volume of a batch, from the volumes that its files hold, in the order of its keys."""
     first = volumes[0]
-    notes = [note for volume in volumes for note in volume.notes] + [
-        "some of its files did not come"
-    ] * batch.incomplete
+    notes = [note for volume in volumes for note in volume.notes]
+    if batch.incomplete:
+        notes.append("some of its files did not come")
+    if isinstance(first.source, Chunk):
+        own = tuple(dict.fromkeys(note for note in notes if note != UNFINISHED))
+        joined = replace(first, sweeps=joined_sweeps(volumes), source=None, partial=batch.incomplete, notes=own)
+        check_volume(joined)
+        return joined
     partial = batch.incomplete or any(volume.partial for volume in volumes)
     joined = replace(first, partial=partial, notes=tuple(dict.fromkeys(notes)))
     is_scan = isinstance(first.source, OdimFile) and first.source.is_scan
@@ -182,7 +250,7 @@ def join(volumes: Sequence[Volume], batch: Batch[Key]) -> Volume:
     if len(volumes) == 1:
         return joined
     pairs = _merged(volumes)
-    if is_scan:
+    if len(first.sweeps) == 1:
         pairs.sort(key=lambda pair: (pair[0].fixed_angle, pair[0].time.min()))
     scans = [scan for _, scan in pairs if scan]
     source = (

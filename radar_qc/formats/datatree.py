@@ -9,17 +9,23 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
-from radar_qc.cleaned import Cleaned
+from radar_qc.cleaned import Cleaned, CleanedSweep
 from radar_qc.formats.cfradial import build
 from radar_qc.formats.cfradial import reader as cfradial
-from radar_qc.formats.cfradial.added import ATTRIBUTES, added_values, by_table
+from radar_qc.formats.cfradial.added import added_values, by_table, table_masks
+from radar_qc.formats.cfradial.layout import SweepGroup
 from radar_qc.formats.cfradial.model import Group, Variable
 from radar_qc.formats.cfradial.tables import find_tables
 from radar_qc.formats.checks import refusing
-from radar_qc.formats.grids import common_gates
-from radar_qc.formats.quantities import odim_names
+from radar_qc.formats.grids import common_gates, native_attribute
+from radar_qc.formats.masking import find_masks
+from radar_qc.formats.output import input_names
+from radar_qc.formats.quantities import NOT_SCANNED, REFLECTIVITIES, odim_names, quantity_of
 from radar_qc.geometry import Gates
+from radar_qc.settings import Settings
 from radar_qc.volume import Mode, Sweep, Volume
+
+_DEFAULTS = Settings()
 
 
 def to_datatree(volume: Volume) -> xr.DataTree:
@@ -34,7 +40,8 @@ def to_datatree(volume: Volume) -> xr.DataTree:
         "sweep_group_name": ("sweep", list(sweeps)),
         "sweep_fixed_angle": ("sweep", [sweep.fixed_angle for sweep in volume.sweeps]),
     }
-    site = {name: _to_xarray(variable) for name, variable in build.site_variables(volume).items()}
+    variables |= _all_to_xarray(build.instrument_variables(volume))
+    site = _all_to_xarray(build.site_variables(volume))
     root = xr.Dataset(variables, site, {"Conventions": "Cf/Radial", "version": "2.0"} | build.global_attributes(volume))
     return xr.DataTree(root, {name: xr.DataTree(dataset) for name, dataset in sweeps.items()})
 
@@ -44,17 +51,48 @@ def from_datatree(tree: xr.DataTree) -> Volume:
     return replace(cfradial.read(_group(tree)), format="xradar", source=None)
 
 
-def with_cleaned(tree: xr.DataTree, cleaned: Cleaned) -> xr.DataTree:
-    """A copy of the tree from which the cleaned volume came, with ZE, QP and QR. It shares the other arrays."""
-    result = tree.copy()
-    for table, sweeps in by_table(find_tables(_group(tree)), cleaned):
-        if any(sweeps):
-            arrays = added_values(table, sweeps)
-            node = result.children[table.name] if table.name else result
-            node.update(
-                {name: xr.Variable(table.dimensions, array, ATTRIBUTES[name]) for name, array in arrays.items()}
-            )
+def with_cleaned(tree: xr.DataTree, cleaned: Cleaned, settings: Settings = _DEFAULTS) -> xr.DataTree:
+    """A copy of the tree from which the cleaned volume came, with the cleaned fields. It shares the other arrays."""
+    result, volume = tree.copy(), cleaned.volume
+    of_sweeps = list(zip(volume.sweeps, find_masks(cleaned, settings), cleaned.sweeps, strict=True))
+    for table, own in by_table(find_tables(_group(tree)), of_sweeps):
+        node = result.children[table.name] if table.name else result
+        for name, mask in table_masks(table, [(sweep, masks) for sweep, masks, _ in own]):
+            node[name] = _masked(node[name].variable, xr.Variable(table.dimensions, mask))
+        _add_results(node, table, [each for _, _, each in own], settings.replace)
+        node.update(_all_to_xarray(build.ray_parameters(table, [sweep for sweep, _, _ in own], volume.overridden)))
+    stated = build.site_variables(volume, volume.overridden) | build.instrument_variables(volume, volume.overridden)
+    for node in result.subtree if stated else ():
+        own_dataset = node.to_dataset(inherit=False)
+        wanted = {name: each for name, each in stated.items() if node.is_root or name in own_dataset.variables}
+        node.dataset = own_dataset.assign(_all_to_xarray(wanted))
+    result.attrs = result.attrs | build.identifier_attributes(volume, volume.overridden)
     return result
+
+
+def _add_results(
+    node: xr.DataTree, table: SweepGroup, results: list[CleanedSweep | None], replaced: str | None
+) -> None:
+    if not any(results):
+        return
+    names = [str(name) for name in node.data_vars]
+    kept = input_names(names)
+    dataset = node.to_dataset(inherit=False).drop_vars([name for name in names if name not in kept])
+    dataset = dataset.rename_vars({name: new for name, new in kept.items() if new != name})
+    added = {
+        name: xr.Variable(table.dimensions, array, build.field_attributes(name))
+        for name, array in added_values(table, results).items()
+    }
+    if replaced:
+        own = dataset[replaced].attrs if replaced in dataset else {}
+        added[replaced] = added["ZE"].copy()
+        added[replaced].attrs |= {key: own[key] for key in own.keys() & {"standard_name"}}
+    node.dataset = dataset.assign(added)
+
+
+def _masked(variable: xr.Variable, mask: xr.Variable) -> xr.Variable:
+    """A variable that xarray has not unpacked keeps its type, and takes its code for no value."""
+    return variable.copy(data=variable.where(~mask, variable.attrs.get("_FillValue", np.nan)).values)
 
 
 def _dataset(sweep: Sweep, number: int) -> xr.Dataset:
@@ -62,21 +100,23 @@ def _dataset(sweep: Sweep, number: int) -> xr.Dataset:
     order = np.argsort(getattr(sweep, along), kind="stable")
     gates = common_gates([field.gates for field in sweep.fields.values()] or [Gates(0, 1, 2)])
     variables: dict[str, Any] = {}
-    for name, new in odim_names(sweep).items():
-        field = sweep.fields[name]
-        values = field.gates.resample(field.decode()[order], gates, np.nan)
-        variables["DBTH" if new == "TH" else new] = (
-            (along, "range"),
-            values,
-            ATTRIBUTES.get(new) or build.field_attributes(new),
-        )
+    for name, odim_name in odim_names(sweep).items():
+        field, new = sweep.fields[name], "DBTH" if odim_name == "TH" else odim_name
+        attributes = build.field_attributes(new) | native_attribute([field.gates], gates)
+        variables[new] = (along, "range"), field.gates.resample(field.decode()[order], gates), attributes
+        if quantity_of(new) in REFLECTIVITIES and field.unscanned and (unscanned := field.unscanned()).any():
+            flags = field.gates.resample(unscanned[order], gates, False).view(np.int8)
+            variables[new + NOT_SCANNED] = (along, "range"), flags, build.FLAG_ATTRIBUTES
     variables |= {
         "sweep_mode": build.MODE_NAMES[sweep.mode],
         "sweep_number": number,
         "sweep_fixed_angle": sweep.fixed_angle,
+        "prt_mode": "not_set",
+        "follow_mode": "not_set",
     }
-    variables |= {"prt_mode": "not_set", "follow_mode": "not_set"}
-    variables |= {"nyquist_velocity": sweep.nyquist} if sweep.nyquist else {}
+    pulse_width_s = sweep.pulse_width_us and sweep.pulse_width_us / 1e6
+    parameters = {"nyquist_velocity": sweep.nyquist, "prt": sweep.prt_s, "pulse_width": pulse_width_s}
+    variables |= {name: value for name, value in parameters.items() if value}
     coordinates = {
         name: (along, getattr(sweep, name)[order], build.angle_attributes(name)) for name in ("azimuth", "elevation")
     }
@@ -84,6 +124,10 @@ def _dataset(sweep: Sweep, number: int) -> xr.Dataset:
     return xr.Dataset(
         variables, coordinates | {"time": (along, time), "range": _to_xarray(build.range_variable(gates))}
     )
+
+
+def _all_to_xarray(variables: dict[str, Variable]) -> dict[str, xr.Variable]:
+    return {name: _to_xarray(variable) for name, variable in variables.items()}
 
 
 def _to_xarray(variable: Variable) -> xr.Variable:

@@ -11,6 +11,7 @@ SPEED_OF_LIGHT = 299_792_458.0  # m/s
 _OF_SITE = ("latitude", "longitude", "altitude_m")
 _OF_INSTRUMENT = ("wavelength_cm", "beam_width")
 _OF_SWEEP = ("prt_s", "pulse_width_us")
+NAMES = frozenset({*_OF_SITE, *_OF_INSTRUMENT, *_OF_SWEEP, "identifiers"})
 
 
 def parse_source(text: str) -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""What the ODIM and CfRadial writers share: the added fields, and how values are stored."""
+"""What the ODIM and CfRadial writers share: the fields' names, and how values are stored."""
 
 from collections.abc import Collection
 
@@ -9,19 +9,20 @@ from radar_qc.cleaned import NO_PROBABILITY, CleanedSweep, Reason
 from radar_qc.formats import limits
 from radar_qc.formats.checks import require
 from radar_qc.formats.packing import Packing
-from radar_qc.formats.quantities import ADDED, odim_names
+from radar_qc.formats.quantities import INPUT, added_names, is_reserved, odim_names
 from radar_qc.volume import Field, Floats, Mask, Moment, Sweep, Volume
 from radar_qc_models.jit import kernel
 
-HUNDREDTHS = Packing(gain=0.01, no_echo=-32767, unscanned=-32768)  # in 16 bits
+_NO_ECHO, _UNSCANNED = -32767, -32768
+HUNDREDTHS = Packing(gain=0.01, no_echo=_NO_ECHO, unscanned=_UNSCANNED)  # in 16 bits
 PERCENT = Packing(gain=0.01, no_echo=NO_PROBABILITY - 1, unscanned=NO_PROBABILITY)  # in 8 bits
 UNPACKED = Packing(no_echo=-8888, unscanned=-9999)  # in 32-bit floats
 
 
 def input_names(names: Collection[str]) -> dict[str, str]:
     """The names that go on into an output. An earlier cleaning's are dropped, and a producer's like them changed."""
-    was_cleaned = all(name in names for name in ADDED)
-    return {name: name + "_INPUT" * (name in ADDED) for name in names if not (was_cleaned and name in ADDED)}
+    earlier = added_names(names)
+    return {name: name + INPUT if is_reserved(name) else name for name in names if name not in earlier}
 
 
 def converted_fields(sweep: Sweep) -> dict[str, Field]:
@@ -50,28 +51,39 @@ def replaced_names(wanted: str | None, volume: Volume, *, converted: bool) -> li
 
 def unknown_rain(sweep: Sweep, result: CleanedSweep) -> Mask:
     """The bins with no cleaned value that cannot be called dry."""
-    unknown = result.reason == Reason.OBSCURED
+    unknown = result.reason == Reason.OBSCURED.value
     for field in (sweep.field(Moment.REFLECTIVITY), sweep.field(Moment.FILTERED)):
         if field and field.unscanned and field.gates == result.gates:
-            unknown |= field.unscanned() & (result.reason == Reason.NO_ECHO)
+            unknown |= field.unscanned() & (result.reason == Reason.NO_ECHO.value)
     return unknown & np.isnan(result.reflectivity)
+
+
+def hundredths(dbz: Floats, unknown: Mask | None = None) -> NDArray[np.int16]:
+    """Cleaned reflectivity as the nearest codes of HUNDREDTHS."""
+    codes = np.empty(dbz.shape, np.int16)
+    _to_hundredths(np.ascontiguousarray(dbz).reshape(-1), codes.reshape(-1), np.int16(_NO_ECHO))
+    if unknown is not None:
+        codes[unknown] = _UNSCANNED
+    return codes
 
 
 def compact(values: Floats) -> tuple[NDArray, Packing]:
     """Codes that lose nothing: hundredths where the values are whole hundredths, and floats otherwise."""
     codes = np.empty(values.shape, np.int16)
-    if _to_hundredths(values.reshape(-1), codes.reshape(-1), np.int16(-32767)):
+    if _to_hundredths(values.reshape(-1), codes.reshape(-1), np.int16(_NO_ECHO)):
         return codes, HUNDREDTHS
     return UNPACKED.pack(values, np.float32), UNPACKED
 
 
 @kernel
 def _to_hundredths(values: Floats, codes: NDArray[np.int16], no_echo: np.int16) -> bool:
+    """Round each value to a code, and tell whether none lost anything."""
     misfits = 0
     for index in range(len(values)):
         scaled = values[index] * np.float32(100)
         nearest = np.rint(scaled)
-        fits = (abs(scaled - nearest) <= np.float32(3e-7) * abs(scaled)) & (abs(nearest) < 32767)
-        codes[index] = np.int16(nearest) if fits else no_echo
+        in_range = abs(nearest) < 32767
+        fits = in_range & (abs(scaled - nearest) <= np.float32(3e-7) * abs(scaled))
+        codes[index] = np.int16(nearest) if in_range else no_echo
         misfits += (scaled == scaled) & (not fits)
     return misfits == 0

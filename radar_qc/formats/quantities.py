@@ -1,11 +1,16 @@
 """What each producer and library calls a quantity, and so which field holds which moment."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 
 from radar_qc.volume import Moment, Sweep
 
-ADDED = ("ZE", "QP", "QR")
+RESULTS = ("ZE", "QP", "QR")  # the fields that every cleaned sweep has
+QUALITY = ("QIND", "ZC")  # the quality index and the corrected reflectivity, which the first release did not write
+PART = "QIND_"  # begins the name of a factor of the index
+BLOCKAGE = PART + "BLOCKAGE"
+NOT_SCANNED = "_NOT_SCANNED"  # ends the name of a variable that flags a field's unscanned bins
+INPUT = "_INPUT"  # ends the name of a producer's field that was named like one of ours
 ORIGINAL = "_ORIGINAL"  # ends the name under which an output keeps a field that the cleaned values replaced
 
 
@@ -112,6 +117,23 @@ def find_moments(names: Iterable[str], standard_names: Mapping[str, str] = {}) -
     return moments | {
         moment: name for moment, quantity in OF_MOMENT.items() for name in present(quantity) or described(quantity)
     }
+
+
+def added_names(names: Collection[str]) -> list[str]:
+    """Which of these fields an earlier cleaning added. A producer may have a QIND of its own.
+
+    >>> added_names(["DBZH", "QIND", "ZE", "QP", "QR"])
+    ['ZE', 'QP', 'QR']
+    """
+    if not all(name in names for name in RESULTS):
+        return []
+    if not all(name in names for name in QUALITY):
+        return list(RESULTS)
+    return [name for name in names if is_reserved(name)]
+
+
+def is_reserved(name: str) -> bool:
+    return name in (*RESULTS, *QUALITY) or (name.startswith(PART) and not name.endswith(INPUT))
 
 
 def quantity_of(name: str) -> Quantity | None:

@@ -15,7 +15,7 @@ from radar_qc.cleaned import Reason
 from radar_qc.settings import Config
 from radar_qc.simulate import START
 from radar_qc.state.site import SiteState
-from support.uf_builder import build, rays
+from support.uf_builder import blocks_of, build, rays, records
 
 LATER = START + timedelta(minutes=5)
 
@@ -79,12 +79,13 @@ def test_an_output_never_overwrites_an_input_or_a_stranger(run, scan, tmp_path):
 
 
 def test_settings_come_from_flags_and_the_radars_section(run, scan, tmp_path):
-    (tmp_path / "qc.toml").write_text('[radar."simradar_47.00N_8.00E"]\nreplace = "CZ"\nutc_offset = 2\n')
+    (tmp_path / "qc.toml").write_text('[radar."simradar_47.00N_8.00E"]\nreplace = "DZ"\nutc_offset = 2\n')
     removed = []
     for threshold in (0.1, 0.9):
         run("clean", scan, "--out", tmp_path / "out", "--config", tmp_path / "qc.toml", "--threshold", threshold)
         fields = formats.read_file(tmp_path / "out/scan.uf").sweeps[0].fields
-        assert_array_equal(fields["CZ"].decode(), fields["ZE"].decode())
+        for blocks in map(blocks_of, records((tmp_path / "out/scan.uf").read_bytes())):
+            assert_array_equal(blocks["DZ"][1], blocks["ZE"][1])
         removed.append(np.isnan(fields["ZE"].decode()).sum())
     assert removed[0] < removed[1]
 

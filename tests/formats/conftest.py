@@ -13,6 +13,12 @@ def originals(data):
 
 
 @pytest.fixture(scope="session")
+def faults(data):
+    """Files that the first release refused or misread."""
+    return data / "faults" / "radar"
+
+
+@pytest.fixture(scope="session")
 def small():
     return SMALL_RADAR.volume()
 

@@ -6,6 +6,7 @@ import pytest
 from radar_qc import formats
 from radar_qc.cleaned import FIRST_REMOVED, Reason
 from radar_qc.formats import datatree, radar
+from radar_qc.formats.odim.circle import find_rows
 from radar_qc.pipeline import step
 from radar_qc.settings import Settings
 from radar_qc.state.site import SiteState
@@ -32,7 +33,8 @@ def test_a_scan_is_cleaned_and_gives_the_same_mask_in_any_format(originals, name
     cleaned = clean(formats.read_file(originals / name))
     expected = reasons(cleaned)
     assert (expected >= FIRST_REMOVED).any() and not (expected == Reason.UNJUDGED).any()
-    for format in ("odim", "cfradial"):
+    overlaps = any(len(find_rows(sweep).rays) != len(sweep.azimuth) for sweep in cleaned.volume.sweeps)
+    for format in ["cfradial"] if overlaps else ["odim", "cfradial"]:  # ODIM holds exactly one turn
         again = clean(formats.read(formats.write(cleaned, Settings(format=format))))
         assert (format, np.count_nonzero(reasons(again) != expected)) == (format, 0)
 
@@ -42,4 +44,7 @@ def test_a_radar_and_a_tree_give_the_same_mask_as_the_file(originals, name):
     volume = formats.read_file(originals / name)
     expected = reasons(clean(volume))
     for again in (radar.from_radar(radar.to_radar(volume)), datatree.from_datatree(datatree.to_datatree(volume))):
-        assert (again.format, np.count_nonzero(reasons(clean(again)) != expected)) == (again.format, 0)
+        assert (again.format, np.count_nonzero(reasons(clean(formats.configure(again, Settings()))) != expected)) == (
+            again.format,
+            0,
+        )

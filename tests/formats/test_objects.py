@@ -55,7 +55,7 @@ def test_cleaned_fields_go_on_a_copy_of_a_radar(small):
     given = radar.to_radar(small)
     names, cleaned = set(given.fields), striped(radar.from_radar(given))
     result = radar.with_cleaned(given, cleaned)
-    assert (set(given.fields), set(result.fields)) == (names, names | {"ZE", "QP", "QR"})
+    assert (set(given.fields), set(result.fields)) == (names, names | {"ZE", "QP", "QR", "QIND", "ZC", "QIND_BLOCKAGE"})
     assert not np.shares_memory(result.fields["reflectivity"]["data"], given.fields["reflectivity"]["data"])
     np.testing.assert_array_equal(result.get_field(1, "ZE").filled(np.nan), cleaned.sweeps[1].reflectivity)
     np.testing.assert_array_equal(result.get_field(1, "QR"), cleaned.sweeps[1].reason)

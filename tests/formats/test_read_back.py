@@ -1,12 +1,15 @@
 """What we write, as we, Py-ART and xradar read it."""
 
+from dataclasses import replace
+
 import numpy as np
 import pyart
 import pytest
 import xradar
 
 from radar_qc import formats
-from radar_qc.volume import Moment
+from radar_qc.formats.odim.circle import find_rows
+from radar_qc.volume import Field, Moment
 from support.interchange import (
     CFRADIAL,
     NEXRAD,
@@ -28,6 +31,20 @@ FOREIGN = [SIGMET, RAINBOW, NEXRAD[0], NEXRAD[2], "uf/MC3E_NPOL_2011_0524_2356_h
 CASES = [(name, format) for name in ODIM + CFRADIAL + FOREIGN for format in ("odim", "cfradial")]
 
 
+def on_circle(sweep):
+    """The rays that ODIM stores."""
+    rows = find_rows(sweep)
+
+    def stored(field):
+        unscanned = (lambda: rows.take(field.unscanned(), True)) if field.unscanned else None
+        return Field(field.gates, lambda: rows.take(field.decode(), np.nan), unscanned)
+
+    fields = {name: stored(field) for name, field in sweep.fields.items()}
+    return replace(
+        sweep, azimuth=rows.azimuth, elevation=sweep.elevation[rows.rays], time=sweep.time[rows.rays], fields=fields
+    )
+
+
 @pytest.fixture(scope="module", params=CASES, ids=" as ".join)
 def case(request, originals, tmp_path_factory):
     name, format = request.param
@@ -36,6 +53,8 @@ def case(request, originals, tmp_path_factory):
     path.write_bytes(written(volume, format))
     if format == "cfradial":
         volume = in_time_order(volume)
+    elif volume.format != "odim":
+        volume = replace(volume, sweeps=[on_circle(sweep) for sweep in volume.sweeps])
     return striped(volume), format, str(path)
 
 

@@ -7,7 +7,7 @@ import h5py
 import numpy as np
 
 from radar_qc import formats
-from radar_qc.cleaned import NO_PROBABILITY, Cleaned, CleanedSweep, Reason
+from radar_qc.cleaned import NO_PROBABILITY, Cleaned, CleanedSweep, Quality, Reason
 from radar_qc.settings import Settings
 from radar_qc.simulate import SimulatedRadar
 from radar_qc.volume import Moment
@@ -47,7 +47,15 @@ def _striped(field):
     reasons = [Reason.PRECIPITATION, Reason.GROUND, Reason.OBSCURED]
     reason = np.select([band < 6, band < 8, band <= 10], reasons, Reason.NO_ECHO).astype(np.uint8)
     percent = np.where(np.isnan(values), NO_PROBABILITY, 100 - np.floor(band) * 10).astype(np.uint8)
-    return CleanedSweep(field.gates, np.where(band < 6, values, np.float32(np.nan)), percent, reason)
+    kept = np.where(band < 6, values, np.float32(np.nan))
+    return CleanedSweep(field.gates, kept, percent, reason, fading(kept))
+
+
+def fading(kept):
+    """A quality that falls with range, with 1.25 dB of correction."""
+    index = np.broadcast_to((100 - np.arange(kept.shape[1]) % 90).astype(np.uint8), kept.shape)
+    parts = {"beam": np.broadcast_to(np.uint8(100), kept.shape), "blockage": index}
+    return Quality(index, parts, kept + np.float32(1.25))
 
 
 def written(volume, format, **settings):

@@ -1,68 +1,91 @@
 """The cleaned fields as variables of a table."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from radar_qc.cleaned import NO_PROBABILITY, Cleaned, CleanedSweep, Reason
+from radar_qc.cleaned import CleanedSweep, Reason
+from radar_qc.formats import added
+from radar_qc.formats.added import Unit
 from radar_qc.formats.cfradial.layout import SweepGroup
 from radar_qc.formats.cfradial.model import text
-from radar_qc.formats.output import PERCENT
+from radar_qc.formats.output import HUNDREDTHS, PERCENT, hundredths
 from radar_qc.formats.quantities import ORIGINAL
+from radar_qc.volume import Mask, Sweep
 
-ATTRIBUTES: dict[str, dict[str, Any]] = {
-    "ZE": {
-        "long_name": "reflectivity of precipitation alone",
-        "standard_name": "corrected_equivalent_reflectivity_factor",
-        "units": "dBZ",
-        "ancillary_variables": "QP QR",
-    },
-    "QP": {
-        "long_name": "probability of precipitation",
-        "units": "1",
-        "is_quality_field": "true",
-        "qualified_variables": "ZE",
-    },
+Item = TypeVar("Item")
+_QUALITY_FIELD = {"is_quality_field": "true", "qualified_variables": "ZE"}
+_OWN_ATTRIBUTES: dict[str, dict[str, Any]] = {
+    "ZE": {"standard_name": "corrected_equivalent_reflectivity_factor", "ancillary_variables": "QP QR"},
     "QR": {
-        "long_name": "why the bin was kept (1 to 9) or removed (10 and up)",
-        "flag_values": np.array(list(Reason), np.uint8),
+        "flag_values": np.array(list(Reason), np.int8),
         "flag_meanings": " ".join(reason.name.lower() for reason in Reason),
-        "is_quality_field": "true",
-        "qualified_variables": "ZE",
     },
 }
+_OF_UNIT = {Unit.DBZ: {"units": "dBZ"}, Unit.PERCENT: {"units": "1"} | _QUALITY_FIELD, Unit.CODE: _QUALITY_FIELD}
+
+
+def added_attributes(name: str) -> dict[str, Any]:
+    about = added.about(name)
+    return {"long_name": about.meaning} | _OWN_ATTRIBUTES.get(name, {}) | _OF_UNIT[about.unit]
 
 
 def kept_originals(table: SweepGroup) -> dict[str, str]:
     """For each field that holds cleaned values in place of its own, the variable that has those."""
     variables = table.group.variables
     pairs = {name: name + ORIGINAL for name in table.fields if name + ORIGINAL in variables}
-    ours = ATTRIBUTES["ZE"]["long_name"]
+    ours = added.about("ZE").meaning
     return {name: kept for name, kept in pairs.items() if text(variables[name].attributes().get("long_name")) == ours}
 
 
-def by_table(tables: list[SweepGroup], cleaned: Cleaned) -> Iterator[tuple[SweepGroup, list[CleanedSweep | None]]]:
-    results = iter(cleaned.sweeps)
+def by_table(tables: list[SweepGroup], of_sweeps: list[Item]) -> Iterator[tuple[SweepGroup, list[Item]]]:
+    """Each table, with the items of its own sweeps."""
+    items = iter(of_sweeps)
     for table in tables:
-        yield table, [next(results) for _ in table.places]
+        yield table, [next(items) for _ in table.places]
 
 
 def added_values(table: SweepGroup, results: list[CleanedSweep | None]) -> dict[str, NDArray]:
-    """As `added_arrays`, but with QP from 0 to 1, or NaN."""
-    arrays = added_arrays(table, results)
-    return arrays | {"QP": PERCENT.unpack(arrays["QP"])}
+    """Each field in its own unit, with NaN where it has no value."""
+    values = {}
+    for name, sweeps in _by_field(results).items():
+        about = added.about(name)
+        array = table.gather(sweeps, about.blank, np.float32 if about.unit is Unit.DBZ else np.uint8)
+        if about.unit is Unit.PERCENT:
+            array = PERCENT.unpack(array)
+        values[name] = array.view(np.int8) if about.unit is Unit.CODE else array
+    return values
 
 
-def added_arrays(table: SweepGroup, results: list[CleanedSweep | None]) -> dict[str, NDArray]:
-    """ZE with NaN, and QP (in percent) with NO_PROBABILITY, where there is no value; QR has one everywhere."""
+def added_codes(table: SweepGroup, results: list[CleanedSweep | None]) -> dict[str, tuple[NDArray, dict[str, Any]]]:
+    """Each field as it is stored, and the attributes that say how. The types are signed, as LROSE skips others."""
+    stored: dict[str, tuple[NDArray, dict[str, Any]]] = {}
+    scale = {"scale_factor": 0.01, "add_offset": 0.0, "coordinates": "elevation azimuth range"}
+    for name, sweeps in _by_field(results).items():
+        about = added.about(name)
+        if about.unit is Unit.DBZ:
+            fill = np.int16(HUNDREDTHS.no_echo or 0)
+            codes = table.gather((each and (hundredths(each[0]), each[1]) for each in sweeps), int(fill), np.int16)
+            stored[name] = codes, {"_FillValue": fill} | scale
+        else:
+            coding = {"_FillValue": np.int8(-1)} | scale if about.unit is Unit.PERCENT else {}
+            stored[name] = table.gather(sweeps, about.blank, np.uint8).view(np.int8), coding
+    return stored
 
-    def gather(array: str, fill: float, dtype: type) -> NDArray:
-        return table.gather([(getattr(each, array), each.gates) if each else None for each in results], fill, dtype)
 
+def table_masks(table: SweepGroup, sweeps: list[tuple[Sweep, dict[str, Mask]]]) -> Iterator[tuple[str, Mask]]:
+    """The bins to blank in each of a table's fields, from each of its sweeps and that sweep's masks."""
+    for name in dict.fromkeys(name for _, masks in sweeps for name in masks):
+        own = ((masks[name], sweep.fields[name].gates) if name in masks else None for sweep, masks in sweeps)
+        yield name, table.gather(own, False, np.bool_)
+
+
+def _by_field(results: list[CleanedSweep | None]) -> dict[str, list[Any]]:
+    """For each field, its array and gates on each sweep, or None."""
+    pairs = list(zip(added.main_arrays(results), results, strict=True))
     return {
-        "ZE": gather("reflectivity", np.nan, np.float32),
-        "QP": gather("probability", NO_PROBABILITY, np.uint8),
-        "QR": gather("reason", Reason.NO_ECHO, np.uint8),
+        name: [(own[name], result.gates) if result and name in own else None for own, result in pairs]
+        for name in dict.fromkeys(name for own, _ in pairs for name in own)
     }

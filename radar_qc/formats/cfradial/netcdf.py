@@ -104,7 +104,7 @@ def _write_group(draft: NodeDraft, group: Group, inherited: dict[str, NodeDraft]
     for name, variable in group.variables.items():
         if name not in coordinates:
             axes = [scales[dimension].id for dimension in variable.dimensions()]
-            stored_name = _NOT_COORDINATE * (name in lengths) + name
+            stored_name = _NOT_COORDINATE + name if name in lengths else name
             array = _write_variable(draft, stored_name, variable, tuple(axis.shape[0] for axis in axes))
             for index, axis in enumerate(axes):
                 h5ds.attach_scale(array.id, axis, index)

@@ -14,15 +14,15 @@ from radar_qc.formats.cfradial.model import Group, Variable, text
 from radar_qc.formats.cfradial.tables import find_tables
 from radar_qc.formats.cfradial.values import typical
 from radar_qc.formats.grids import NATIVE_GATES, narrowed
-from radar_qc.formats.quantities import find_moments
+from radar_qc.formats.quantities import NOT_SCANNED, find_moments
 from radar_qc.formats.rays import mode_at
 from radar_qc.volume import Field, Instrument, Mask, Mode, Site, Sweep, Volume
 
-NOT_SCANNED = "_NOT_SCANNED"  # ends the name of a variable that flags a field's unscanned bins
 # Global attributes of our own.
 NOMINAL_TIME = "nominal_time"
 ODIM_SOURCE = "odim_source"  # the radar's identifiers
 MALFUNCTIONS = "malfunction_angles"  # the fixed angles of the sweeps in which the radar reported a fault
+FORMER_NAME = "original_standard_name"  # of a variable whose standard name has gone to a cleaned one
 RAY_PARAMETERS = ("nyquist_velocity", "prt", "pulse_width")
 MODES = {"azimuth_surveillance": Mode.PPI, "rhi": Mode.RHI, "vertical_pointing": Mode.VERTICAL, "pointing": Mode.OTHER}
 _OTHER_SPELLINGS = {"ppi": Mode.PPI, "sec": Mode.PPI, "azimuth_sur": Mode.PPI, "elevation_sur": Mode.RHI}
@@ -63,7 +63,7 @@ def _sweeps(table: SweepGroup, malfunctions: NDArray) -> Iterator[Sweep]:
     nyquist, prt, pulse = (_optional(variables.get(key), len(azimuth)) for key in RAY_PARAMETERS)
     angles = _optional(variables.get("fixed_angle") or variables.get("sweep_fixed_angle"), count)
     modes = variables["sweep_mode"].load().reshape(count, -1) if "sweep_mode" in variables else [""] * count
-    standard_names = {name: text(variables[name].attributes().get("standard_name")) for name in table.fields}
+    standard_names = {name: _standard_name(variables[name]) for name in table.fields}
     for index, place in enumerate(table.places):
         rays, mode, angle = place.rays, _mode(text(modes[index])), float(angles[index])
         if np.isnan(angle):
@@ -82,6 +82,10 @@ def _sweeps(table: SweepGroup, malfunctions: NDArray) -> Iterator[Sweep]:
             pulse_width_us=1e6 * typical(pulse[rays]),
             malfunction=bool(np.isclose(malfunctions, angle, atol=0.01).any()),
         )
+
+
+def _standard_name(variable: Variable) -> str:
+    return text(variable.attributes().get("standard_name", variable.attributes().get(FORMER_NAME)))
 
 
 def _optional(variable: Variable | None, count: int) -> NDArray[np.float64]:

@@ -6,32 +6,33 @@ from typing import Any
 
 import numpy as np
 
-from radar_qc.cleaned import NO_PROBABILITY, Cleaned, CleanedSweep
-from radar_qc.formats.cfradial import netcdf
-from radar_qc.formats.cfradial.added import ATTRIBUTES, added_arrays, by_table, kept_originals
-from radar_qc.formats.cfradial.build import field_attributes, single_table
+from radar_qc.cleaned import Cleaned, CleanedSweep
+from radar_qc.formats.cfradial import build, netcdf, values
+from radar_qc.formats.cfradial.added import added_attributes, added_codes, by_table, kept_originals, table_masks
 from radar_qc.formats.cfradial.layout import CfRadialFile, SweepGroup
-from radar_qc.formats.cfradial.model import Group, Variable
-from radar_qc.formats.cfradial.reader import NOT_SCANNED
+from radar_qc.formats.cfradial.model import Group, Variable, text
+from radar_qc.formats.cfradial.reader import FORMER_NAME
 from radar_qc.formats.checks import refusing
-from radar_qc.formats.grids import ABSENT, native_attribute
+from radar_qc.formats.grids import ABSENT
+from radar_qc.formats.masking import Masks, find_masks, with_masks
 from radar_qc.formats.output import all_names, compact, converted_fields, input_names, replaced_names
-from radar_qc.formats.quantities import ORIGINAL
-from radar_qc.geometry import Gates
+from radar_qc.formats.quantities import NOT_SCANNED, ORIGINAL
 from radar_qc.settings import Settings
-from radar_qc.volume import Field, Floats, Volume
+from radar_qc.volume import Field, Mask, Volume
 
 _RAYS_BY_GATES = ("time", "range")
 
 
 def write(cleaned: Cleaned, settings: Settings) -> bytes:
-    volume = cleaned.volume
+    volume, masks = cleaned.volume, find_masks(cleaned, settings)
     if isinstance(volume.source, CfRadialFile):
         with refusing("the CfRadial file cannot be copied"):
-            return _amend(volume.source, cleaned, replaced_names(settings.replace, volume, converted=False))
-    cleaned = _in_time_order(cleaned)
+            replaced = replaced_names(settings.replace, volume, converted=False)
+            return netcdf.to_bytes(_amended(volume.source, cleaned, replaced, masks))
+    cleaned = _in_time_order(with_masks(cleaned, masks))
+    replaced = replaced_names(settings.replace, volume, converted=True)
     table = _converted(cleaned.volume)
-    return _amend(CfRadialFile(table.group, [table]), cleaned, replaced_names(settings.replace, volume, converted=True))
+    return netcdf.to_bytes(replace(table.group, variables=_with_results(table, cleaned.sweeps, replaced)))
 
 
 def _in_time_order(cleaned: Cleaned) -> Cleaned:
@@ -43,32 +44,80 @@ def _in_time_order(cleaned: Cleaned) -> Cleaned:
     return Cleaned(replace(cleaned.volume, sweeps=sweeps), [result for _, result in ordered])
 
 
-def _amend(source: CfRadialFile, cleaned: Cleaned, replaced: list[str]) -> bytes:
-    groups = {table.name: _amended(table, results, replaced) for table, results in by_table(source.tables, cleaned)}
-    root = groups.pop("", source.root)
-    return netcdf.to_bytes(replace(root, groups=root.groups | groups))
+def _amended(source: CfRadialFile, cleaned: Cleaned, replaced: list[str], masks: Masks) -> Group:
+    volume, groups = cleaned.volume, {"": source.root} | source.root.groups
+    for table, own in by_table(source.tables, list(zip(volume.sweeps, masks, cleaned.sweeps, strict=True))):
+        variables = _with_results(table, [result for _, _, result in own], replaced)
+        for name, mask in table_masks(table, [(sweep, blanked) for sweep, blanked, _ in own]):
+            if name not in replaced:
+                variables[name] = _masked(variables[name], mask)
+        variables |= build.ray_parameters(table, [sweep for sweep, _, _ in own], volume.overridden)
+        groups[table.name] = replace(table.group, variables=variables | _ray_ends(table))
+    stated = build.site_variables(volume, volume.overridden) | build.instrument_variables(volume, volume.overridden)
+    root = groups.pop("")
+    for name, group in groups.items():
+        groups[name] = replace(group, variables={key: stated.get(key, each) for key, each in group.variables.items()})
+    attributes = dict(root.attributes) | build.identifier_attributes(volume, volume.overridden)
+    return replace(root, attributes=attributes, variables=root.variables | stated, groups=groups)
 
 
-def _amended(table: SweepGroup, results: list[CleanedSweep | None], replaced: list[str]) -> Group:
+def _ray_ends(table: SweepGroup) -> dict[str, Variable]:
+    """The index of each sweep's last ray, if the input's points past the end."""
+    stated, ends = table.group.variables.get("sweep_end_ray_index"), [place.rays.stop - 1 for place in table.places]
+    if stated is None or np.array_equal(np.ravel(stated.load()), ends):
+        return {}
+    return {"sweep_end_ray_index": Variable.of(stated.dimensions(), np.array(ends, stated.dtype), stated.attributes())}
+
+
+def _with_results(table: SweepGroup, results: list[CleanedSweep | None], replaced: list[str]) -> dict[str, Variable]:
+    """The table's variables as they were before any earlier cleaning, and this one's."""
     variables = {new: table.group.variables[name] for name, new in input_names(table.group.variables).items()}
     for name, kept in kept_originals(table).items():
         variables[name] = variables.pop(kept)
-    if any(results):
-        arrays, dimensions = added_arrays(table, results), table.dimensions
-        native = _native([each.gates if each else ABSENT for each in results], table)
-        cleaned = _packed(dimensions, np.round(arrays["ZE"], 2), ATTRIBUTES["ZE"] | native)
-        for name in replaced:
-            if name in variables:
-                variables[name + ORIGINAL], variables[name] = variables[name], cleaned
-        unjudged = {"_FillValue": np.uint8(NO_PROBABILITY), "scale_factor": 0.01, "add_offset": 0.0}
-        variables["ZE"] = cleaned
-        variables["QP"] = Variable.of(dimensions, arrays["QP"], ATTRIBUTES["QP"] | native | unjudged)
-        variables["QR"] = Variable.of(dimensions, arrays["QR"], ATTRIBUTES["QR"] | native)
-    return replace(table.group, variables=variables)
+    variables = {name: _renamed_attribute(each, FORMER_NAME, "standard_name") for name, each in variables.items()}
+    if not any(results):
+        return variables
+    native = build.native_gates(table, [each.gates if each else ABSENT for each in results])
+    added = {
+        name: Variable.of(table.dimensions, codes, added_attributes(name) | native | coding)
+        for name, (codes, coding) in added_codes(table, results).items()
+    }
+    return _replacing(variables, [name for name in replaced if name in variables], added["ZE"]) | added
+
+
+def _replacing(variables: dict[str, Variable], names: list[str], cleaned: Variable) -> dict[str, Variable]:
+    """The cleaned values under these names. They take over each one's standard name, which no raw field keeps."""
+    standard = {name: text(each.attributes().get("standard_name")) for name, each in variables.items()}
+    taken = {standard[name] for name in names} - {""}
+    result = {
+        name: _renamed_attribute(each, "standard_name", FORMER_NAME) if standard[name] in taken else each
+        for name, each in variables.items()
+    }
+    for name in names:
+        attributes = dict(cleaned.attributes()) | ({"standard_name": standard[name]} if standard[name] else {})
+        result[name + ORIGINAL] = result[name]
+        result[name] = Variable.of(cleaned.dimensions(), cleaned.load(), attributes)
+    return result
+
+
+def _renamed_attribute(variable: Variable, old: str, new: str) -> Variable:
+    if old not in variable.attributes():
+        return variable
+    attributes = {new if name == old else name: value for name, value in variable.attributes().items()}
+    return replace(variable, attributes=lambda: attributes)
+
+
+def _masked(variable: Variable, mask: Mask) -> Variable:
+    attributes, codes = dict(variable.attributes()), variable.load().copy()
+    if "_FillValue" not in attributes:
+        default = values.DEFAULT_FILL.get(codes.dtype.str[1:]) or np.iinfo(codes.dtype).max
+        attributes["_FillValue"] = np.ravel(attributes.get("missing_value", default)).astype(codes.dtype)[0]
+    codes[mask] = attributes["_FillValue"]
+    return Variable.of(variable.dimensions(), codes, attributes)
 
 
 def _converted(volume: Volume) -> SweepGroup:
-    table = single_table(volume)
+    table = build.single_table(volume)
     named = [converted_fields(sweep) for sweep in volume.sweeps]
     for name in all_names(named, math.prod(table.shape)):
         table.group.variables.update(_field_variables(table, name, [fields.get(name) for fields in named]))
@@ -77,24 +126,21 @@ def _converted(volume: Volume) -> SweepGroup:
 
 def _field_variables(table: SweepGroup, name: str, fields: list[Field | None]) -> dict[str, Variable]:
     """A field and, for a reflectivity with unscanned bins, their flags: CfRadial 1 has one kind of missing value."""
-    values = table.gather([(each.decode(), each.gates) if each else None for each in fields], np.nan, np.float32)
-    attributes = field_attributes(name) | _native([each.gates if each else ABSENT for each in fields], table)
-    if name in ("TH", "DBZH"):
-        masks = [(each.unscanned(), each.gates) if each and each.unscanned else None for each in fields]
-        if any(mask and mask[0].any() for mask in masks):
-            meaning = {"flag_values": np.array([0, 1], np.uint8), "flag_meanings": "scanned not_scanned"}
-            flags = Variable.of(_RAYS_BY_GATES, table.gather(masks, 0, np.uint8), meaning)
-            attributes["ancillary_variables"] = name + NOT_SCANNED
-            return {name: _packed(_RAYS_BY_GATES, values, attributes), name + NOT_SCANNED: flags}
-    return {name: _packed(_RAYS_BY_GATES, values, attributes)}
+    codes, coding = _packed(table, fields)
+    attributes = build.field_attributes(name) | coding | {"coordinates": "elevation azimuth range"}
+    attributes |= build.native_gates(table, [each.gates if each else ABSENT for each in fields])
+    flags = build.unscanned_flags(table, fields) if name in ("TH", "DBZH") else None
+    if flags is None:
+        return {name: Variable.of(_RAYS_BY_GATES, codes, attributes)}
+    return {
+        name: Variable.of(_RAYS_BY_GATES, codes, attributes | {"ancillary_variables": name + NOT_SCANNED}),
+        name + NOT_SCANNED: Variable.of(_RAYS_BY_GATES, flags, build.FLAG_ATTRIBUTES),
+    }
 
 
-def _packed(dimensions: tuple[str, ...], values: Floats, attributes: dict[str, Any]) -> Variable:
-    codes, packing = compact(values)
+def _packed(table: SweepGroup, fields: list[Field | None]) -> tuple[np.ndarray, dict[str, Any]]:
+    codes, packing = compact(
+        table.gather(((each.decode(), each.gates) if each else None for each in fields), np.nan, np.float32)
+    )
     scale = {"scale_factor": packing.gain, "add_offset": packing.offset} if packing.gain != 1 else {}
-    coding = {"_FillValue": codes.dtype.type(packing.no_echo), "coordinates": "elevation azimuth range"} | scale
-    return Variable.of(dimensions, codes, attributes | coding)
-
-
-def _native(own: list[Gates], table: SweepGroup) -> dict[str, Any]:
-    return {} if own == [place.gates for place in table.places] else native_attribute(own, ABSENT)
+    return codes, {"_FillValue": codes.dtype.type(packing.no_echo)} | scale

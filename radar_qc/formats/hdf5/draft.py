@@ -12,8 +12,11 @@ import numpy as np
 from h5py import h5a, h5d, h5f, h5g, h5o, h5p, h5s, h5t
 from numpy.typing import NDArray
 
-from radar_qc.formats.hdf5.node import Node
+from radar_qc.formats import limits
+from radar_qc.formats.checks import MAX_DEPTH, refusing
+from radar_qc.formats.hdf5.node import Node, open_all
 
+_IN_ORDER = h5p.CRT_ORDER_TRACKED | h5p.CRT_ORDER_INDEXED
 _CHUNK_BYTES = 2**21
 _SMALL_BYTES = 2**12  # an array under this size is not worth compressing
 
@@ -39,16 +42,47 @@ class NodeDraft:
         return cls(h5g.open(h5f.create(uuid.uuid4().hex.encode(), fapl=access, fcpl=creation), b"/"), ordered)
 
     def to_bytes(self) -> bytes:
+        """The file, once every object in it has been opened again from these bytes."""
         h5f.flush(self.id)
-        return h5py.h5i.get_file_id(self.id).get_file_image()
+        image = h5py.h5i.get_file_id(self.id).get_file_image()
+        with refusing("the output could not be read back, and so was not written"):
+            open_all(image)
+        return image
 
     def group(self, name: str, attributes: Mapping[str, Any] = {}) -> Self:
-        handle = h5g.create(self.id, name.encode(), gcpl=_creation(h5p.GROUP_CREATE, self._ordered))
+        handle = h5g.create(self.id, name.encode(), gcpl=_creation_of_groups(self._ordered))
         return type(self)(handle, self._ordered).set(attributes)
 
-    def copy(self, parent: Node, name: str, new_name: str | None = None) -> None:
-        """Copy a member of another file as it is stored, with all that lies under it."""
-        h5o.copy(parent.id, name.encode(), self.id, (new_name or name).encode())
+    def copy(self, parent: Node, name: str, new_name: str | None = None, depth: int = 0) -> None:
+        """Copy a member of another file with all that lies under it. A damaged array raises.
+
+        HDF5's own copy is for bare attributes only. Given an array whose filter is stored without its name, it
+        writes the name into a header that has no room for it, and the copy cannot be opened.
+        """
+        limits.check(depth, MAX_DEPTH, "groups within groups")
+        member, new_name = parent[name], new_name or name
+        if member.is_array and member.is_filtered:
+            self.copy_chunks(member, new_name).copy_attributes(member)
+        elif member.is_group and member.members:
+            group = self.group(new_name).copy_attributes(member)
+            for each in member.members:
+                group.copy(member, each, depth=depth + 1)
+        else:
+            if member.is_array:
+                member.check()
+            h5o.copy(parent.id, name.encode(), self.id, new_name.encode())
+
+    def copy_chunks(self, array: Node, name: str) -> Self:
+        """An array's compressed chunks as they are, without its attributes."""
+        array.check()
+        storage = _with_our_options(array.storage.copy(), self._ordered)
+        handle = h5d.create(self.id, name.encode(), array.id.get_type().copy(), array.id.get_space(), dcpl=storage)
+        for chunk in array.chunks:
+            handle.write_direct_chunk(chunk.chunk_offset, array.stored(chunk), chunk.filter_mask)
+        return type(self)(handle, self._ordered)
+
+    def copy_attributes(self, source: Node) -> Self:
+        return self.set(source.attributes) if h5a.get_num_attrs(source.id) else self
 
     def array(self, name: str, values: NDArray, attributes: Mapping[str, Any] = {}) -> Self:
         storage = _creation(h5p.DATASET_CREATE, self._ordered)
@@ -96,14 +130,21 @@ def _write_chunks(handle: Any, values: NDArray, rows: int) -> None:
         )
 
 
+@cache
+def _creation_of_groups(ordered: bool) -> Any:
+    return _creation(h5p.GROUP_CREATE, ordered)
+
+
 def _creation(kind: Any, ordered: bool) -> Any:
-    properties = h5p.create(kind)
+    properties = _with_our_options(h5p.create(kind), ordered)
+    if ordered and kind is not h5p.DATASET_CREATE:
+        properties.set_link_creation_order(_IN_ORDER)
+    return properties
+
+
+def _with_our_options(properties: Any, ordered: bool) -> Any:
     properties.set_obj_track_times(False)
-    if ordered:
-        order = h5p.CRT_ORDER_TRACKED | h5p.CRT_ORDER_INDEXED
-        properties.set_attr_creation_order(order)
-        if kind is not h5p.DATASET_CREATE:
-            properties.set_link_creation_order(order)
+    properties.set_attr_creation_order(_IN_ORDER if ordered else 0)
     return properties
 
 
@@ -112,6 +153,7 @@ def _number_type(dtype: np.dtype) -> Any:
     return h5t.py_create(dtype)
 
 
+@cache
 def _text_type(size: int) -> Any:
     """Of fixed length and ending in a null, as ODIM asks."""
     kind = h5t.C_S1.copy()

@@ -23,13 +23,12 @@ class Node:
 
     def __init__(self, handle: Any, image: memoryview) -> None:
         self.id, self._image = handle, image
+        self._opened: dict[str, Self] = {}
+        self._is_sound = False  # an array that has been read
 
     @classmethod
     def open(cls, data: Bytes) -> Self:
-        access = h5p.create(h5p.FILE_ACCESS)
-        access.set_fapl_core(backing_store=False)
-        access.set_file_image(data)
-        root = h5g.open(h5f.open(uuid.uuid4().hex.encode(), h5f.ACC_RDONLY, fapl=access), b"/")
+        root = _open_root(data)
         _check_links(root)
         node = cls(root, memoryview(data))
         _check_heaps(node._image, node.widths[1])
@@ -55,16 +54,17 @@ class Node:
         return [name.decode() for name in names]
 
     def __getitem__(self, name: str) -> Self:
-        require(name in self.members, f"{name} is missing")
-        return self._open(name)
+        if name not in self._opened:
+            require(name in self.members, f"{name} is missing")
+            self._opened[name] = self._open(name)
+        return self._opened[name]
 
     def _open(self, name: str) -> Self:
-        handle = h5o.open(self.id, name.encode())
-        if isinstance(handle, h5d.DatasetID):
-            storage = handle.get_create_plist()
-            elsewhere = storage.get_layout() == h5d.VIRTUAL or storage.get_external_count()
+        member = type(self)(h5o.open(self.id, name.encode()), self._image)
+        if member.is_array:
+            elsewhere = member.storage.get_layout() == h5d.VIRTUAL or member.storage.get_external_count()
             require(not elsewhere, f"array {name} is stored in another file")
-        return type(self)(handle, self._image)
+        return member
 
     def attribute(self, name: str, of: str = ".") -> NDArray[np.float64] | str | None:
         """An attribute of this node or of its member `of`: numbers as a flat array, text as a string."""
@@ -88,25 +88,49 @@ class Node:
         """Every attribute, with its stored type."""
         return (h5py.Dataset if self.is_array else h5py.Group)(self.id).attrs
 
+    @cached_property
+    def storage(self) -> Any:
+        """An array's creation properties."""
+        return self.id.get_create_plist()
+
+    @property
+    def is_filtered(self) -> bool:
+        return bool(self.storage.get_nfilters())
+
+    @cached_property
+    def chunks(self) -> list[Any]:
+        found: list[Any] = []
+        self.id.chunk_iter(found.append)
+        return found
+
+    def stored(self, chunk: Any) -> memoryview:
+        return self._image[chunk.byte_offset : chunk.byte_offset + chunk.size]
+
     def read(self) -> NDArray:
-        shape, dtype, storage = self.id.shape or (), self.id.dtype, self.id.get_create_plist()
+        shape, dtype = self.id.shape or (), self.id.dtype
         check_size(shape, dtype)
-        if storage.get_layout() != h5d.CHUNKED:
-            return np.asarray(h5py.Dataset(self.id)[()])
-        check_size(storage.get_chunk(), dtype)
-        if not storage.get_nfilters():
-            return h5py.Dataset(self.id)[()]
-        require(not dtype.hasobject, "compressed text of variable length is not supported")
-        return self._read_chunks(shape, dtype, storage)
+        if self.storage.get_layout() == h5d.CHUNKED:
+            check_size(self.storage.get_chunk(), dtype)
+        if self.is_filtered:
+            require(not dtype.hasobject, "compressed text of variable length is not supported")
+            values = self._read_chunks(shape, dtype, self.storage)
+        else:
+            values = np.asarray(h5py.Dataset(self.id)[()])
+        self._is_sound = True
+        return values
+
+    def check(self) -> None:
+        """Raise if the array is damaged or too large."""
+        if not self._is_sound:
+            self.read()
 
     def check_arrays(self) -> None:
-        """Read every array under this group, and so raise if one is damaged, too large or in another file."""
+        """Check every array under this group, before a library that trusts the file reads it."""
         paths: list[bytes] = []
         self.id.links.visit(paths.append)
-        for path in paths:
-            member = self._open(path.decode())
-            if member.is_array and not member.id.dtype.hasobject:
-                member.read()
+        for member in (self._open(path.decode()) for path in paths):
+            if member.is_array:
+                member.check()
 
     def _read_chunks(self, shape: tuple[int, ...], dtype: np.dtype, storage: Any) -> NDArray:
         """Inflate each chunk into the space it declares; HDF5's own filter would grow without limit."""
@@ -115,21 +139,36 @@ class Node:
         grid = tuple(-(-whole // part) for whole, part in zip(shape, size, strict=True))
         check_size((*grid, *size), dtype)
         limits.check(math.prod(grid), 10 * limits.MAX_RAYS, "chunks in an array")
-        chunks: list[Any] = []
-        self.id.chunk_iter(chunks.append)
+        chunks = self.chunks
         require(len(chunks) <= math.prod(grid), "an array has chunks outside its shape")
         blocks = np.empty((*grid, *size), dtype)
         if len({chunk.chunk_offset for chunk in chunks}) < math.prod(grid):
             blocks[...] = h5py.Dataset(self.id).fillvalue
         for skipped in {chunk.filter_mask for chunk in chunks}:
             alike = [chunk for chunk in chunks if chunk.filter_mask == skipped]
-            stored = [self._image[chunk.byte_offset : chunk.byte_offset + chunk.size] for chunk in alike]
+            stored = [self.stored(chunk) for chunk in alike]
             applied = [code for index, code in enumerate(filters) if not skipped >> index & 1]
             raw = _unfilter(stored, applied, math.prod(size) * dtype.itemsize, dtype.itemsize)
             places = np.array([chunk.chunk_offset for chunk in alike]) // size
             blocks[tuple(places.T)] = raw.view(dtype).reshape(len(alike), *size)
         interleaved = blocks.transpose([axis + offset for axis in range(len(shape)) for offset in (0, len(shape))])
         return interleaved.reshape(np.multiply(grid, size))[tuple(map(slice, shape))]
+
+
+def open_all(data: Bytes) -> None:
+    """Open every object of a file, and so raise if HDF5 cannot."""
+    root = _open_root(data)
+    paths: list[bytes] = []
+    root.links.visit(paths.append)
+    for path in paths:
+        h5o.open(root, path)
+
+
+def _open_root(data: Bytes) -> Any:
+    access = h5p.create(h5p.FILE_ACCESS)
+    access.set_fapl_core(backing_store=False)
+    access.set_file_image(data)
+    return h5g.open(h5f.open(uuid.uuid4().hex.encode(), h5f.ACC_RDONLY, fapl=access), b"/")
 
 
 def decoded(text: bytes) -> str:

@@ -3,112 +3,171 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from itertools import count
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from radar_qc.cleaned import Cleaned, CleanedSweep
+from radar_qc.formats.checks import require
 from radar_qc.formats.grids import native_attribute
 from radar_qc.formats.hdf5.draft import NodeDraft
+from radar_qc.formats.masking import Masks
+from radar_qc.formats.metadata import SPEED_OF_LIGHT
 from radar_qc.formats.odim import groups
-from radar_qc.formats.odim.tree import TASKS, Level, OdimFile, OdimScan
-from radar_qc.formats.output import HUNDREDTHS, unknown_rain
+from radar_qc.formats.odim.groups import Changes
+from radar_qc.formats.odim.tree import CLEANED, ORIGINAL_TASK, SHORT_ORIGINAL, Level, OdimFile, OdimScan, task_of
+from radar_qc.formats.output import HUNDREDTHS, hundredths, unknown_rain
 from radar_qc.formats.packing import Packing
 from radar_qc.formats.quantities import ORIGINAL
-from radar_qc.volume import Moment, Sweep
+from radar_qc.geometry import Gates
+from radar_qc.volume import Floats, Mask, Moment, Sweep, Volume
 
-Changes = Mapping[str, Mapping[str, Any]]  # attributes by group: what, where or how
 _METADATA = ("what", "where", "how")
 
 
-def amend(source: OdimFile, cleaned: Cleaned, replaced: list[str]) -> bytes:
-    root, file = source.root, NodeDraft.new_file(like=source.root.node)
-    copier = _Copier(root, replaced, mend=bool(root.node["where"].attributes.get_id("lat").shape))
-    what: dict[str, Any] = {}
+def amend(source: OdimFile, cleaned: Cleaned, replaced: list[str], masks: Masks) -> bytes:
+    root, volume, file = source.root, cleaned.volume, NodeDraft.new_file(like=source.root.node)
+    has_arrays = bool(root.node["where"].attributes.get_id("lat").shape)
+    changes = groups.of_radar(volume, volume.overridden)
+    changes.setdefault("what", {})
+    if "how" in changes:
+        changes["how"] = _in_units(changes["how"], source.scans[0])
     if len(source.scans) > 1 and root.text("what/object") == "SCAN":
-        what = {"object": "PVOL", "date": f"{cleaned.volume.time:%Y%m%d}", "time": f"{cleaned.volume.time:%H%M%S}"}
-    copier.fill(file, root, {"what": what}, without=r"dataset\d+")
+        changes["what"] |= {"object": "PVOL", "date": f"{volume.time:%Y%m%d}", "time": f"{volume.time:%H%M%S}"}
+    _fill(file, root, _full_times(root, changes), has_arrays, without=r"dataset\d+")
     if root.node.attribute("Conventions") is None:
         version = re.search(r"2\.([0-3])", root.text("what/version"))
         file.set({"Conventions": f"ODIM_H5/V2_{version[1] if version else 2}"})
-    for index, (scan, sweep) in enumerate(zip(source.scans, cleaned.volume.sweeps, strict=True)):
-        copier.add_dataset(file.group(f"dataset{index + 1}"), scan, sweep, cleaned.sweeps[index])
+    for index, (scan, sweep) in enumerate(zip(source.scans, volume.sweeps, strict=True)):
+        dataset = _DatasetCopy(file.group(f"dataset{index + 1}"), scan, sweep, masks[index], has_arrays)
+        dataset.describe(root, volume)
+        dataset.add_data(cleaned.sweeps[index], replaced)
+        dataset.add_quality(cleaned.sweeps[index])
     return file.to_bytes()
 
 
 @dataclass(frozen=True)
-class _Copier:
-    root: Level
-    replaced: list[str]
-    mend: bool  # the producer stores single numbers as arrays, on which Py-ART and xradar fail
+class _DatasetCopy:
+    group: NodeDraft
+    scan: OdimScan
+    sweep: Sweep
+    masks: dict[str, Mask]
+    has_arrays: bool  # the producer stores single numbers as arrays, on which Py-ART and xradar fail
 
-    def add_dataset(self, dataset: NodeDraft, scan: OdimScan, sweep: Sweep, result: CleanedSweep | None) -> None:
-        inherited = _differences(_how(scan.level), _how(self.root)) if scan.level.parent is not self.root else {}
-        self.fill(dataset, scan.level, {"how": inherited} if inherited else {}, without=r"(data|quality)\d+")
-        self._add_data(dataset, scan, sweep, result)
-        quality = [group for group in scan.quality if group.task not in TASKS.values()]
-        for number, group in enumerate(quality, 1):
-            mended: Changes = {} if "what" in group.node.members else {"what": {}}  # xradar needs one
-            self._add_copy(dataset, f"quality{number}", group, scan, mended)
-        if result:
-            groups.add_quality(dataset, len(quality) + 1, result, scan.gates, slice(None))
+    def describe(self, root: Level, volume: Volume) -> None:
+        level = self.scan.level
+        how = _differences(_how(level), _how(root)) if level.parent is not root else {}
+        how |= _in_units(groups.of_hardware(volume, self.sweep, volume.overridden), self.scan)
+        changes = _full_times(level, {"how": how} if how else {})
+        _fill(self.group, level, changes, self.has_arrays, without=r"(data|quality)\d+")
 
-    def _add_data(self, dataset: NodeDraft, scan: OdimScan, sweep: Sweep, result: CleanedSweep | None) -> None:
+    def add_data(self, result: CleanedSweep | None, replaced: list[str]) -> None:
         """Cleaned values take the place of DBZH and of any field replaced, whose originals follow the rest."""
-        originals = scan.originals
-        targets = ["DBZH", *(name for name in self.replaced if name in originals)] if result else []
-        order = list(dict.fromkeys([*originals, *targets]))
-        for number, name in enumerate(order, 1):
+        originals, names = self.scan.originals, (f"data{number}" for number in count(1))
+        targets = ["DBZH", *(name for name in replaced if name in originals)] if result else []
+        unknown = unknown_rain(self.sweep, result) if result else np.zeros(0, np.bool_)
+        for name in dict.fromkeys([*originals, *targets]):
             if result and name in targets:
-                self._add_cleaned(dataset.group(f"data{number}"), name, scan, sweep, result)
+                self._add_cleaned(next(names), name, result.reflectivity, result.gates, unknown)
             else:
                 restored = {"what": {"quantity": name}} if originals[name].quantity == name + ORIGINAL else {}
-                self._add_copy(dataset, f"data{number}", originals[name], scan, restored)
-        for number, name in enumerate([name for name in originals if name in targets], len(order) + 1):
-            self._add_copy(dataset, f"data{number}", originals[name], scan, {"what": {"quantity": name + ORIGINAL}})
+                self._add_copy(next(names), originals[name], restored, self._masked(name))
+        for name in [name for name in originals if name in targets]:
+            self._add_copy(next(names), originals[name], {"what": {"quantity": name + ORIGINAL}})
+        if result and "DBZH" in originals:
+            changes = {"what": {"quantity": SHORT_ORIGINAL}, "how": {"task": ORIGINAL_TASK}}
+            self._add_copy(next(names), originals["DBZH"], changes)
+        if result and result.quality:
+            codes = hundredths(result.quality.corrected, unknown)
+            how = {"task": task_of("ZC")} | native_attribute([result.gates], self.scan.gates)
+            placed = self._place(codes, result.gates, HUNDREDTHS.unscanned or 0)
+            groups.add_group(self.group, next(names), placed, groups.what("ZC", HUNDREDTHS), how)
 
-    def _add_cleaned(self, group: NodeDraft, name: str, scan: OdimScan, sweep: Sweep, result: CleanedSweep) -> None:
+    def add_quality(self, result: CleanedSweep | None) -> None:
+        theirs = [group for group in self.scan.quality if not group.is_ours]
+        for number, group in enumerate(theirs, 1):
+            changes: Changes = {} if "what" in group.node.members else {"what": {}}  # xradar needs one
+            self._add_copy(f"quality{number}", group, changes)
+        if result:
+            groups.add_quality(self.group, len(theirs) + 1, result, self.scan.gates, self._place)
+
+    def _place(self, codes: NDArray, gates: Gates, fill: float) -> NDArray:
+        return gates.resample(codes, self.scan.gates, fill)
+
+    def _add_cleaned(self, name: str, quantity: str, dbz: Floats, gates: Gates, unknown: Mask) -> None:
         """The cleaned values, coded as the producer's were, so that programs downstream see no change of kind."""
-        model = scan.originals.get(name) or scan.originals[sweep.moments[Moment.REFLECTIVITY]]
-        packing, dtype = _cleaned_packing(model, result)
-        codes = packing.pack(result.reflectivity, dtype, unknown_rain(sweep, result))
-        how = {"task": TASKS["ZE"]} | native_attribute([result.gates], scan.gates)
-        self.fill(group, model, {"what": groups.what(name, packing), "how": how}, without="data")
-        groups.add_array(group, result.gates.resample(codes, scan.gates, packing.unscanned or 0))
+        model = self.scan.originals.get(quantity) or self.scan.originals[self.sweep.moments[Moment.REFLECTIVITY]]
+        packing, dtype = _cleaned_packing(model, dbz)
+        changes = {
+            "what": groups.what(quantity, packing),
+            "how": {"task": CLEANED} | native_attribute([gates], self.scan.gates),
+        }
+        group = self.group.group(name)
+        _fill(group, model, changes, self.has_arrays, without="data")
+        groups.add_array(group, self._place(packing.pack(dbz, dtype, unknown), gates, packing.unscanned or 0))
 
-    def _add_copy(self, dataset: NodeDraft, name: str, group: Level, scan: OdimScan, changes: Changes) -> None:
-        assert group.parent
-        if group.parent is not scan.level:  # from another file: it brings what it inherited there
+    def _masked(self, name: str) -> NDArray | None:
+        """A moment's codes with nodata for the values that are masked, if any are to be."""
+        if name not in self.masks:
+            return None
+        group, field = self.scan.originals[name], self.sweep.fields[name]
+        blank = next((code for code in (group.packing.unscanned, group.packing.no_echo) if code is not None), None)
+        require(blank is not None, f"{name} cannot be masked: it has no code for nodata")
+        codes = group.node["data"].read().copy()
+        codes[self._place(self.masks[name] & ~np.isnan(field.decode()), field.gates, False)] = blank
+        return codes
+
+    def _add_copy(self, name: str, source: Level, changes: Changes, codes: NDArray | None = None) -> None:
+        """Copy a data or quality group, with `codes` in place of its array if they are given."""
+        if source.parent is not self.scan.level:  # from another file: it brings what it inherited there
             what = {
                 key: value
                 for key in ("quantity", "gain", "offset", "nodata", "undetect")
-                if group.own(f"what/{key}") is None and (value := group.find(f"what/{key}")) is not None
+                if source.own(f"what/{key}") is None and (value := source.find(f"what/{key}")) is not None
             }
-            how = _differences(_how(group), _how(scan.level))
-            changes = {"what": what | dict(changes.get("what", {}))} | ({"how": how} if how else {})
-        if changes or self.mend:
-            self.fill(dataset.group(name), group, changes)
-        else:
-            dataset.copy(group.parent.node, group.name, name)
-
-    def fill(self, group: NodeDraft, level: Level, changes: Changes, without: str = "") -> None:
-        """Copy a level's attributes and members, but for those whose names match `without`."""
-        group.set(_plain(level.node.attributes))
-        for name in dict.fromkeys([*level.node.members, *changes]):
-            if name in changes or (self.mend and name in _METADATA):
-                metadata = group.group(name, _plain(_own(level, name) | dict(changes.get(name, {}))))
-                for member in level.node[name].members if name in level.node.members else ():
-                    metadata.copy(level.node[name], member)
-            elif not re.fullmatch(without, name):
-                group.copy(level.node, name)
+            how = _differences(_how(source), _how(self.scan.level)) | changes.get("how", {})
+            changes = {"what": what | changes.get("what", {})} | ({"how": how} if how else {})
+        group = self.group.group(name)
+        _fill(group, source, changes, self.has_arrays, without="" if codes is None else "data")
+        if codes is not None:
+            groups.add_array(group, codes)
 
 
-def _cleaned_packing(model: Level, result: CleanedSweep) -> tuple[Packing, np.dtype]:
+def _fill(group: NodeDraft, level: Level, changes: Changes, has_arrays: bool, without: str) -> None:
+    """Copy a level's attributes and members, but for those whose names match `without`."""
+    group.set(_plain(level.node.attributes))
+    for name in dict.fromkeys([*level.node.members, *changes]):
+        if name in changes or (has_arrays and name in _METADATA):
+            metadata = group.group(name, _plain(_own(level, name) | changes.get(name, {})))
+            for member in level.node[name].members if name in level.node.members else ():
+                metadata.copy(level.node[name], member)
+        elif not re.fullmatch(without, name):
+            group.copy(level.node, name)
+
+
+def _full_times(level: Level, changes: Changes) -> Changes:
+    """The changes, and the six digits that other readers need for any time that lacks its seconds."""
+    stated = {key: level.own(f"what/{key}") for key in ("time", "starttime", "endtime")}
+    full = {key: time + "00" for key, time in stated.items() if isinstance(time, str) and re.fullmatch(r"\d{4}", time)}
+    return changes | {"what": full | changes.get("what", {})} if full else changes
+
+
+def _in_units(how: dict[str, Any], scan: OdimScan) -> dict[str, Any]:
+    """Version 2.4, which has `rstart` in metres, also has the pulse width in seconds, and a frequency."""
+    if scan.rstart_m != 1:
+        return how
+    frequency = {"frequency": 100 * SPEED_OF_LIGHT / how["wavelength"]} if "wavelength" in how else {}
+    return how | frequency | ({"pulsewidth": how["pulsewidth"] / 1e6} if "pulsewidth" in how else {})
+
+
+def _cleaned_packing(model: Level, dbz: Floats) -> tuple[Packing, np.dtype]:
     """The model's own, where that holds the values and can tell dry from unknown."""
     packing, dtype = model.packing, model.node["data"].id.dtype
     if packing.no_echo == packing.unscanned == 0 and dtype.kind == "u":
         packing = replace(packing, unscanned=np.iinfo(dtype).max)
-    if packing.holds(result.reflectivity, dtype):
+    if packing.holds(dbz, dtype):
         return packing, dtype
     return HUNDREDTHS, np.dtype(np.int16)
 

@@ -3,58 +3,83 @@
 Py-ART reads a file only if all its sweeps have one gate spacing and list the same quantities in the same order.
 """
 
-import re
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from math import ceil
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from radar_qc.cleaned import Cleaned, CleanedSweep
+from radar_qc.formats import metadata
 from radar_qc.formats.grids import ABSENT, common_gates, covering, native_attribute
 from radar_qc.formats.hdf5.draft import NodeDraft
 from radar_qc.formats.odim import groups
-from radar_qc.formats.odim.tree import TASKS
-from radar_qc.formats.output import HUNDREDTHS, all_names, compact, converted_fields, unknown_rain
+from radar_qc.formats.odim.circle import Rows, find_rows
+from radar_qc.formats.odim.tree import CLEANED, ORIGINAL_TASK, SHORT_ORIGINAL, SITE_NAME, task_of
+from radar_qc.formats.output import HUNDREDTHS, all_names, compact, converted_fields, hundredths, unknown_rain
+from radar_qc.formats.packing import Packing
 from radar_qc.formats.quantities import ORIGINAL
 from radar_qc.geometry import Gates
-from radar_qc.volume import Field, Mode, Sweep, Volume
+from radar_qc.volume import Field, Floats, Mode, Sweep, Volume
 
 _MOST_RAYS = 8000  # whose angles fit an attribute in HDF5's oldest and most widely read layout
 
 
+class _Codes(NamedTuple):
+    array: NDArray
+    packing: Packing
+    gates: Gates
+
+
 def convert(cleaned: Cleaned, replaced: list[str]) -> bytes:
     volume = cleaned.volume
-    file = NodeDraft.new_file(ordered=max(len(sweep.azimuth) for sweep in volume.sweeps) > _MOST_RAYS)
+    rows = [find_rows(sweep) for sweep in volume.sweeps]
+    file = NodeDraft.new_file(ordered=max(len(each.rays) for each in rows) > _MOST_RAYS)
     _describe(file, volume)
     named = [converted_fields(sweep) for sweep in volume.sweeps]
     targets = list(dict.fromkeys(["DBZH", *replaced]))
     axis = common_gates(field.gates for fields in named for field in fields.values())
     reaches = [covering(axis, [field.gates for field in fields.values()] or [axis]) for fields in named]
-    sweeps = list(zip(volume.sweeps, reaches, named, cleaned.sweeps, strict=True))
-    quantities = all_names(named, sum(len(sweep.azimuth) * gates.count for sweep, gates, _, _ in sweeps))
-    for number, (sweep, gates, fields, result) in enumerate(sweeps, 1):
-        rays = np.arange(len(sweep.azimuth)) if sweep.mode is Mode.RHI else np.argsort(sweep.azimuth, kind="stable")
-        dataset = _Dataset(file.group(f"dataset{number}"), sweep, rays, gates)
-        dataset.describe()
-        dataset.add_cleaned(targets, result)
-        for index, name in enumerate(quantities, len(targets) + 1):
-            dataset.add_field(index, name + ORIGINAL * (name in targets), fields.get(name))
+    quantities = all_names(named, sum(len(each.rays) * gates.count for each, gates in zip(rows, reaches, strict=True)))
+    has_quality = any(result and result.quality for result in cleaned.sweeps)
+    for index, (sweep, fields, result) in enumerate(zip(volume.sweeps, named, cleaned.sweeps, strict=True)):
+        dataset = _Dataset(file.group(f"dataset{index + 1}"), sweep, rows[index], reaches[index])
+        dataset.describe(volume)
+        for name in targets:
+            dataset.add(name, dataset.cleaned_codes(result, result.reflectivity) if result else None, CLEANED)
+        for name in quantities:
+            dataset.add(name + ORIGINAL if name in targets else name, _codes(fields.get(name)))
+        if "DBZH" in quantities:
+            dataset.add(SHORT_ORIGINAL, _codes(fields.get("DBZH")), ORIGINAL_TASK)
+        if has_quality:
+            corrected = dataset.cleaned_codes(result, result.quality.corrected) if result and result.quality else None
+            dataset.add("ZC", corrected, task_of("ZC"))
+        if result:
+            groups.add_quality(dataset.group, 1, result, dataset.gates, dataset.place)
     return file.to_bytes()
 
 
+def _codes(field: Field | None) -> _Codes | None:
+    if field is None:
+        return None
+    codes, packing = compact(field.decode())
+    if field.unscanned:
+        codes[field.unscanned()] = packing.unscanned
+    return _Codes(codes, packing, field.gates)
+
+
 def _describe(file: NodeDraft, volume: Volume) -> None:
-    site = volume.site
-    number = re.fullmatch(r"WMO (\d+)", site.name)
-    source = f"WMO:{number[1]}" if number else f"PLC:{re.sub('[,;:]', ' ', site.name)}"
     kind = "ELEV" if all(sweep.mode is Mode.RHI for sweep in volume.sweeps) else "PVOL"
+    stated, site = groups.of_radar(volume, metadata.NAMES), volume.site
+    is_named = metadata.site_name(metadata.parse_source(site.odim_source)) == site.name
     file.set({"Conventions": "ODIM_H5/V2_3"})
-    what = {"object": kind, "version": "H5rad 2.3", "source": source}
-    file.group("what", what | _instant("", volume.time.timestamp()))
-    file.group("where", {"lat": float(site.latitude), "lon": float(site.longitude), "height": float(site.altitude_m)})
-    file.group("how", {"software": "radar-qc"})
+    file.group(
+        "what", {"object": kind, "version": "H5rad 2.3"} | stated["what"] | _instant("", volume.time.timestamp())
+    )
+    file.group("where", stated["where"])
+    file.group("how", {"software": "radar-qc"} | stated.get("how", {}) | ({} if is_named else {SITE_NAME: site.name}))
 
 
 def _instant(prefix: str, seconds: float) -> dict[str, str]:
@@ -62,16 +87,17 @@ def _instant(prefix: str, seconds: float) -> dict[str, str]:
     return {f"{prefix}date": f"{time:%Y%m%d}", f"{prefix}time": f"{time:%H%M%S}"}
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Dataset:
     group: NodeDraft
     sweep: Sweep
-    rays: NDArray[np.intp]  # the order to store them in: clockwise from north
+    rows: Rows
     gates: Gates
+    fields: int = 0  # added so far
 
-    def describe(self) -> None:
+    def describe(self, volume: Volume) -> None:
         sweep, gates = self.sweep, self.gates
-        azimuth, elevation, time = sweep.azimuth[self.rays], sweep.elevation[self.rays], sweep.time[self.rays]
+        azimuth, elevation, time = self.rows.azimuth, sweep.elevation[self.rows.rays], sweep.time[self.rows.rays]
         is_rhi = sweep.mode is Mode.RHI
         period = _instant("start", time.min()) | _instant("end", ceil(time.max()))
         self.group.group("what", {"product": "RHI" if is_rhi else "SCAN"} | period)
@@ -83,28 +109,23 @@ class _Dataset:
         how: dict[str, Any] = {"startazA": (azimuth - half_turn) % 360, "stopazA": (azimuth + half_turn) % 360}
         how |= {"startazT": time - half_dwell, "stopazT": time + half_dwell, "elangles": elevation}
         how |= {"NI": float(sweep.nyquist)} if sweep.nyquist else {}
+        how |= {"malfunc": "True"} if sweep.malfunction else {}
+        how |= groups.of_hardware(volume, sweep, metadata.NAMES)
         self.group.group("how", how | ({"radar_qc_mode": "other"} if sweep.mode is Mode.OTHER else {}))
 
-    def add_field(self, number: int, quantity: str, field: Field | None, how: dict[str, Any] | None = None) -> None:
-        if field:
-            codes, packing = compact(field.decode())
-            if field.unscanned:
-                codes[field.unscanned()] = packing.unscanned
-        else:
-            codes, packing = np.empty((len(self.rays), 0), np.int16), HUNDREDTHS
-        gates = field.gates if field else ABSENT
-        placed = gates.resample(codes[self.rays], self.gates, packing.unscanned or 0)
-        how = native_attribute([gates], self.gates) | (how or {})
-        groups.add_group(self.group, f"data{number}", placed, groups.what(quantity, packing), how)
+    def cleaned_codes(self, result: CleanedSweep, dbz: Floats) -> _Codes:
+        return _Codes(hundredths(dbz, unknown_rain(self.sweep, result)), HUNDREDTHS, result.gates)
 
-    def add_cleaned(self, quantities: list[str], result: CleanedSweep | None) -> None:
-        field = None
-        if result:
-            values = np.round(result.reflectivity, 2)
-            field = Field(result.gates, lambda: values, lambda: unknown_rain(self.sweep, result))
-            groups.add_quality(self.group, 1, result, self.gates, self.rays)
-        for number, quantity in enumerate(quantities, 1):
-            self.add_field(number, quantity, field, {"task": TASKS["ZE"]})
+    def add(self, quantity: str, codes: _Codes | None, task: str = "") -> None:
+        """The next data group. One without codes is all nodata."""
+        array, packing, gates = codes or (np.empty((len(self.sweep.time), 0), np.int16), HUNDREDTHS, ABSENT)
+        how = native_attribute([gates], self.gates) | ({"task": task} if task else {})
+        placed = self.place(array, gates, packing.unscanned or 0)
+        self.fields += 1
+        groups.add_group(self.group, f"data{self.fields}", placed, groups.what(quantity, packing), how)
+
+    def place(self, codes: NDArray, gates: Gates, fill: float) -> NDArray:
+        return gates.resample(self.rows.take(codes, fill), self.gates, fill)
 
 
 def _step(ascending: NDArray[np.float64]) -> float:

@@ -12,16 +12,32 @@ from numpy.typing import NDArray
 from radar_qc.errors import InputError
 from radar_qc.formats import limits
 from radar_qc.formats.packing import Packing
-from radar_qc.formats.quantities import ORIGINAL
+from radar_qc.formats.quantities import INPUT, ORIGINAL, PART, is_reserved
 from radar_qc.geometry import Gates
 
 if TYPE_CHECKING:
     from radar_qc.formats.hdf5.node import Node
 
-TASKS = {"ZE": "radar_qc.reflectivity", "QP": "radar_qc.probability", "QR": "radar_qc.reason"}
+_TASKS = {
+    "ZE": "radar_qc.reflectivity",
+    "QP": "radar_qc.probability",
+    "QR": "radar_qc.reason",
+    "QIND": "radar_qc.quality",
+    "ZC": "radar_qc.corrected",
+}
+CLEANED = _TASKS["ZE"]
+SHORT_ORIGINAL, ORIGINAL_TASK = "DBZH_ORIG", "radar_qc.original"  # a copy, as vol2bird takes names of 9 characters
 SITE_NAME = "radar_qc_site_name"  # in the root's how: the radar's name, where what/source would give another
 NO_HEIGHT = "radar_qc_height_unknown"  # in the root's how: where/height is 0 only because ODIM requires a number
-_FIELD_OF_TASK = {task: name for name, task in TASKS.items()}
+
+
+def task_of(name: str) -> str:
+    """The how/task of a field that cleaning adds.
+
+    >>> task_of("QIND_BLOCKAGE")
+    'radar_qc.quality.blockage'
+    """
+    return _TASKS.get(name) or f"{_TASKS['QIND']}.{name.removeprefix(PART).lower()}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,6 +102,10 @@ class Level:
     def task(self) -> str:
         return task if isinstance(task := self.own("how/task"), str) else ""
 
+    @property
+    def is_ours(self) -> bool:
+        return self.task.startswith("radar_qc.")
+
     @cached_property
     def packing(self) -> Packing:
         gain, offset = self.optional("what/gain"), self.optional("what/offset")
@@ -116,10 +136,11 @@ class OdimScan:
     def originals(self) -> dict[str, Level]:
         """The producer's data groups by field name, leaving out those of an earlier cleaning."""
         groups: dict[str, Level] = {}
-        kept = {group.quantity + ORIGINAL: group.quantity for group in self.data if group.task == TASKS["ZE"]}
+        kept = {group.quantity + ORIGINAL: group.quantity for group in self.data if group.task == CLEANED}
         for group in self.data:
-            if group.task != TASKS["ZE"]:
+            if not group.is_ours:
                 name = kept.get(group.quantity, group.quantity)
+                name += INPUT if is_reserved(name) else ""
                 groups[f"{name}_{group.name}" if name in groups else name] = group
         places = [group.quantity for group in self.data]  # an original goes back to where its cleaned values stand
         return {name: groups[name] for name in (*places, *groups) if name in groups}
@@ -132,7 +153,8 @@ class OdimScan:
     @property
     def added(self) -> dict[str, Level]:
         """The groups of an earlier cleaning."""
-        return {_FIELD_OF_TASK[group.task]: group for group in self.data + self.quality if group.task in _FIELD_OF_TASK}
+        ours = [group for group in self.data + self.quality if group.is_ours and group.task != ORIGINAL_TASK]
+        return {"ZE" if group.task == CLEANED else group.quantity: group for group in ours}
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,15 +1,20 @@
 """The headers that we write: those of a UF input with as little changed as other readers allow, or new ones."""
 
 import unicodedata
+from collections.abc import Container
 
 import numpy as np
 
 from radar_qc.errors import InputError
+from radar_qc.formats import metadata
 from radar_qc.formats.uf import clock
 from radar_qc.formats.uf.layout import (
     ANGLE_SCALE,
     BLANK,
+    METRES_A_MICROSECOND,
     MISSING,
+    SOURCE,
+    WORD,
     FieldHeader,
     Indices,
     Mandatory,
@@ -21,16 +26,18 @@ from radar_qc.formats.uf.layout import (
 )
 from radar_qc.formats.uf.rays import Rays
 from radar_qc.geometry import Gates
-from radar_qc.volume import Mode, Volume
+from radar_qc.volume import Mode, Site, Volume
 
 _MODES = {Mode.PPI: 1, Mode.VERTICAL: 1, Mode.RHI: 3, Mode.OTHER: 6}  # xradar cannot open the vertical mode, 4
 _USUAL_SCAN_RATE = 18  # degrees a second
 _GEOMETRY_BY_RAY = 2
+_MAX_SOURCE_BYTES = 240
 
 
-def kept(rays: Rays, spans: list[slice]) -> Words:
+def kept(rays: Rays, spans: list[slice], volume: Volume) -> Words:
     """Each ray's mandatory and optional header."""
     header = np.hstack([rays.header, _optional(rays)])
+    _set_position(header, volume.site, volume.overridden)
     four_digits = header[:, Mandatory.YEAR] >= 1900
     header[:, Mandatory.TIME] = clock.to_words(rays.time)
     header[four_digits & (header[:, Mandatory.YEAR] < 100), Mandatory.YEAR] += 2000
@@ -48,15 +55,49 @@ def local_use(rays: Rays) -> tuple[Indices, Indices]:
     return rays.start + local - 1, fields - local
 
 
+def is_free(rays: Rays, at: Indices, size: Indices) -> bool:
+    """Whether the producer has no local-use headers of its own."""
+    return not size.any() or rays.words[at[0] : at[0] + size[0]].tobytes().startswith(SOURCE)
+
+
+def source(site: Site) -> Words:
+    """A local-use header with the radar's identifiers, for which UF has no place."""
+    text = SOURCE + site.odim_source.encode(errors="replace")[:_MAX_SOURCE_BYTES] if site.identifiers else b""
+    return np.frombuffer(text + b" " * (len(text) % 2), WORD)
+
+
+def with_hardware(header: Words, volume: Volume, spans: list[slice], names: Container[str]) -> Words:
+    """A field's headers with the named metadata. What is unknown is 0, since RSL takes any other word for a value."""
+    header, instrument = header.copy(), volume.instrument
+    for sweep, span in zip(volume.sweeps, spans, strict=True):
+        words: dict[str, tuple[int | slice, float | None, float]] = {
+            "wavelength_cm": (FieldHeader.WAVELENGTH, instrument.wavelength_cm, ANGLE_SCALE),
+            "beam_width": (FieldHeader.BEAM_WIDTHS, instrument.beam_width, ANGLE_SCALE),
+            "prt_s": (FieldHeader.PRT, sweep.prt_s, 1e6),
+            "pulse_width_us": (FieldHeader.SAMPLE_DEPTH, sweep.pulse_width_us, METRES_A_MICROSECOND),
+        }
+        for name, (word, value, scale) in words.items():
+            if name in names:
+                header[span, word] = min(round((value or 0) * scale), 32767)
+    return header
+
+
+def _set_position(header: Words, site: Site, names: Container[str]) -> None:
+    if "latitude" in names:
+        header[:, Mandatory.LATITUDE] = _degrees_minutes_seconds(site.latitude)
+    if "longitude" in names:
+        header[:, Mandatory.LONGITUDE] = _degrees_minutes_seconds(site.longitude)
+    if "altitude_m" in names:
+        header[:, Mandatory.ALTITUDE] = round(site.altitude_m) if site.has_altitude else MISSING
+
+
 def new(volume: Volume, spans: list[slice]) -> Words:
     time = np.concatenate([sweep.time for sweep in volume.sweeps])
     header = np.zeros((len(time), Mandatory.SIZE + Optional.SIZE), np.int16)
     header[:, Mandatory.VOLUME] = 1
     header[:, Mandatory.RAY] = np.arange(len(time)) % 32767 + 1
     header[:, Mandatory.RADAR_NAME] = header[:, Mandatory.SITE_NAME] = to_words(_ascii(volume.site.name), 4)
-    header[:, Mandatory.LATITUDE] = _degrees_minutes_seconds(volume.site.latitude)
-    header[:, Mandatory.LONGITUDE] = _degrees_minutes_seconds(volume.site.longitude)
-    header[:, Mandatory.ALTITUDE] = np.clip(np.nan_to_num(np.rint(volume.site.altitude_m), nan=MISSING), MISSING, 32767)
+    _set_position(header, volume.site, metadata.NAMES)
     header[:, Mandatory.TIME] = clock.to_words(time)
     header[:, Mandatory.ZONE] = to_word("UT")
     header[:, Mandatory.MADE_ON] = header[time.argmin(), Mandatory.TIME][:3]  # no clock, so that the bytes repeat

@@ -18,6 +18,7 @@ METRES_A_MICROSECOND = 299.792458  # of pulse width, in the sample depth, as RSL
 SOURCE = b"radar-qc source "  # opens a local-use header that holds the radar's identifiers
 # Marks of our own, in the field header.
 PADDED = "NG"  # as the threshold field: the threshold is the number of gates scanned, and the rest are padding
+REPLACED = "QR"  # as the threshold field: the values are cleaned ones, and the threshold names the field with its own
 MALFUNCTION = "MF"  # as QP's edit code: the radar reported a fault during the sweep
 PARTIAL = "PT"  # as QR's edit code: the volume was incomplete
 

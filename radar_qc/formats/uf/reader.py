@@ -1,5 +1,6 @@
 """A UF file as a Volume."""
 
+from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 
@@ -9,13 +10,14 @@ from radar_qc._util.files import Bytes
 from radar_qc.errors import InputError
 from radar_qc.formats import limits
 from radar_qc.formats.metadata import parse_source, site_name
-from radar_qc.formats.quantities import find_moments
+from radar_qc.formats.quantities import RESULTS, added_names, find_moments
 from radar_qc.formats.uf import kernels
 from radar_qc.formats.uf.layout import (
     ANGLE_SCALE,
     MALFUNCTION,
     METRES_A_MICROSECOND,
     PARTIAL,
+    REPLACED,
     SOURCE,
     FieldHeader,
     Indices,
@@ -24,7 +26,7 @@ from radar_qc.formats.uf.layout import (
     to_text,
     to_word,
 )
-from radar_qc.formats.uf.names import VELOCITIES
+from radar_qc.formats.uf.names import VELOCITIES, full_names
 from radar_qc.formats.uf.rays import Rays, find_rays
 from radar_qc.formats.uf.records import refuse
 from radar_qc.geometry import Gates
@@ -36,13 +38,13 @@ _ZENITH = 89  # degrees: a PPI from here up points vertically
 
 def read(data: Bytes) -> Volume:
     """Check all of the file's structure. Gates are decoded when they are asked for."""
-    rays = find_rays(data)
+    rays = _with_originals(find_rays(data))
     if not rays.columns:
         raise InputError("no ray of the UF file has any gates")
     numbers = rays.header[:, Mandatory.SWEEP]
     edges = [0, *(np.flatnonzero(numbers[1:] != numbers[:-1]) + 1).tolist(), len(numbers)]
     limits.check(len(edges) - 1, limits.MAX_SWEEPS, "sweeps")
-    fields = {name: _fields(rays, name, edges) for name in rays.columns}
+    fields = {name: _fields(rays, short, edges) for short, name in full_names(rays.columns).items()}
     sweeps = [
         _sweep(rays, slice(*span), {name: field for name, each in fields.items() if (field := each[index])})
         for index, span in enumerate(pairwise(edges))
@@ -53,6 +55,28 @@ def read(data: Bytes) -> Volume:
 
 def first_gates_m(header: Words) -> Indices:
     return 1000 * header[:, FieldHeader.FIRST_KM].astype(np.int64) + header[:, FieldHeader.FIRST_M]
+
+
+def _with_originals(rays: Rays) -> Rays:
+    """A field that an earlier cleaning overwrote is the producer's again, or is gone if the producer had none."""
+    if not all(name in rays.columns for name in RESULTS):
+        return rays
+    columns = dict(rays.columns)
+    for name, column in rays.columns.items():
+        mark, kept = column.header[:, FieldHeader.THRESHOLD].T
+        if (marked := mark == to_word(REPLACED)).any():
+            if original := columns.pop(to_text(kept[marked][:1]), None):
+                columns[name] = original
+            else:
+                del columns[name]
+    return replace(rays, columns=columns)
+
+
+def _with_unscanned(fields: dict[str, Field], name: str | None) -> dict[str, Field]:
+    """In a cleaned file, a bin that was not scanned has no QR."""
+    if name is None or "QR" not in fields or fields["QR"].gates != fields[name].gates:
+        return fields
+    return fields | {name: replace(fields[name], unscanned=lambda: np.isnan(fields["QR"].decode()))}
 
 
 def _incompleteness(rays: Rays) -> tuple[str, ...]:
@@ -76,7 +100,7 @@ def _site(rays: Rays) -> Site:
 
 def _identifiers(rays: Rays) -> dict[str, str]:
     local, fields = rays.start[0] + rays.header[0, [Mandatory.LOCAL_AT, Mandatory.DATA_AT]] - 1
-    _, found, source = rays.words[max(local, 0) : fields].tobytes().rpartition(SOURCE)
+    _, found, source = rays.words[max(local, 0) : fields].tobytes().partition(SOURCE)
     return parse_source(source.decode(errors="replace")) if found else {}
 
 
@@ -99,7 +123,7 @@ def _sweep(rays: Rays, span: slice, fields: dict[str, Field]) -> Sweep:
         azimuth,
         elevation,
         rays.time[span],
-        fields,
+        _with_unscanned(fields, moments.get(Moment.REFLECTIVITY)) if added_names(fields) else fields,
         moments,
         nyquist,
         prt_s=int(pulse[FieldHeader.PRT]) / 1e6,

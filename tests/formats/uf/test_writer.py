@@ -42,7 +42,8 @@ def test_pyart_and_xradar_read_every_variant_rightly_once_cleaned(variant, tmp_p
     assert radar.get_nyquist_vel(0) == 16.5
     for number, own in enumerate((slice(0, 4), slice(4, 8))):
         sweep = tree[f"sweep_{number}"]
-        assert_allclose(sweep["DBZH"], wanted["CZ"][own, : sweep.sizes["range"]])
+        assert_allclose(sweep["OC"], wanted["CZ"][own, : sweep.sizes["range"]])
+        assert_allclose(sweep["DBZH"], sweep["ZE"])
         assert_allclose(sweep["ZE"], kept(wanted["DZ"][own, : sweep.sizes["range"]]))
 
 
@@ -80,7 +81,8 @@ def assert_nothing_lost(before, after):
         assert_array_equal(new[45 : old[3] - 1], old[45 : old[3] - 1])
         written = blocks_of(new)
         for name, (header, gates) in blocks_of(old).items():
-            assert written[name][0][1:].tobytes() + written[name][1].tobytes() == header[1:].tobytes() + gates.tobytes()
+            kept_header, kept_gates = written["OC" if name == "CZ" else name]
+            assert kept_header[1:].tobytes() + kept_gates.tobytes() == header[1:].tobytes() + gates.tobytes()
 
 
 @pytest.mark.parametrize("variant", ["plain", "local-use header", "power field", "thresholds", "full-circle mode"])
@@ -96,7 +98,8 @@ def test_real_files_lose_nothing_and_agree_with_pyart(data, name, tmp_path):
     radar = pyart.io.read_uf(saved(tmp_path, output), file_field_names=True)
     for span, sweep in zip(radar.iter_slice(), formats.read(output).sweeps, strict=True):
         for field, ours in sweep.fields.items():
-            assert_array_equal(ours.decode(), radar.fields[field]["data"][span].filled(np.nan).astype(np.float32))
+            theirs = radar.fields["OC" if field == "CZ" else field]["data"][span]
+            assert_array_equal(ours.decode(), theirs.filled(np.nan).astype(np.float32))
 
 
 @pytest.mark.parametrize("words", [(95, 3, 1, 4, 5, 6), (112, 3, 1, 4, 5, 6), (0, 3, 1, 4, 5, 6), (11, 3, 1, 24, 0, 0)])
@@ -127,9 +130,12 @@ def test_a_partial_volume_stays_marked():
 
 @pytest.mark.parametrize(("field", "written"), [("CZ", "CZ"), ("dz", "DZ"), ("DB", "DB")])
 def test_replace_puts_the_cleaned_values_in_that_field(field, written):
-    for sweep in formats.read(rewrite(build(rays()), replace=field)).sweeps:
-        assert_array_equal(sweep.fields[written].decode(), sweep.fields["ZE"].decode())
-        assert list(sweep.fields)[-1] == "ZE"
+    output = rewrite(build(rays()), replace=field)
+    for blocks in map(blocks_of, records(output)):
+        assert_array_equal(blocks[written][1], blocks["ZE"][1])
+        assert_array_equal(blocks["CZ"][1], blocks["ZE"][1])
+        assert list(blocks)[-1] == "ZE"
+    assert rewrite(output) == rewrite(build(rays()))  # a second cleaning starts from the originals
 
 
 def test_replace_refuses_a_name_that_uf_cannot_hold():
@@ -146,7 +152,7 @@ def test_rescaling_does_not_overflow():
 def test_a_ray_too_long_for_one_record_is_split():
     source = [Ray([Block(name, [value] * 7000) for value, name in enumerate(("VR", "SW", "DZ"), 7)])] * 2
     output = rewrite(build(source))
-    assert [list(blocks_of(record)) for record in records(output)] == [["VR", "SW", "DZ", "QP"], ["QR", "ZE"]] * 2
+    assert [list(blocks_of(record)) for record in records(output)] == [["VR", "SW", "DZ", "CZ"], ["QP", "QR", "ZE"]] * 2
     assert_array_equal(formats.read(output).sweeps[0].fields["ZE"].decode(), np.full((2, 7000), 9))
 
 
@@ -182,5 +188,5 @@ def test_foreign_fields_get_short_names_and_room_for_their_values():
     cleaned = cut_below(replace(volume, sweeps=[sweep], format="odim"))
     back = formats.read(formats.write(cleaned, Settings(format="uf", replace="DBZH"))).sweeps[0].fields
     found = {name: field.decode()[0, 0] for name, field in back.items()}
-    assert found == pytest.approx({"DZ": 30, "CZ": 30, "KD": 1.5, "X0": -3000, "QP": 0.93, "QR": 1, "ZE": 30})
+    assert found == pytest.approx({"DZ": 30, "CZ": 20, "KD": 1.5, "X0": -3000, "QP": 0.93, "QR": 1, "ZE": 30})
     assert back["ZE"].gates.first_m == 40_000
