@@ -1,6 +1,7 @@
 """radar-qc rainfall."""
 
-from dataclasses import replace
+import os
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -9,119 +10,186 @@ from typer import Argument, Exit, Option
 
 from radar_qc.cli.console import complain, progress
 from radar_qc.cli.gauges import GaugeFlags
+from radar_qc.cli.options import ConfigFile
 from radar_qc.cli.paths import check_output, expand
 from radar_qc.cli.station_options import MapFile, check_map, option_groups
 from radar_qc.errors import InputError, UsageError
-from radar_qc.settings import Settings
+from radar_qc.geography.dem import driver_of, terrain_files
+from radar_qc.settings import Config
 
 if TYPE_CHECKING:
-    from radar_qc.rainfall.accumulation import Accumulation
-    from radar_qc.rainfall.products import Total
+    from pyproj import CRS
 
-_FARTHEST_UNASKED_KM = 250
+    from radar_qc.rainfall.composite import Composite
+    from radar_qc.rainfall.products import Total
+    from radar_qc.rainfall.rates import RainMethod
+    from radar_qc.rainfall.series import RadarSeries
+
+
+@dataclass(frozen=True)
+class OutputFlags:
+    out: Annotated[Path, Option(help="A .nc or .tif file; with --format odim, a folder.")]
+    kind: Annotated[Literal["netcdf", "odim"], Option("--format", help="'odim' writes a folder of images.")] = "netcdf"
+    picture: MapFile = None
+    cell_km: Annotated[float, Option(min=0.05, help="The grid's cell size.")] = 1.0
+    range_km: Annotated[float | None, Option(min=1, help="Each radar's reach; by default its range, to 250.")] = None
+
+    def check(self, inputs: list[Path | None]) -> None:
+        if self.kind == "netcdf":
+            check_output("--out", self.out, (".nc", ".tif", ".tiff"), inputs)
+        elif self.out.is_file():
+            raise UsageError(f"--out {self.out}: --format odim needs a folder")
+        check_map(self.picture)
+
+
+@dataclass(frozen=True)
+class PeriodFlags:
+    start: Annotated[str | None, Option("--from", "--start", metavar="TIME", help="Like 2024-05-01 06:00. UTC.")] = None
+    end: Annotated[str | None, Option("--to", "--end", metavar="TIME", help="By default the last scan's.")] = None
+    cycle: Annotated[float | None, Option(min=0.1, help="Minutes between volumes; by default as found.")] = None
+    min_coverage: Annotated[float, Option(min=0, max=1, help="Share of the period that a total needs.")] = 0.75
+
+    def given(self) -> list[float | None]:
+        """Seconds since 1970. An end with no date is on the start's day."""
+        from radar_qc._util.times import parse_time
+
+        now = datetime.now(UTC)
+        since = parse_time(self.start, now) if self.start else None
+        until = parse_time(self.end, now, since) if self.end else None
+        return [time.timestamp() if time else None for time in (since, until)]
+
+
+@dataclass(frozen=True)
+class RainFlags:
+    zr: Annotated[tuple[float, float], Option(metavar="A B", help="Z = A R^B.")] = (200.0, 1.6)
+    max_dbz: Annotated[float, Option(help="Stronger echo counts as this much, since it is hail.")] = 55.0
+    attenuation: Annotated[bool, Option(help="Correct for attenuation by rain.")] = True
+    kdp: Annotated[bool, Option(help="Take heavy rain from KDP, where there is one.")] = True
+    advection: Annotated[bool, Option(help="Move the rain between scans.")] = True
+
+    def method(self) -> "RainMethod":
+        from radar_qc.rainfall.rates import ZR, RainMethod
+
+        if not min(self.zr) > 0:
+            raise UsageError("--zr: A and B must be above 0")
+        return RainMethod(ZR(*self.zr, self.max_dbz), self.attenuation, self.kdp, self.advection)
+
+
+@dataclass(frozen=True)
+class RadarFlags:
+    dem: Annotated[list[str] | None, Option(metavar="FILE", help="Terrain: a file or a folder of tiles.")] = None
+    wavelength_cm: Annotated[float | None, Option(help="For files that state none, or a wrong one.")] = None
+    utc_offset: Annotated[float | None, Option(help="Hours by which the files' clock leads UTC.")] = None
+    config: ConfigFile = None
+
+    def load(self, more_terrain: list[Path]) -> Config:
+        dem = os.pathsep.join([*(self.dem or ()), *map(str, more_terrain)]) or None
+        if dem:
+            terrain_files(dem)
+        return Config.load(self.config, dem=dem, wavelength_cm=self.wavelength_cm, utc_offset=self.utc_offset)
 
 
 @option_groups
 def rainfall(
-    *,
-    paths: Annotated[list[Path], Argument(metavar="FILE...", help="One radar's cleaned volumes, or folders of them.")],
-    out: Annotated[Path, Option(help="A .nc file; with --format odim, a folder.")],
-    kind: Annotated[Literal["netcdf", "odim"], Option("--format", help="Of the output.")] = "netcdf",
-    picture: MapFile = None,
-    start: Annotated[
-        str | None, Option("--from", "--start", metavar="TIME", help="Like 2024-05-01 06:00. UTC.")
-    ] = None,
-    end: Annotated[str | None, Option("--to", "--end", metavar="TIME", help="By default the last scan's.")] = None,
-    utc_offset: Annotated[float, Option(min=-14, max=14, help="Hours by which the files' clock leads UTC.")] = 0,
-    cycle: Annotated[float | None, Option(min=0.1, help="Minutes between volumes; by default as found.")] = None,
-    min_coverage: Annotated[float, Option(min=0, max=1, help="Share of the period that a total needs.")] = 0.75,
-    zr: Annotated[tuple[float, float], Option(metavar="A B", help="Z = A R^B.")] = (200.0, 1.6),
-    max_dbz: Annotated[float, Option(help="Stronger echo counts as this much, since it is hail.")] = 55.0,
-    cell_km: Annotated[float, Option(min=0.05, help="The grid's cell size.")] = 1.0,
-    range_km: Annotated[float | None, Option(min=1, help="The grid's reach; by default the radar's, to 250.")] = None,
+    paths: Annotated[list[Path], Argument(metavar="FILE...", help="Volumes of any radars, or folders of them.")],
+    output: OutputFlags,
+    period: PeriodFlags,
+    reading: RadarFlags,
+    rain: RainFlags,
     gauges: GaugeFlags,
 ) -> None:
-    """Rain rate and accumulation on a map grid from cleaned volumes, merged with gauges if there are any."""
+    """Rain rate and accumulation on one map grid from any number of radars, merged with gauges if there are any."""
     from radar_qc.geography.grids import Raster
-    from radar_qc.rainfall.accumulation import Accumulation
+    from radar_qc.rainfall.composite import Composite
+    from radar_qc.rainfall.footprint import Footprint, network_grid
     from radar_qc.rainfall.products import clock, open_products
-    from radar_qc.rainfall.scans import ZR, radar_grid
-    from radar_qc.rainfall.series import Series
+    from radar_qc.rainfall.series import Archive, composite_times
 
-    if not min(zr) > 0:
-        raise UsageError("--zr: A and B must be above 0")
-    files = expand(paths, deep=True)
-    if kind == "netcdf":
-        check_output("--out", out, (".nc",), [*files, *gauges.inputs])
-    elif out.is_file():
-        raise UsageError(f"--out {out}: --format odim needs a folder")
-    check_map(picture)
-    (since, until), relation = _period(start, end), ZR(*zr, max_dbz)
+    # The shell turns `--dem *.hgt` into one tile and many arguments.
+    tiles = [path for path in paths if reading.dem and driver_of(path.name) in ("GTiff", "SRTMHGT")]
+    archive = Archive(reading.load(tiles), complain)
+    files = expand([path for path in paths if path not in tiles], deep=True)
+    output.check([*files, *gauges.inputs, *tiles, *map(Path, reading.dem or ())])
+    method, crs, given = rain.method(), _grid_crs(gauges.crs), period.given()
 
-    series = Series(complain, Settings(utc_offset=utc_offset))
-    series.survey(progress(files, "Reading times"))
-    first, step = series.entries[0], 60 * cycle if cycle else series.usual_cycle()
-    since, until = first.start if since is None else since, series.entries[-1].end if until is None else until
-    if until <= since and (start or end):
-        raise UsageError(f"the period ends at {clock(until)}, which is not after its start, {clock(since)}")
-    entries = [entry for entry in series.entries if entry.end >= since - step and entry.start <= until + step]
-    if not entries:
-        raise InputError(
-            f"no volume is in the period; they run from {clock(first.start)} to {clock(series.entries[-1].end)}"
-        )
-    summed = bool(start or end) or len(entries) > 1
+    radars = archive.survey(progress(files, "Reading times"), period.cycle and 60 * period.cycle)
+    radars, since, until = _in_period(radars, *given)
+    summed = any(given) or any(len(radar.entries) > 1 for radar in radars)
     if gauges.gauges and not summed:
         raise UsageError("gauges need a period: give several volumes, or --from and --to")
-    table = gauges.totals(since, until)
+    gauge_totals = gauges.totals(since, until)
 
-    reach = 1000 * range_km if range_km else min(first.range_m, 1000 * _FARTHEST_UNASKED_KM)
-    grid = radar_grid(first.site, reach, 1000 * cell_km)
-    accumulation, total, used = Accumulation(grid.shape, since, until, step), None, None
-    with open_products(out, kind == "odim", grid, relation, first.site) as products:
-        scan = None
-        for scan in series.scans(progress(entries, "Gridding"), grid, relation):
-            products.add_scan(scan)
-            accumulation.add(scan)
-        if scan is None:
-            raise InputError("no cleaned volume could be read")
-        print(f"{len(entries)} volumes, {clock(since)} to {clock(until)}")
+    sites = [radar.site for radar in radars]
+    grid = network_grid([(radar.site, radar.reach_m(output.range_km)) for radar in radars], 1000 * output.cell_km, crs)
+    tracks = [
+        archive.track(radar, Footprint(grid, radar.site, radar.reach_m(output.range_km)), method) for radar in radars
+    ]
+    composite = Composite(grid.shape, tracks, since, until)
+    total = merged = latest = None
+    with open_products(output.out, output.kind == "odim", grid, method, sites) as products:
+        for time in progress(composite_times(radars), "Compositing"):
+            composite.advance(time)
+            if scan := composite.scan():
+                products.add_scan(latest := scan)
+        if latest is None:
+            raise InputError("no volume could be read")
+        of_radars = f" of {len(radars)} radars" if len(radars) > 1 else ""
+        print(f"{sum(len(radar.entries) for radar in radars)} volumes{of_radars}, {clock(since)} to {clock(until)}")
         if summed:
-            total = _total(accumulation, min_coverage)
-            if table and (merged := gauges.merge(table, Raster(grid, total.radar))):
-                total, used = replace(total, merged=merged.layers), merged.gauges
+            total = _total(composite, period.min_coverage, max(radar.cycle for radar in radars))
+            if gauge_totals and (merged := gauges.merge(gauge_totals, Raster(grid, total.radar))):
+                total = replace(total, merged=merged.layers)
             products.add_total(total)
-    print(f"Wrote {out}: {grid.shape[0]} x {grid.shape[1]} cells")
-    if picture:
+    print(f"Wrote {output.out}: {grid.shape[0]} x {grid.shape[1]} cells")
+    if output.picture:
         from radar_qc.rainfall.picture import draw_rain
 
-        draw_rain(picture, grid, total or scan, used)
-        print(f"Wrote {picture}")
-    if series.failed or (table and not used):
+        draw_rain(output.picture, grid, total or latest, sites, merged.gauges if merged else None)
+        print(f"Wrote {output.picture}")
+    if archive.failed or (gauge_totals and not merged):
         raise Exit(1)
 
 
-def _period(start: str | None, end: str | None) -> list[float | None]:
-    """Seconds since 1970. An end with no date is on the start's day."""
-    from radar_qc._util.times import parse_time
+def _grid_crs(text: str | None) -> "CRS | None":
+    from pyproj import CRS
+    from pyproj.exceptions import CRSError
 
-    now = datetime.now(UTC)
-    since = parse_time(start, now) if start else None
-    until = parse_time(end, now, since) if end else None
-    return [time.timestamp() if time else None for time in (since, until)]
+    try:
+        crs = CRS(text.strip()).to_2d() if text else None
+    except CRSError as error:
+        raise UsageError(f"--crs {text}: not a known coordinate system; give one such as EPSG:3035") from error
+    if crs and not (crs.is_projected or crs.is_geographic):
+        raise UsageError(f"--crs {text}: not a map projection, nor longitude and latitude")
+    return crs
 
 
-def _total(accumulation: "Accumulation", least: float) -> "Total":
+def _in_period(
+    radars: "list[RadarSeries]", start: float | None, end: float | None
+) -> "tuple[list[RadarSeries], float, float]":
+    """The radars with their volumes in the period, and its two ends, which by default are those of the scans."""
+    from radar_qc.rainfall.products import clock
+
+    first, last = min(radar.start for radar in radars), max(radar.end for radar in radars)
+    since, until = first if start is None else start, last if end is None else end
+    if until <= since and (start or end):
+        raise UsageError(f"the period ends at {clock(until)}, which is not after its start, {clock(since)}")
+    if not (within := [part for radar in radars if (part := radar.within(since, until)).entries]):
+        raise InputError(f"no volume is in the period; they run from {clock(first)} to {clock(last)}")
+    return within, since, until
+
+
+def _total(composite: "Composite", least: float, cycle: float) -> "Total":
     import numpy as np
 
     from radar_qc.rainfall.products import Total
 
-    depth, coverage = accumulation.result(least)
+    depth, coverage = composite.total(least)
     seen, kept = coverage > 0, np.isfinite(depth)
     typical = np.median(coverage[seen]) if seen.any() else 0
-    print(f"Coverage: {typical:.0%} of the period in the median cell, at a cycle of {accumulation.cycle / 60:.1f} min")
+    print(f"Coverage: {typical:.0%} of the period in the median cell, at a cycle of {cycle / 60:.1f} min")
     print(f"{kept.sum():,} of the {seen.sum():,} cells seen have a total; the rest are under {least:.0%} covered")
     if kept.any():
         print(f"Rainfall by radar: mean {np.nanmean(depth):.3g} mm, most {np.nanmax(depth):.3g} mm")
     else:
         complain("no cell has a total; see --min-coverage and --cycle")
-    return Total(accumulation.start, accumulation.end, depth, coverage)
+    return Total(composite.start, composite.end, depth, coverage)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from radar_qc.cleaned import FIRST_REMOVED, NO_PROBABILITY, Cleaned, CleanedSweep, Quality, Reason
 from radar_qc.geometry import beam_height_km
-from radar_qc.quality.attenuation import MOST_DB, STEP_DB, path_attenuation
+from radar_qc.quality.attenuation import STEP_DB, path_attenuation
 from radar_qc.quality.bands import Band, band_of
 from radar_qc.quality.sectors import LearnedBlockage
 from radar_qc.settings import Settings
@@ -26,7 +26,7 @@ _HEIGHT_KM = (0.5, 4.0)  # of the beam's lower edge over the antenna: fully trus
 _NARROW_KM = 1.5  # a beam up to this wide is fully trusted
 _UNJUDGED, _FILLED, _REMOVED = 50, 60, 80  # percent: the most that such bins are trusted
 _LEAST = 10  # percent, for any bin that has a verdict
-_EXTINCT_DB = 1.5 * MOST_DB  # behind so much attenuation, no echo is no sign of no rain
+_EXTINCT_DB = 15.0  # behind so much attenuation, no echo is no sign of no rain
 _PERCENT_PER_DB = 3
 _BLOCKAGE_DB = np.where(np.arange(256) < MOST_BLOCKED, -10 * np.log10(1 - np.arange(256).clip(0, 99) / 100), 0)
 _BLOCKAGE_DB = _BLOCKAGE_DB.round(1).astype(np.float32)

@@ -1,7 +1,8 @@
-"""Rain rates and totals as files: one CF NetCDF file, or a folder of ODIM images."""
+"""Rain rates and totals as files: one CF NetCDF file, one GeoTIFF, or a folder of ODIM images."""
 
 import io
-from collections.abc import Iterator
+import warnings
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -11,13 +12,14 @@ from typing import Any
 import numpy as np
 
 from radar_qc._util.files import write_atomically
-from radar_qc.geography.grids import LONLAT, MapGrid, transform
-from radar_qc.rainfall.scans import ZR, SurfaceScan
-from radar_qc.settings import site_key
-from radar_qc.stations.grid_files import GridVariable, add_layer, add_variable, netcdf
+from radar_qc.geography.grids import LONLAT, Array, MapGrid, transform
+from radar_qc.rainfall.rates import RainMethod
+from radar_qc.rainfall.scans import SurfaceScan
+from radar_qc.stations.grid_files import GridVariable, add_layer, add_variable, netcdf, write_grid
 from radar_qc.volume import Site
-from radar_qc_models.spatial.base import Array
 
+_RATE = {"long_name": "rain rate", "standard_name": "rainfall_rate", "units": "mm h-1"}
+_QUALITY = {"long_name": "quality index", "units": "1"}
 _NO_DATA, _UNDETECTED = -9999000.0, -8888000.0
 _DEPTH = {"units": "mm", "standard_name": "lwe_thickness_of_precipitation_amount"}
 
@@ -51,23 +53,28 @@ def clock(seconds: float, style: str = "%Y-%m-%dT%H:%M:%SZ") -> str:
     return datetime.fromtimestamp(seconds, UTC).strftime(style)
 
 
+def scan_layers(scan: SurfaceScan) -> list[GridVariable]:
+    return [
+        GridVariable("rain_rate", scan.rate.astype(float), _RATE),
+        GridVariable("quality", scan.quality.astype(float), _QUALITY),
+    ]
+
+
 class NetcdfProducts:
-    def __init__(self, file: Any, relation: ZR) -> None:
+    def __init__(self, file: Any, method: RainMethod, sites: Sequence[Site]) -> None:
         self._file = file
-        file.comment = f"Z = {relation.a:g} R^{relation.b:g}, capped at {relation.most_dbz:g} dBZ"
+        file.setncatts({"comment": method.describe(), "radars": "; ".join(site.odim_source for site in sites)})
         file.createDimension("time")
         time = file.createVariable("time", "f8", ("time",))
         time.setncatts({"standard_name": "time", "units": "seconds since 1970-01-01 00:00:00", "calendar": "standard"})
-        add_variable(file, "rain_rate", {"standard_name": "rainfall_rate", "units": "mm h-1"}, "time")
-        add_variable(
-            file, "quality", {"long_name": "share of the cell's bins that could be used", "units": "1"}, "time"
-        )
+        add_variable(file, "rain_rate", _RATE, "time")
+        add_variable(file, "quality", _QUALITY, "time")
 
     def add_scan(self, scan: SurfaceScan) -> None:
         step = len(self._file["time"])
         self._file["time"][step] = scan.start
         self._file["rain_rate"][step] = scan.rate
-        self._file["quality"][step] = np.nan_to_num(scan.quality)
+        self._file["quality"][step] = scan.quality
 
     def add_total(self, total: Total) -> None:
         self._file.setncatts({"time_coverage_start": clock(total.start), "time_coverage_end": clock(total.end)})
@@ -75,12 +82,30 @@ class NetcdfProducts:
             add_layer(self._file, layer)
 
 
+@dataclass
+class GeotiffProducts:
+    """Holds the total's layers or, where there is no total, the last scan's."""
+
+    latest: Total | SurfaceScan | None = None
+
+    def add_scan(self, scan: SurfaceScan) -> None:
+        self.latest = scan
+
+    def add_total(self, total: Total) -> None:
+        self.latest = total
+
+    def write(self, path: Path, grid: MapGrid, method: RainMethod) -> None:
+        if rain := self.latest:
+            layers = rain.layers() if isinstance(rain, Total) else scan_layers(rain)
+            write_grid(path, grid, layers, f"{clock(rain.start)} to {clock(rain.end)}; {method.describe()}")
+
+
 @dataclass(frozen=True)
 class OdimProducts:
     folder: Path
     grid: MapGrid
-    relation: ZR
-    site: Site
+    method: RainMethod
+    sites: Sequence[Site]
 
     def add_scan(self, scan: SurfaceScan) -> None:
         self._write(f"RATE_{clock(scan.start, '%Y%m%d%H%M%S')}", scan.start, scan.end, scan.rate, scan.quality)
@@ -89,17 +114,21 @@ class OdimProducts:
         name = "_".join(["ACRR", *(clock(time, "%Y%m%d%H%M%S") for time in (total.start, total.end))])
         self._write(name, total.start, total.end, total.best, total.coverage)
 
-    def _write(self, name: str, start: float, end: float, values: Array, quality: Array) -> None:
+    def _write(self, name: str, start: float, end: float, values: np.ndarray, quality: np.ndarray) -> None:
         import h5py
 
-        quantity = name[:4]
-        product = {"product": "RR"} if quantity == "ACRR" else {"product": "SURF"}
+        quantity, is_composite, relation = name[:4], len(self.sites) > 1, self.method.relation
+        product = {"product": "RR" if quantity == "ACRR" else "COMP" if is_composite else "SURF"}
+        source = "CMT:radar-qc composite" if is_composite else self.sites[0].odim_source
+        how = {"software": "radar-qc", "zr_a": relation.a, "zr_b": relation.b, "comment": self.method.describe()}
+        if is_composite:
+            how["nodes"] = ", ".join(f"'{site.identifiers.get('NOD', site.name)}'" for site in self.sites)
         groups: dict[str, dict[str, Any]] = {
             "/": {"Conventions": "ODIM_H5/V2_3"},
-            "what": {"object": "IMAGE", "version": "H5rad 2.3", "source": f"CMT:{site_key(self.site)}"}
+            "what": {"object": "COMP" if is_composite else "IMAGE", "version": "H5rad 2.3", "source": source}
             | _stamp("", end if quantity == "ACRR" else start),
             "where": self._where(),
-            "how": {"software": "radar-qc", "zr_a": self.relation.a, "zr_b": self.relation.b},
+            "how": how,
             "dataset1/what": product | _stamp("start", start) | _stamp("end", end),
         }
         image = io.BytesIO()
@@ -112,14 +141,19 @@ class OdimProducts:
                 groups[f"dataset1/data{number}/what"] = {"quantity": held, **packing}
             for group, attributes in groups.items():
                 for key, value in attributes.items():
-                    file.require_group(group).attrs[key] = np.bytes_(value) if isinstance(value, str) else value
+                    file.require_group(group).attrs[key] = (
+                        np.bytes_(value.encode()) if isinstance(value, str) else value
+                    )
         write_atomically(self.folder / f"{name}.h5", image.getbuffer())
 
     def _where(self) -> dict[str, Any]:
         west, south, east, north = self.grid.bounds
         x, y = np.array([west, west, east, east]), np.array([south, north, north, south])
+        assert self.grid.crs
+        with warnings.catch_warnings(action="ignore", category=UserWarning):  # that WKT says more; ODIM asks for this
+            projection = self.grid.crs.to_proj4().removesuffix(" +type=crs")
         where = {
-            "projdef": f"+proj=aeqd +lat_0={self.site.latitude} +lon_0={self.site.longitude} +datum=WGS84 +units=m",
+            "projdef": projection,
             "xsize": self.grid.shape[1],
             "ysize": self.grid.shape[0],
             "xscale": self.grid.cell_x,
@@ -136,10 +170,13 @@ def _stamp(prefix: str, seconds: float) -> dict[str, str]:
 
 @contextmanager
 def open_products(
-    out: Path, odim: bool, grid: MapGrid, relation: ZR, site: Site
-) -> Iterator[NetcdfProducts | OdimProducts]:
+    out: Path, odim: bool, grid: MapGrid, method: RainMethod, sites: Sequence[Site]
+) -> Iterator[NetcdfProducts | GeotiffProducts | OdimProducts]:
     if odim:
-        yield OdimProducts(out, grid, relation, site)
-    else:
+        yield OdimProducts(out, grid, method, sites)
+    elif out.suffix.lower() == ".nc":
         with netcdf(out, grid) as file:
-            yield NetcdfProducts(file, relation)
+            yield NetcdfProducts(file, method, sites)
+    else:
+        yield (products := GeotiffProducts())
+        products.write(out, grid, method)

@@ -1,137 +1,85 @@
 """From a cleaned volume to rain rates on a map. NaN is unknown, never dry."""
 
-from dataclasses import dataclass
-from functools import lru_cache
+from dataclasses import dataclass, replace
 
 import numpy as np
-from pyproj import CRS
 
+from radar_qc import formats
 from radar_qc.cleaned import Cleaned, CleanedSweep
-from radar_qc.formats.output import unknown_rain
-from radar_qc.geography.grids import MapGrid
-from radar_qc.geometry import Gates, beam_height_km, ground_range_km, nearest_ray
-from radar_qc.volume import Mode, Site, Sweep, Volume
-from radar_qc_models.spatial.base import Array, Indices
+from radar_qc.quality.bands import band_of
+from radar_qc.quality.index import beam_quality, beam_width, stored_blockage, sweep_quality, terrain_horizon
+from radar_qc.quality.sectors import MAX_ELEVATIONS
+from radar_qc.rainfall.footprint import Footprint
+from radar_qc.rainfall.rates import RainMethod, rain_rate
+from radar_qc.volume import Floats, Volume
 
-_SAME_ELEVATION = 0.15  # degrees
-_FILL_WITHIN = 2.0  # degrees above the lowest sweep
-_HIGHEST_FILL_M = 2000  # above the radar; a higher beam may pass over the rain, and would call it dry
-_SAME_SCAN_S = 50  # a sweep that soon after another at its elevation is the other half of a split cut
-
-
-@dataclass(frozen=True)
-class ZR:
-    """Z = a R^b, with reflectivity capped so that hail does not count as a cloudburst.
-
-    >>> ZR().rate(np.array([23.0103, np.nan])).round(3)
-    array([1., 0.])
-    """
-
-    a: float = 200.0
-    b: float = 1.6
-    most_dbz: float = 55.0
-
-    def rate(self, dbz: np.ndarray) -> Array:
-        """mm/h; 0 where there is no echo."""
-        exponent = (np.minimum(dbz, self.most_dbz) * (np.log(10) / 10) - np.log(self.a)) / self.b
-        return np.nan_to_num(np.exp(exponent))
+SAME_ELEVATION = 0.15  # degrees
+_BETTER = 1.3  # times as good a view as a higher beam needs, to take a cell from a lower one
 
 
 @dataclass(frozen=True, eq=False)
 class SurfaceScan:
-    """One look at the ground."""
+    """One look at the ground, by one radar or by all."""
 
     start: float  # of its lowest sweep, seconds since 1970
     end: float
-    rate: Array  # mm/h
-    time: Array  # when each cell was seen
-    quality: Array  # the share of each cell's bins that could be used
+    rate: Floats  # mm/h
+    quality: Floats  # the mean quality index of each cell's bins, 0 to 1
 
 
-def radar_grid(site: Site, range_m: float, cell_m: float) -> MapGrid:
-    """Azimuthal equidistant about the radar, so that a cell's position is its azimuth and distance."""
-    crs = CRS(proj="aeqd", lat_0=site.latitude, lon_0=site.longitude, datum="WGS84", units="m")
-    half = np.ceil(range_m / cell_m) * cell_m
-    return MapGrid.covering((-half, -half, half, half), cell_m, crs)
+class LowSweeps:
+    """A volume's sweeps, each decoded only if some cell needs it."""
 
+    def __init__(self, volume: Volume, cleaned: Cleaned | None, dem: str | None, method: RainMethod) -> None:
+        """Without `cleaned`, the volume carries its own cleaning."""
+        self._volume, self._cleaned, self._method = volume, cleaned, method
+        self._horizon = terrain_horizon(volume.site, dem)
 
-def cleaned_ppis(volume: Volume) -> list[int]:
-    """Their indices, lowest first."""
-    sweeps = enumerate(volume.sweeps)
-    usable = [i for i, sweep in sweeps if sweep.mode == Mode.PPI and {"ZE", "QP", "QR"} <= sweep.fields.keys()]
-    return sorted(usable, key=lambda i: volume.sweeps[i].fixed_angle)
+    def result(self, index: int) -> CleanedSweep | None:
+        if self._cleaned:
+            return self._cleaned.sweeps[index]
+        stored = formats.stored_cleaning(replace(self._volume, sweeps=[self._volume.sweeps[index]]))
+        return stored.sweeps[0] if stored else None
 
+    def scan(self, base: int, usable: list[int], footprint: Footprint) -> SurfaceScan:
+        """Each cell from the base sweep, unless a higher one has a clearly better view of it.
 
-def low_sweeps(volume: Volume, lowest: float) -> tuple[list[int], list[int]]:
-    """The sweeps at the `lowest` elevation that each begin a scan, in order of time; and all that may fill gaps."""
-    near = [i for i in cleaned_ppis(volume) if volume.sweeps[i].fixed_angle <= lowest + _FILL_WITHIN]
-    starts = {i: volume.sweeps[i].time.min() for i in near if volume.sweeps[i].fixed_angle <= lowest + _SAME_ELEVATION}
-    bases: list[int] = []
-    for i in sorted(starts, key=starts.__getitem__):
-        if not bases or starts[i] - starts[bases[-1]] > _SAME_SCAN_S:
-            bases.append(i)
-    return bases, near
+        The view is judged by blockage, the beam and unknown bins, and not by what the bins show: a beam that passes
+        over shallow rain is very sure that it is dry.
+        """
+        best = self._on_grid(base, footprint, footprint.inside)
+        for index in self._above(base, usable):
+            wanted = footprint.inside & (_BETTER * best[2] < self._clear_view(index, footprint))
+            if wanted.any():
+                higher = self._on_grid(index, footprint, wanted)
+                np.copyto(best, higher, where=higher[2] > _BETTER * best[2])
+        times = self._volume.sweeps[base].time
+        return SurfaceScan(times.min(), times.max(), best[0], best[1])
 
+    def _above(self, base: int, usable: list[int]) -> list[int]:
+        """Of each of the next few elevations, the sweep nearest in time."""
+        sweeps, chosen = self._volume.sweeps, [base]
+        for index in sorted(usable, key=lambda i: abs(sweeps[i].time.min() - sweeps[base].time.min())):
+            if all(abs(sweeps[index].fixed_angle - sweeps[i].fixed_angle) > SAME_ELEVATION for i in chosen):
+                chosen.append(index)
+        return sorted(chosen[1:], key=lambda i: sweeps[i].fixed_angle)[: MAX_ELEVATIONS - 1]
 
-def scan_of(cleaned: Cleaned, base: int, fillers: list[int], grid: MapGrid, relation: ZR) -> SurfaceScan:
-    """Each cell from the base sweep or, where that saw nothing usable, from the lowest of the others that did."""
-    layers = np.full((3, grid.shape[0] * grid.shape[1]), np.nan)
-    wanted = np.ones(layers.shape[1], bool)
-    sweeps, distance = cleaned.volume.sweeps, _polar(grid)[1]
-    for i in [base, *(i for i in fillers if i != base)]:
-        if sweeps[i].fixed_angle > sweeps[base].fixed_angle + _SAME_ELEVATION:
-            wanted &= _beam_height(distance, sweeps[i].fixed_angle) <= _HIGHEST_FILL_M
-        if wanted.any() and (result := cleaned.sweeps[i]):
-            seen, in_range = _on_grid(sweeps[i], result, grid, relation)
-            layers[:, wanted] = seen[:, wanted]
-            wanted &= in_range & np.isnan(seen[0]) if i == base else np.isnan(seen[0])
-    times = sweeps[base].time
-    return SurfaceScan(times.min(), times.max(), *layers.reshape(3, *grid.shape))
+    def _clear_view(self, index: int, footprint: Footprint) -> np.ndarray:
+        """The view that the sweep has of each cell if nothing is in its way."""
+        elevation = self._volume.sweeps[index].fixed_angle
+        slant_km = (np.arange(footprint.whole_km.max() + 1) + 0.5) / np.cos(np.radians(elevation))
+        return (beam_quality(slant_km, elevation, beam_width(self._volume)) / np.float32(100)).take(footprint.whole_km)
 
-
-def ground_range(gates: Gates, elevation: float) -> Array:
-    """Of each gate's centre in metres, with standard refraction."""
-    return 1000 * ground_range_km(gates.range_km, elevation)
-
-
-def _beam_height(distance: Array, elevation: float) -> Array:
-    return 1000 * beam_height_km(distance / 1000 / np.cos(np.radians(elevation)), elevation)
-
-
-def _on_grid(sweep: Sweep, result: CleanedSweep, grid: MapGrid, relation: ZR) -> tuple[Array, np.ndarray]:
-    """Rate, time and quality of each cell, and which are in range.
-
-    A cell's rate is the mean over the bins whose centres it holds and the bin that holds its own centre.
-    """
-    known = ~unknown_rain(sweep, result)
-    rate = np.where(known, relation.rate(result.reflectivity), 0)
-    ranges = ground_range(result.gates, sweep.fixed_angle)
-    azimuth, distance = _polar(grid)
-    ray, on_ray = nearest_ray(sweep.azimuth, azimuth)
-    gate = np.searchsorted((ranges[1:] + ranges[:-1]) / 2, distance)
-    in_range = np.abs(distance - ranges[gate]) <= result.gates.spacing_m / 2 + 1
-    under, own = on_ray & in_range, ray * len(ranges) + gate
-    cells = _cells(sweep.azimuth, ranges, grid)
-
-    def total(bins: np.ndarray) -> Array:
-        return np.bincount(cells, bins.ravel(), len(own) + 1)[:-1] + under * bins.take(own)
-
-    usable = total(known)
-    with np.errstate(invalid="ignore"):
-        layers = np.array([total(rate) / usable, sweep.time[ray], usable / total(np.ones_like(known))])
-    return np.where(usable > 0, layers, np.nan), distance <= ranges[-1] + result.gates.spacing_m
-
-
-@lru_cache(1)
-def _polar(grid: MapGrid) -> tuple[Array, Array]:
-    x, y = grid.centres()
-    return np.degrees(np.arctan2(x, y)) % 360, np.hypot(x, y)
-
-
-def _cells(azimuth: Array, ranges: Array, grid: MapGrid) -> Indices:
-    """The cell that holds each bin's centre; one past the last for those outside, or behind the antenna."""
-    (rows, columns), angle = grid.shape, np.radians(azimuth)[:, None]
-    column = np.floor(np.sin(angle) * (ranges / grid.cell_x) - grid.west / grid.cell_x)
-    row = np.floor(grid.north / grid.cell_y - np.cos(angle) * (ranges / grid.cell_y))
-    inside = (ranges > 0) & (column >= 0) & (column < columns) & (row >= 0) & (row < rows)
-    return np.where(inside, row * columns + column, rows * columns).astype(np.intp).ravel()
+    def _on_grid(self, index: int, footprint: Footprint, wanted: np.ndarray) -> Floats:
+        """The rate, the quality and the view of each wanted cell."""
+        volume, sweep, result = self._volume, self._volume.sweeps[index], self.result(index)
+        assert result
+        if self._horizon:
+            blocked = self._horizon.blockage(sweep, result.gates, beam_width(volume))
+        else:
+            blocked = stored_blockage(result)
+        band = band_of(volume)
+        quality = sweep_quality(volume, sweep, result, blocked, band if self._method.attenuation else None)
+        rate = rain_rate(sweep, result, quality.corrected, band, self._method)
+        view = ((quality.parts["blockage"].astype(np.uint16) * quality.parts["beam"] + 99) // 100).astype(np.uint8)
+        return footprint.average(sweep, result.gates, rate, (quality.index, view), wanted)

@@ -1,62 +1,16 @@
 from dataclasses import replace
-from datetime import UTC, datetime
+from pathlib import Path
 
 import h5py
 import numpy as np
-import pandas as pd
 import pytest
 import xarray as xr
-from hypothesis import given
-from hypothesis import strategies as st
 from numpy.testing import assert_allclose
-from pyproj import Geod
 
-from radar_qc import formats
-from radar_qc.cleaned import Cleaned, CleanedSweep, Reason
-from radar_qc.rainfall.accumulation import Accumulation
-from radar_qc.rainfall.merging import RadarGauge
-from radar_qc.rainfall.scans import SurfaceScan
-from radar_qc.settings import Settings
-from radar_qc.volume import Field, Mode, Moment, Site, Sweep, Volume
-from radar_qc_models.spatial import Places, cross_validate, k_folds, score
-
-SITE = Site("Test", 50.0, 10.0, 100.0)
-NOON = datetime(2024, 5, 1, 12, tzinfo=UTC).timestamp()
-HOUR = "--start 2024-05-01T12:00 --end 2024-05-01T13:00"
-AZIMUTH, RANGE_KM = np.meshgrid(np.arange(360) + 0.5, np.arange(80) / 2 + 0.25, indexing="ij")
-EAST = (AZIMUTH > 60) & (AZIMUTH < 120)
-
-
-def sweep(minute, rate, elevation=0.5, obscured=False, unscanned=False, rays=slice(None)):
-    """A sweep of 40 km with this rain in mm/h, and its cleaning."""
-    rate, obscured, unscanned = (np.broadcast_to(part, AZIMUTH.shape)[rays] for part in (rate, obscured, unscanned))
-    wet = (rate > 0) & ~obscured & ~unscanned
-    dbz = np.where(wet, 10 * np.log10(200 * np.maximum(rate, 1e-9) ** 1.6), np.nan).astype(np.float32)
-    field = replace(Field.of(np.where(obscured, 50, dbz), 250, 500), unscanned=lambda: unscanned)
-    azimuth = AZIMUTH[rays, 0]
-    times = NOON + 60 * minute + azimuth / 36
-    raw = Sweep(
-        Mode.PPI, elevation, azimuth, 0 * azimuth + elevation, times, {"DZ": field}, {Moment.REFLECTIVITY: "DZ"}
-    )
-    reason = np.where(obscured, Reason.OBSCURED, wet * Reason.PRECIPITATION).astype(np.uint8)
-    return raw, CleanedSweep(field.gates, dbz, (100 * wet).astype(np.uint8), reason)
-
-
-@pytest.fixture
-def save(tmp_path):
-    (tmp_path / "in").mkdir()
-
-    def write(*sweeps, format="uf", site=SITE):
-        cleaned = Cleaned(Volume(site, [raw for raw, _ in sweeps], "simulated"), [result for _, result in sweeps])
-        path = tmp_path / "in" / str(99 - len(list((tmp_path / "in").iterdir())))  # names run against time
-        path.write_bytes(formats.write(cleaned, Settings(format=format)))
-        return path
-
-    return write
-
-
-def at(name, east_km, north_km):
-    return xr.load_dataset("r.nc")[name].sel(x=1000 * east_km, y=1000 * north_km, method="nearest").to_numpy()
+from radar_qc.geography.grids import LONLAT
+from radar_qc.geography.rasters import read_raster
+from support.rain import AZIMUTH, EAST, HOUR, RANGE_KM, SITE, at, sweep
+from support.terrain import write_tile
 
 
 @pytest.mark.parametrize("format", ["uf", "odim", "cfradial"])
@@ -98,7 +52,7 @@ def test_the_sweep_above_fills_an_obscured_cell_and_no_other(command, save):
 
 
 def test_a_beam_high_above_an_obscured_cell_does_not_make_it_dry(command, save):
-    save(sweep(0, 3.0, elevation=2, obscured=EAST), sweep(0.5, 0.0, elevation=4))
+    save(sweep(0, 3.0, elevation=2, obscured=EAST), sweep(0.5, 0.0, elevation=8))
     command("rainfall in --out r.nc")
     assert_allclose([at("rain_rate", 20, 0), at("rain_rate", 35, 0)], [[0], [np.nan]])
 
@@ -109,63 +63,6 @@ def test_each_sweep_counts_at_its_own_time(command, save):
     command("rainfall in --out r.nc --start 2024-05-01T14:08+02:00 --end 2024-05-01T12:18")
     assert len(at("rain_rate", 1, 20)) == 3
     assert at("accumulation", 1, 20) == pytest.approx(12 * 2 / 60, rel=0.01)
-
-
-@given(st.lists(st.tuples(st.integers(0, 3600), st.booleans()), min_size=1, unique_by=lambda look: look[0]))
-def test_steady_rain_gives_one_total_however_it_is_sampled(looks):
-    accumulation = Accumulation((1, 1), 0, 3600, 300)
-    for time, seen in sorted(looks):
-        cell = np.full((1, 1), 1.0 if seen else np.nan)
-        accumulation.add(SurfaceScan(time, time, 4 * cell, time * cell, cell))
-    depth, coverage = accumulation.result(0)
-    assert_allclose(depth, 4 if any(seen for _, seen in looks) else np.nan, rtol=1e-6)
-    assert coverage <= min(1, sum(seen for _, seen in looks) / 8)
-
-
-def gauges_at(azimuth, km, mm):
-    lon, lat, _ = Geod(ellps="WGS84").fwd(*np.broadcast_arrays(10.0, 50.0, azimuth, 1000 * km))
-    pd.DataFrame({"Longitude": lon, "Latitude": lat, "mm": mm}).to_csv("g.csv", sep=";", decimal=",", index=False)
-
-
-def test_gauges_correct_a_radar_that_sees_half(command, save):
-    def rain(azimuth, km):
-        return 5 + 4 * np.sin(km * np.sin(np.radians(azimuth)) / 4)
-
-    for minute in range(0, 61, 15):
-        save(sweep(minute, rain(AZIMUTH, RANGE_KM) / 2))
-    random = np.random.default_rng(0)
-    azimuth, km = random.uniform(0, 360, 21), np.append(random.uniform(3, 35, 20), 90)
-    gauges_at(azimuth, km, rain(azimuth, km))
-    said = command("rainfall in --out r.nc --gauges g.csv --map r.png", HOUR)
-    assert "1 rows with no radar total" in said.err
-    errors = {
-        line[:14].strip(): float(line[14:24]) for line in said.out.splitlines() if line[:6] in ("merged", "radar ")
-    }
-    assert errors["merged"] < 0.2 < 2 < errors["radar alone"]
-    assert at("merged", 6.5, 20.5) == pytest.approx(rain(90, 6.5), rel=0.03)
-    assert np.isnan(at("merged", 35, 35))
-
-
-def test_dry_gauges_do_not_wipe_out_a_storm_between_them(command, save):
-    for minute in range(0, 61, 15):
-        save(sweep(minute, 20.0 * EAST))
-    gauges_at(np.linspace(150, 350, 12), 20, 0.0)
-    assert "slope 1" in command("rainfall in --out r.nc --gauges g.csv", HOUR).out
-    assert at("merged", 20, 0) == pytest.approx(20, rel=2e-3)
-
-
-def test_too_few_gauges_leave_the_radars_total(command, save):
-    for minute in range(0, 61, 15):
-        save(sweep(minute, 2.0))
-    gauges_at(np.array([10, 200]), 20, 1.0)
-    assert "needs 4 gauges" in command("rainfall in --out r.nc --gauges g.csv", HOUR, status=1).err
-    assert at("accumulation", 20, 0) == pytest.approx(2, rel=2e-3)
-
-
-def test_merging_on_the_radolan_hour(data):
-    table = pd.read_csv(data / "stations/radolan_hour/gauges.csv").dropna()
-    places, values = Places.of(table.x, table.y, table.radar_mm), table.gauge_mm.to_numpy()
-    assert score(values, cross_validate(RadarGauge(), places, values, k_folds(len(values), 3))).rmse < 0.371
 
 
 def test_odim_images(command, save, tmp_path):
@@ -183,12 +80,13 @@ def test_odim_images(command, save, tmp_path):
 
 def test_mistakes(command, save, tmp_path):
     save(sweep(0, 1.0))
-    (tmp_path / "raw.uf").write_bytes(formats.uf.encode(Volume(SITE, [sweep(0, 1.0)[0]], "simulated")))
-    assert "radar-qc clean" in command("rainfall raw.uf --out r.nc", status=1).err
+    assert "not a known coordinate" in command("rainfall in --out r.nc --crs nonsense", status=2).err
+    assert "not a map projection" in command("rainfall in --out r.nc --crs EPSG:4978", status=2).err
+    assert "no terrain file" in command("rainfall in --out r.nc --dem nowhere", status=2).err
     assert "2024-05-01T06:00" in command("rainfall in --out r.nc --start 01/05/2024", status=2).err
     assert "no volume is in" in command("rainfall in --out r.nc --start 2020-01-01 --end 2020-01-02", status=1).err
-    save(sweep(5, 1.0), site=replace(SITE, latitude=51))
-    assert "different radars" in command("rainfall in --out r.nc", status=1).err
+    nowhere = save(sweep(5, 1.0), site=replace(SITE, latitude=0, longitude=0))
+    assert "states no position" in command("rainfall --out r.nc", nowhere, status=1).err
     assert not (tmp_path / "r.nc").exists()
 
 
@@ -197,3 +95,121 @@ def test_a_period_is_typed_as_for_a_label_and_a_local_clock_is_put_right(command
         save(sweep(minute, 6.0))
     command("rainfall in --out r.nc --utc-offset 7 --to 06:00 --from 2024/05/01T05:00")
     assert at("accumulation", 10, 10) == pytest.approx(6, rel=0.01)
+
+
+def test_a_steep_sweep_alone_says_nothing_of_the_ground_far_away(command, save):
+    for minute in range(0, 61, 15):
+        save(sweep(minute, 0.0, elevation=32))
+    command("rainfall in --out r.nc")
+    assert_allclose([at("accumulation", 15, 0), at("coverage", 15, 0), at("accumulation", 2, 0)], [np.nan, 0, 0])
+
+
+def test_behind_a_ridge_the_rain_is_corrected_or_taken_from_above_or_unknown(command, save, tmp_path):
+    heights = np.zeros((200, 200))  # cells of 0.005 degrees, about the radar
+    heights[:, 126:132] = 100 + 10_000 * np.radians(1.2)  # 10 km east: all of the lowest beam
+    heights[:, 68:74] = 100 + 9_700 * np.radians(0.5)  # 10 km west: half of it
+    write_tile(tmp_path / "ridges.tif", heights, 9.5, 50.5, 0.005)
+    seen = np.select([EAST, (AZIMUTH > 240) & (AZIMUTH < 300)], [0, 6 * 0.5 ** (1 / 1.6)], 6)
+    low = save(sweep(0, seen))
+    command("rainfall --out r.nc --dem ridges.tif", low)
+    assert_allclose(
+        [at("rain_rate", *place) for place in [(25, 0), (-25, 0), (0, 25)]], [[np.nan], [6], [6]], rtol=0.06
+    )
+    assert at("quality", 25, 0) == 0 < at("quality", -25, 0) < 0.4
+    command("rainfall --out r.nc --dem ridges.tif", save(sweep(0, seen), sweep(0.5, 5.0, elevation=2)))
+    assert_allclose([at("rain_rate", *place) for place in [(25, 0), (-25, 0), (0, 25)]], [[5], [5], [6]], rtol=2e-3)
+
+
+def test_a_fast_storm_leaves_a_swath(command, save):
+    east, north = RANGE_KM * np.sin(np.radians(AZIMUTH)), RANGE_KM * np.cos(np.radians(AZIMUTH))
+    for minute in range(0, 61, 10):  # 60 km/h, so that it moves several times its width
+        save(sweep(minute, 30 * np.exp(-((east + 30 - minute) ** 2 + (north - 10.5) ** 2) / 8)))
+    along = np.arange(-19.5, 20)
+    command("rainfall in --out r.nc", HOUR)
+    assert_allclose(at("accumulation", along, 10.5), 30 * np.sqrt(8 * np.pi) / 60, rtol=0.08)
+    command("rainfall in --out r.nc --no-advection", HOUR)
+    assert at("accumulation", along, 10.5).min() < 0.3 * at("accumulation", along, 10.5).max()
+
+
+@pytest.fixture
+def pair(save):
+    """Two radars 50 km apart that scan at different times. The eastern one reads twice as much, and misses a scan."""
+    for minute in range(0, 61, 10):
+        save(sweep(minute, 3.0))
+        if minute != 30:
+            save(sweep(minute + 4, 6.0), site=replace(SITE, name="East", longitude=10.7))
+
+
+@pytest.mark.parametrize("crs", ["", "--crs EPSG:3035", "--crs epsg:4326", "--crs EPSG:3857"])
+def test_two_radars_blend_without_a_seam_on_any_grid(command, pair, crs):
+    assert "13 volumes of 2 radars" in command("rainfall in --out r.tif --map r.png", crs, HOUR).out
+    total = read_raster(Path("r.tif"))
+    line = total.at(np.linspace(9.6, 11.1, 108), np.full(108, 50.05), LONLAT)
+    assert_allclose(line[[0, -1]], [3, 6], rtol=2e-3)
+    assert -1e-3 < np.diff(line).min() < np.diff(line).max() < 0.45
+    assert np.isnan(total.at(np.array([10.35]), np.array([50.33]), LONLAT))
+
+
+def test_a_composite_has_one_rate_for_each_cycle_and_a_radar_covers_for_its_neighbour(command, pair):
+    command("rainfall in --out r.nc", HOUR)
+    assert_allclose(np.diff(xr.load_dataset("r.nc").time) / np.timedelta64(1, "m"), [10] * 6)
+    assert_allclose([at("coverage", 5, 0), at("coverage", 50, 0)], [1, 5 / 6], atol=0.01)
+
+
+def test_pysteps_imports_an_odim_composite(command, pair):
+    importers = pytest.importorskip("pysteps.io.importers")
+    command("rainfall in --out r.nc --crs EPSG:3035", HOUR)
+    command("rainfall in --out images --format odim --crs EPSG:3035", HOUR)
+    ours, path = xr.load_dataset("r.nc"), "images/RATE_20240501120000.h5"
+    rate, quality, about = importers.import_odim_hdf5(path, qty="RATE")
+    assert_allclose([rate, quality], [ours.rain_rate[0], ours.quality[0]], rtol=1e-6)
+    assert_allclose([about["x1"] + 500, about["y2"] - 500], [ours.x[0], ours.y[0]], atol=0.01)
+    with h5py.File(path) as file:
+        assert (file["what"].attrs["object"], file["how"].attrs["nodes"]) == (b"COMP", b"'East', 'Test'")
+
+
+def test_a_network_across_the_date_line(command, save):
+    for longitude in 179.8, -179.8:
+        save(sweep(0, 2.0), site=replace(SITE, latitude=-17, longitude=longitude))
+    for crs in "", "--crs EPSG:4326":
+        command("rainfall in --out r.tif --map r.png", crs)
+        rate = read_raster(Path("r.tif"))
+        assert rate.grid.shape[1] < 140
+        assert_allclose(rate.at(np.array([179.6, -179.6]), np.array([-17, -17]), LONLAT), 2, rtol=2e-3)
+
+
+def test_raw_volumes_give_what_their_cleaned_files_do(command, scan):
+    command("clean in --out cleaned")
+    command("rainfall cleaned --out cleaned.nc")
+    command("rainfall in --out raw.nc")
+    assert_allclose(xr.load_dataset("raw.nc").rain_rate, xr.load_dataset("cleaned.nc").rain_rate, rtol=2e-3)
+
+
+def test_the_files_of_one_volume_are_one_scan(command, data):
+    command("rainfall --out r.nc --cell-km 4", data / "radar/originals/scans-avesnes")
+    assert len(xr.load_dataset("r.nc").time) == 2
+
+
+def test_feldberg_and_tuerkheim_agree_better_with_the_corrections(command, data):
+    def disagreement(flags):
+        totals = []
+        for radar in "fbg", "tur":
+            files = (data / "radar/network/germany").glob(f"{radar}*")
+            command("rainfall --out r.nc --crs EPSG:25832", flags, *files)
+            totals.append(xr.load_dataset("r.nc").accumulation)
+        one, other = xr.align(*totals)
+        return float(np.sqrt(((one - other) ** 2).mean()) / (one + other).mean())
+
+    assert disagreement("") < 0.6 * disagreement("--no-attenuation")
+
+
+def test_gauges_merge_with_a_composite(command, pair):
+    random = np.random.default_rng(0)
+    lon, lat = random.uniform(9.7, 11, 30), random.uniform(49.85, 50.15, 30)
+    command("rainfall in --out r.tif", HOUR)
+    radar = read_raster(Path("r.tif")).at(lon, lat, LONLAT)
+    Path("g.csv").write_text(
+        "lon,lat,mm\n" + "".join(f"{x},{y},{1.5 * mm}\n" for x, y, mm in zip(lon, lat, radar, strict=True))
+    )
+    command("rainfall in --out r.nc --gauges g.csv --map r.png", HOUR)
+    assert_allclose(at("merged", np.array([-35, 35]), 0), [4.5, 9], rtol=0.03)

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 
 from radar_qc.cleaned import Cleaned, CleanedSweep
-from radar_qc.volume import Field
+from radar_qc.volume import Field, Moment
 
 
 def shadowed(volume, first, last, loss_db, from_km=10, under=1.0):
@@ -27,4 +27,4 @@ def all_rain(volume):
         reason = np.isfinite(dbz).astype(np.uint8)
         return CleanedSweep(field.gates, dbz, np.where(reason, 100, 255).astype(np.uint8), reason)
 
-    return Cleaned(volume, [keep(sweep.fields["DZ"]) for sweep in volume.sweeps])
+    return Cleaned(volume, [keep(sweep.field(Moment.REFLECTIVITY)) for sweep in volume.sweeps])

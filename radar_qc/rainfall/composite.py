@@ -1,0 +1,93 @@
+"""The radars' rain on one grid, each weighted by its quality."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from radar_qc.geography.grids import Array
+from radar_qc.rainfall.accumulation import Track, weight_of
+from radar_qc.rainfall.scans import SurfaceScan
+from radar_qc.volume import Floats
+from radar_qc_models.jit import kernel
+
+
+class Composite:
+    """Steps through time. Memory grows with the grid and the number of radars, and not with the period.
+
+    A radar's weight in a cell is the fourth power of its quality there, and fades towards the end of its range.
+    """
+
+    def __init__(self, shape: tuple[int, int], tracks: Sequence[Track], start: float, end: float) -> None:
+        self.start, self.end = start, end
+        self._shape = shape
+        self._tracks = tracks
+        self._time = -np.inf
+        self._totals = np.zeros((2, *shape))  # the integrals over seconds of the rate, and of 1 where it is known
+
+    def advance(self, time: float) -> None:
+        """Add the rain up to this time."""
+        start, end = max(self._time, self.start), min(time, self.end)
+        sums = np.zeros((3, *self._shape), np.float32)
+        for track in self._tracks:
+            if (integrals := track.advance(time, start, end)) is not None:
+                _add_period(integrals, track.footprint.weight, *track.footprint.corner, sums)
+        _add_totals(sums, self._totals)
+        self._time = time
+
+    def scan(self) -> SurfaceScan | None:
+        """The rain rate at the time that has been reached; None if no radar has a scan near it."""
+        sums, longest = np.zeros((3, *self._shape), np.float32), None
+        for track in self._tracks:
+            if scan := track.scan_at(self._time):
+                _add_scan(scan.rate, scan.quality, track.footprint.weight, *track.footprint.corner, sums)
+                longest = max(longest or 0, scan.end - scan.start)
+        if longest is None:
+            return None
+        with np.errstate(invalid="ignore"):
+            return SurfaceScan(self._time, self._time + longest, sums[0] / sums[1], sums[2])
+
+    def total(self, least_coverage: float) -> tuple[Array, Array]:
+        """The depth in mm, NaN where too little of the period was covered; and the share that was.
+
+        Time that was not covered is taken to have had the cell's mean rate, not none.
+        """
+        self.advance(max(self.end, self._time))
+        coverage = (self._totals[1] / (self.end - self.start)).round(6)
+        enough = (coverage >= least_coverage) & (coverage > 0)
+        return np.divide(self._totals[0] / 3600, coverage, out=np.full(self._shape, np.nan), where=enough), coverage
+
+
+@kernel
+def _add_scan(rate: Floats, quality: Floats, weights: Floats, top: int, left: int, sums: Floats) -> None:
+    """`sums` are of the weighted rate and the weight, and the best quality."""
+    for row in range(rate.shape[0]):
+        for column in range(rate.shape[1]):
+            share = quality[row, column]
+            if share > 0:
+                weight = weight_of(share) * weights[row, column]
+                sums[0, top + row, left + column] += weight * rate[row, column]
+                sums[1, top + row, left + column] += weight
+                sums[2, top + row, left + column] = max(sums[2, top + row, left + column], share)
+
+
+@kernel
+def _add_period(integrals: Floats, weights: Floats, top: int, left: int, sums: Floats) -> None:
+    """`sums` are of the weighted mean rate and the weight, and the most seconds that any radar covered."""
+    for row in range(weights.shape[0]):
+        for column in range(weights.shape[1]):
+            seconds = integrals[1, row, column]
+            if seconds > 0:
+                weight = integrals[2, row, column] * weights[row, column]
+                sums[0, top + row, left + column] += weight * integrals[0, row, column] / seconds
+                sums[1, top + row, left + column] += weight
+                sums[2, top + row, left + column] = max(sums[2, top + row, left + column], seconds)
+
+
+@kernel
+def _add_totals(sums: Floats, totals: NDArray[np.float64]) -> None:
+    for row in range(sums.shape[1]):
+        for column in range(sums.shape[2]):
+            if sums[1, row, column] > 0:
+                totals[0, row, column] += sums[0, row, column] / sums[1, row, column] * sums[2, row, column]
+                totals[1, row, column] += sums[2, row, column]

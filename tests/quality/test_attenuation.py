@@ -1,0 +1,102 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+
+from radar_qc.quality.bands import C_BAND, S_BAND, X_BAND, band_of
+from radar_qc.quality.index import with_quality
+from radar_qc.quality.phase import specific_phase
+from radar_qc.rainfall.rates import RainMethod, rain_rate
+from radar_qc.settings import Settings
+from radar_qc.volume import Field, Instrument, Mode, Moment, Site, Sweep, Volume
+from support.shadows import all_rain
+
+RANGE_KM = np.arange(400) / 4 + 0.125
+STORM = np.where(RANGE_KM < 80, 25 + 25 * np.exp(-(((RANGE_KM - 40) / 8) ** 2)), np.nan)
+NOISE = np.random.default_rng(0).normal(0, 3, (36, 400))
+
+
+def cleaned(dbz, phase=None, wavelength=5.3, elevation=0.5):
+    fields = {"DZ": dbz} if phase is None else {"DZ": dbz, "PH": phase}
+    fields = {name: Field.of(np.broadcast_to(values, (36, 400)), 125, 250) for name, values in fields.items()}
+    moments = dict(zip((Moment.REFLECTIVITY, Moment.PHIDP), fields, strict=False))
+    sweep = Sweep(Mode.PPI, elevation, np.arange(36.0) * 10, np.full(36, elevation), np.zeros(36), fields, moments)
+    volume = Volume(Site("Test", 50, 10, 0), [sweep], "uf", instrument=Instrument(wavelength))
+    return with_quality(all_rain(volume), Settings())
+
+
+def loss_db(factor):
+    """Summed gate by gate from the true reflectivity, and not by the closed form that the product uses."""
+    return np.nancumsum(2 * factor * 10 ** (0.07 * STORM) / 4)
+
+
+@pytest.mark.parametrize(
+    ("band", "wavelength", "factor"), [(C_BAND, 5.3, 1e-4), (X_BAND, 3.2, 2e-4), (S_BAND, 10, 1e-5)]
+)
+@pytest.mark.parametrize(("offset", "fold"), [(20, 360), (340, 360), (170, 180)])
+def test_noisy_and_folded_phase_restores_the_storm(band, wavelength, factor, offset, fold):
+    loss = loss_db(factor)
+    phase = (offset + loss / band.db_per_degree + NOISE) % fold
+    corrected = cleaned(STORM - loss, phase, wavelength).sweeps[0].quality.corrected
+    assert_allclose(np.median(corrected, axis=0), STORM, atol=0.7)
+    assert np.nanmax(np.abs(corrected - STORM)) < 1.5
+
+
+@pytest.mark.parametrize("phase", [100 * NOISE % 360, np.full(400, 90.0), 300 - RANGE_KM])
+def test_unsound_phase_is_not_used(phase):
+    dbz = STORM - loss_db(1e-4)
+    assert_allclose(cleaned(dbz, phase).sweeps[0].quality.corrected, cleaned(dbz).sweeps[0].quality.corrected)
+
+
+def test_rays_with_unsound_phase_follow_those_with_sound():
+    loss = loss_db(0.5e-4)
+    phase = loss / C_BAND.db_per_degree + NOISE
+    phase[:5] = np.nan
+    assert_allclose(cleaned(STORM - loss, phase).sweeps[0].quality.corrected[2], STORM, atol=0.4)
+
+
+def test_without_phase_a_storm_is_corrected_and_widespread_rain_only_a_little():
+    assert_allclose(cleaned(STORM - loss_db(1.67e-4)).sweeps[0].quality.corrected[0], STORM, atol=1.5)
+    assert 30.4 < cleaned(np.full(400, 30.0)).sweeps[0].quality.corrected.max() < 31
+
+
+@given(st.lists(st.floats(-30, 90) | st.just(np.nan), min_size=20, max_size=20), st.sampled_from([3.2, 5.3, 10]))
+def test_the_estimate_cannot_run_away(profile, wavelength):
+    dbz = np.repeat(profile, 20)
+    gain = (cleaned(dbz, None, wavelength).sweeps[0].quality.corrected[0] - dbz)[np.isfinite(dbz)]
+    assert (np.diff(gain, prepend=0) > -1e-3).all()
+    assert (gain <= np.clip(59 - dbz[np.isfinite(dbz)], 4, 20) + 0.1).all()
+
+
+def test_behind_an_extinguished_beam_no_echo_is_unknown():
+    index = cleaned(np.where(RANGE_KM < 40, 41.0, np.nan), wavelength=3.2).sweeps[0].quality.index
+    assert index[:, :160].all()
+    assert not index[:, 160:].any()
+
+
+def test_echo_above_the_rain_does_not_attenuate():
+    aloft = np.where(RANGE_KM > 30, 45.0, np.nan)
+    assert_allclose(cleaned(aloft, elevation=10).sweeps[0].quality.corrected[0], aloft)
+
+
+def test_the_band_is_guessed_only_for_a_european_network():
+    volume = cleaned(STORM, wavelength=None).volume
+    registered = replace(volume.site, identifiers={"WMO": "10908"})
+    sites = volume.site, registered, replace(registered, latitude=-30, longitude=150)
+    assert [band_of(replace(volume, site=site)) for site in sites] == [None, C_BAND, None]
+
+
+def test_kdp_gives_the_rain_under_hail_and_leaves_light_rain_alone():
+    core = (RANGE_KM > 30) & (RANGE_KM < 50)
+    kdp = np.where(core, (50 / 50.7) ** (1 / 0.85), 0.01)  # 50 mm/h at S band
+    result = cleaned(np.where(core, 56.0, 30.0), np.cumsum(kdp / 2) + NOISE, 10)
+    sweep, bins = result.volume.sweeps[0], result.sweeps[0]
+    with_kdp, without = (rain_rate(sweep, bins, bins.reflectivity, S_BAND, RainMethod(kdp=on)) for on in (True, False))
+    assert with_kdp[:, 140:180].mean() == pytest.approx(50, rel=0.05)
+    assert without[:, 140:180].mean() > 95
+    assert_allclose(with_kdp[:, ~core], without[:, ~core])
+    producers = replace(sweep, fields={"KDP": Field.of(np.tile(kdp, (36, 1)), 125, 250)}, moments={})
+    assert_allclose(specific_phase(producers, bins)[0], kdp, rtol=1e-6)
