@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Exit, Option
 
+from radar_qc.cli import process
 from radar_qc.cli.console import complain, progress
 from radar_qc.cli.gauges import GaugeFlags
 from radar_qc.cli.options import ConfigFile
@@ -99,12 +100,14 @@ def rainfall(
     gauges: GaugeFlags,
 ) -> None:
     """Rain rate and accumulation on one map grid from any number of radars, merged with gauges if there are any."""
-    from radar_qc.geography.grids import Raster
-    from radar_qc.rainfall.composite import Composite
-    from radar_qc.rainfall.footprint import Footprint, network_grid
-    from radar_qc.rainfall.products import clock, open_products
-    from radar_qc.rainfall.series import Archive, composite_times
+    with process.quick_start():
+        from radar_qc.geography.grids import Raster
+        from radar_qc.rainfall.composite import Composite
+        from radar_qc.rainfall.footprint import Footprint, network_grid
+        from radar_qc.rainfall.products import clock, open_products
+        from radar_qc.rainfall.series import Archive, composite_times
 
+    process.reuse_memory()
     # The shell turns `--dem *.hgt` into one tile and many arguments.
     tiles = [path for path in paths if reading.dem and driver_of(path.name) in ("GTiff", "SRTMHGT")]
     archive = Archive(reading.load(tiles), complain)

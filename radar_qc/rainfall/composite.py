@@ -32,7 +32,8 @@ class Composite:
         for track in self._tracks:
             if (integrals := track.advance(time, start, end)) is not None:
                 _add_period(integrals, track.footprint.weight, *track.footprint.corner, sums)
-        _add_totals(sums, self._totals)
+        if end > start:
+            _add_totals(sums, self._totals)
         self._time = time
 
     def scan(self) -> SurfaceScan | None:
@@ -44,8 +45,9 @@ class Composite:
                 longest = max(longest or 0, scan.end - scan.start)
         if longest is None:
             return None
+        quality = np.ceil(99.999 * sums[2]) / 100  # whole percents, which take far less room in a file
         with np.errstate(invalid="ignore"):
-            return SurfaceScan(self._time, self._time + longest, sums[0] / sums[1], sums[2])
+            return SurfaceScan(self._time, self._time + longest, sums[0] / sums[1], quality)
 
     def total(self, least_coverage: float) -> tuple[Array, Array]:
         """The depth in mm, NaN where too little of the period was covered; and the share that was.

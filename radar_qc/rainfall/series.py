@@ -24,6 +24,7 @@ _LONGEST_CYCLE_S, _USUAL_CYCLE_S = 900, 300
 _TOO_HIGH = 1.0  # degrees above a radar's lowest sweep; a volume with nothing lower would overshoot the rain
 _SAME_SCAN_S = 50  # a sweep that soon after another at its elevation is the other half of a split cut
 _FARTHEST_UNASKED_M = 250_000
+_KEPT_BINS = 20_000_000
 _SAME_PLACE = 0.01  # degrees
 _EARLY = 0.25  # of a cycle: a scan that much before a composite's time still belongs to it
 
@@ -94,18 +95,25 @@ class Archive:
     tell: Callable[[str], None]
     failed: bool = False  # some file could not be used
     _said: set[str] = field(default_factory=set)
+    _kept: dict[Path, tuple[str, Volume, Settings]] = field(default_factory=dict)  # to save reading them twice
 
     def survey(self, paths: Iterable[Path], cycle: float | None) -> list[RadarSeries]:
         """Find each file's radar and time. Radars are told apart by their positions."""
         radars: dict[Site, tuple[str, dict[Path, tuple[Part, list[_Ppi]]]]] = {}
+        bins = 0
         for path in paths:
             try:
-                name, volume, _ = formats.load(path, self.config)
+                name, volume, _ = loaded = formats.load(path, self.config)
                 if not volume.site.has_position:
                     raise InputError(f'{path}: states no position; set latitude and longitude for [radar."{name}"]')
             except InputError as error:
                 self._fail(error)
                 continue
+            bins += sum(
+                len(sweep.azimuth) * one.gates.count for sweep in volume.sweeps for one in sweep.fields.values()
+            )
+            if bins <= _KEPT_BINS:
+                self._kept[path] = loaded
             site = next((site for site in radars if _same_place(site, volume.site)), volume.site)
             radars.setdefault(site, (name, {}))[1][path] = describe(volume), _ppis(volume)
         found = []
@@ -158,7 +166,7 @@ class Archive:
     def _scans_of(
         self, entry: SeriesEntry, radar: RadarSeries, footprint: Footprint, method: RainMethod
     ) -> list[SurfaceScan]:
-        loaded = [formats.load(path, self.config) for path in entry.batch.keys]
+        loaded = [self._load(path) for path in entry.batch.keys]
         with formats.naming(entry.path):
             volume, settings = join([volume for _, volume, _ in loaded], entry.batch), loaded[0][2]
             if not (ppis := _ppis(volume)):
@@ -171,6 +179,9 @@ class Archive:
                 outcome = "C band is assumed" if band_of(volume) else "attenuation and KDP are left out"
                 self._tell_once(f"{radar.name} states no wavelength, so {outcome}; --wavelength-cm gives one")
             return [sweeps.scan(base.number, [ppi.number for ppi in ppis], footprint) for base in bases]
+
+    def _load(self, path: Path) -> tuple[str, Volume, Settings]:
+        return self._kept.pop(path) if path in self._kept else formats.load(path, self.config)
 
     def _tell_once(self, message: str) -> None:
         if message not in self._said:
