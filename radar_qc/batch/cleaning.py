@@ -77,13 +77,17 @@ class _Run:
 
     def take(self, path: Path) -> Done | _Held:
         """Clean the file now if it is surely a whole volume."""
-        radar, volume, settings = formats.load(path, self._config)
-        if volume.format != "uf":
-            from radar_qc.formats.assembly import describe  # imports HDF5, which UF does not need
+        with formats.naming(path):
+            volume = formats.parse(formats.contents(path))
+            if volume.format != "uf":
+                from radar_qc.formats.assembly import describe  # imports HDF5, which UF does not need
 
-            if (part := describe(volume)).kind != "whole":
-                return _Held(path, radar, part)
-        return self._clean((path,), radar, volume, settings)
+                radar = self._config.radar_id(volume.site)
+                part = describe(formats.chosen(volume, self._config.settings(radar)))
+                if part.kind != "whole":
+                    return _Held(path, radar, part)
+            identified = formats.identify(volume, self._config)
+        return self._clean((path,), *identified)
 
     def finish(self, batch: "Batch[Path]") -> Done:
         from radar_qc.formats.assembly import join

@@ -47,14 +47,14 @@ def read(data: Bytes, settings: Settings = _DEFAULTS) -> Volume:
 
 def read_file(path: Path | str, settings: Settings = _DEFAULTS) -> Volume:
     with naming(path):
-        return read(_contents(Path(path)), settings)
+        return read(contents(Path(path)), settings)
 
 
 def load(source: Bytes | Path | str, config: Config) -> tuple[str, Volume, Settings]:
     """The radar's id, the volume as that radar's settings have it, and those settings."""
     if isinstance(source, Path | str):
         with naming(source):
-            return load(_contents(Path(source)), config)
+            return load(contents(Path(source)), config)
     return identify(parse(source), config)
 
 
@@ -72,10 +72,14 @@ def accepted(volume: Volume) -> Volume:
 
 
 def configure(volume: Volume, settings: Settings) -> Volume:
-    """The volume with the user's choice of reflectivity, screened, the settings' metadata, and its times in UTC."""
+    """The volume as `chosen` gives it, with its reflectivity screened and the settings' metadata."""
+    return metadata.with_settings(screened(chosen(volume, settings)), settings)
+
+
+def chosen(volume: Volume, settings: Settings) -> Volume:
+    """The volume with the user's choice of reflectivity, and its times in UTC. Nothing is decoded."""
     if settings.reflectivity:
         volume = _with_reflectivity(volume, settings.reflectivity)
-    volume = metadata.with_settings(screened(volume), settings)
     if settings.utc_offset:
         lead = timedelta(hours=settings.utc_offset)
         sweeps = [replace(sweep, time=sweep.time - lead.total_seconds()) for sweep in volume.sweeps]
@@ -131,7 +135,7 @@ def naming(path: Path | str) -> Iterator[None]:
         raise type(error)(f"{path}: {error}") from error
 
 
-def _contents(path: Path) -> Bytes:
+def contents(path: Path) -> Bytes:
     try:
         limits.check(path.stat().st_size, limits.MAX_BYTES, "bytes")
         return np.fromfile(path, np.uint8).data  # numpy asks for huge pages, which fill several times faster

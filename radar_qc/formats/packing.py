@@ -1,5 +1,6 @@
 """Values to and from the codes that files store."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -10,7 +11,7 @@ from numpy.typing import DTypeLike, NDArray
 from radar_qc._util.files import Bytes
 from radar_qc.errors import InputError
 from radar_qc.formats.checks import require
-from radar_qc.volume import Floats, Mask
+from radar_qc.volume import Field, Floats, Mask
 from radar_qc_models.jit import kernel
 
 _ABSURD = 1e15  # no radar quantity comes near this, and arithmetic on it would overflow
@@ -95,13 +96,36 @@ class Packing:
         return values
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class PackedField(Field):
+    """A field whose codes can go into an output undecoded: unsigned, of one or two bytes, with 0 for no value."""
+
+    codes: Callable[[], NDArray]
+    packing: Packing
+
+    def signed_codes(self) -> NDArray:
+        """The codes less half their range. The lowest stands for every kind of no value."""
+        codes = self.codes()
+        unsigned = np.ascontiguousarray(codes).view(f"u{codes.itemsize}")
+        signed = np.empty(codes.shape, f"i{codes.itemsize}")
+        _look_up(_signed_code_of_every_code(self.packing, codes.dtype), unsigned.reshape(-1), signed.reshape(-1))
+        return signed
+
+
+@lru_cache(maxsize=32)
+def _signed_code_of_every_code(packing: Packing, dtype: np.dtype) -> NDArray:
+    every, half = np.arange(256**dtype.itemsize, dtype=f"u{dtype.itemsize}").view(dtype), 256**dtype.itemsize // 2
+    codes = np.where(np.isnan(_value_of_every_code(packing, dtype)), 0, every.astype(np.int32))
+    return (codes - half).astype(f"i{dtype.itemsize}")
+
+
 @lru_cache(maxsize=32)
 def _value_of_every_code(packing: Packing, dtype: np.dtype) -> Floats:
     return packing.compute(np.arange(256**dtype.itemsize, dtype=f"u{dtype.itemsize}").view(dtype))
 
 
 @kernel
-def _look_up(table: Floats, codes: NDArray[np.unsignedinteger], values: Floats) -> None:
+def _look_up(table: NDArray, codes: NDArray[np.unsignedinteger], values: NDArray) -> None:
     for index in range(len(codes)):
         values[index] = table[codes[index]]
 

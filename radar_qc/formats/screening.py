@@ -42,8 +42,9 @@ class _Reflectivity:
         return self._decoded[2]
 
     def field(self) -> Field:
-        is_doubtful = self._malfunction or self.impossible
-        return Field(self._stored.gates, self._values, self._unscanned if is_doubtful else self._stored.unscanned)
+        if self._malfunction or self.impossible:
+            return Field(self._stored.gates, self._values, self._unscanned)
+        return replace(self._stored, decode=self._values)
 
     def _values(self) -> Floats:
         return self._decoded[0]

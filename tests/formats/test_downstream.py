@@ -67,6 +67,11 @@ def test_a_sector_becomes_a_circle_with_nodata_in_the_gap(small):
     np.testing.assert_allclose(formats.read(output).sweeps[0].fields["DBZH"].decode()[rays], dbz, atol=1e-5)
 
 
+def test_a_single_ray_stays_one_degree_wide(originals):
+    codes, what = groups(written(formats.read_file(originals / "uf/example_uf_ppi.uf"), "odim"))[1]["TH"]
+    assert (len(codes), (codes != what["nodata"]).any(axis=1).sum()) == (360, 1)
+
+
 def test_an_overlap_becomes_one_turn(originals):
     volume = formats.read_file(originals / NEXRAD[2])
     assert len(volume.sweeps[0].azimuth) == 367

@@ -20,7 +20,7 @@ from radar_qc.formats.hdf5.node import Node, check_size
 
 _BARE_DIMENSION = "This is a netCDF dimension but not a netCDF variable."
 _NOT_COORDINATE = "_nc4_non_coord_"  # marks a variable that has a dimension's name but is not its coordinate
-_BOOKKEEPING = {"CLASS", "NAME", "DIMENSION_LIST", "REFERENCE_LIST", "_Netcdf4Dimid", "_Netcdf4Coordinates"}
+_BOOKKEEPING = {"CLASS", "NAME", "_Netcdf4Dimid", "_Netcdf4Coordinates"}
 _BOOKKEEPING |= {"_NCProperties", "_nc3_strict"}
 
 
@@ -67,7 +67,7 @@ def _variable(node: Node, scales: dict[Any, str]) -> Variable:
         names = [f"length_{size}" for size in shape]
         if node.id in scales:
             names[0] = scales[node.id]
-        for axis, references in enumerate(node.attributes.get("DIMENSION_LIST", ())):
+        for axis, references in enumerate(node.dimension_list):
             if len(references):
                 require(type(references[0]) is h5r.Reference, "a dimension is not an object of this file")
                 names[axis] = scales.get(h5r.dereference(references[0], node.id), names[axis])

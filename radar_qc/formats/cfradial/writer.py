@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from radar_qc.cleaned import Cleaned, CleanedSweep
 from radar_qc.formats.cfradial import build, netcdf, values
@@ -16,6 +17,7 @@ from radar_qc.formats.checks import refusing
 from radar_qc.formats.grids import ABSENT
 from radar_qc.formats.masking import Masks, find_masks, with_masks
 from radar_qc.formats.output import all_names, compact, converted_fields, input_names, replaced_names
+from radar_qc.formats.packing import PackedField
 from radar_qc.formats.quantities import NOT_SCANNED, ORIGINAL
 from radar_qc.settings import Settings
 from radar_qc.volume import Field, Mask, Volume
@@ -138,9 +140,17 @@ def _field_variables(table: SweepGroup, name: str, fields: list[Field | None]) -
     }
 
 
-def _packed(table: SweepGroup, fields: list[Field | None]) -> tuple[np.ndarray, dict[str, Any]]:
-    codes, packing = compact(
-        table.gather(((each.decode(), each.gates) if each else None for each in fields), np.nan, np.float32)
-    )
+def _packed(table: SweepGroup, fields: list[Field | None]) -> tuple[NDArray, dict[str, Any]]:
+    """A field's codes, and the attributes that explain them: the producer's, if every sweep has the same."""
+    packed = [each for each in fields if isinstance(each, PackedField)]
+    kinds = {(each.packing, each.codes().itemsize) for each in packed}
+    if len(kinds) == 1 and len(packed) == sum(each is not None for each in fields):
+        ((packing, size),) = kinds
+        fill = np.array(-(256**size) // 2, f"i{size}")
+        sweeps = ((each.signed_codes(), each.gates) if isinstance(each, PackedField) else None for each in fields)
+        scale = {"scale_factor": packing.gain, "add_offset": packing.offset - packing.gain * int(fill)}
+        return table.gather(sweeps, int(fill), fill.dtype.type), {"_FillValue": fill[()]} | scale
+    sweeps = ((each.decode(), each.gates) if each else None for each in fields)
+    codes, packing = compact(table.gather(sweeps, np.nan, np.float32))
     scale = {"scale_factor": packing.gain, "add_offset": packing.offset} if packing.gain != 1 else {}
     return codes, {"_FillValue": codes.dtype.type(packing.no_echo)} | scale

@@ -3,13 +3,13 @@
 import math
 import uuid
 from collections.abc import Mapping
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, Self
 
-import deflate
 import h5py
 import numpy as np
 from h5py import h5a, h5d, h5f, h5g, h5o, h5p, h5s, h5t
+from isal import isal_zlib
 from numpy.typing import NDArray
 
 from radar_qc.formats import limits
@@ -24,8 +24,8 @@ _SMALL_BYTES = 2**12  # an array under this size is not worth compressing
 class NodeDraft:
     """A group or array being written. No object records the time."""
 
-    def __init__(self, handle: Any, ordered: bool) -> None:
-        self.id, self._ordered = handle, ordered
+    def __init__(self, handle: Any, ordered: bool, repeated: dict[tuple, Any]) -> None:
+        self.id, self._ordered, self._repeated = handle, ordered, repeated
 
     @classmethod
     def new_file(cls, *, ordered: bool = False, like: Node | None = None) -> Self:
@@ -39,7 +39,7 @@ class NodeDraft:
         creation = _creation(h5p.FILE_CREATE, ordered)
         if like:
             creation.set_sizes(*like.widths)
-        return cls(h5g.open(h5f.create(uuid.uuid4().hex.encode(), fapl=access, fcpl=creation), b"/"), ordered)
+        return cls(h5g.open(h5f.create(uuid.uuid4().hex.encode(), fapl=access, fcpl=creation), b"/"), ordered, {})
 
     def to_bytes(self) -> bytes:
         """The file, once every object in it has been opened again from these bytes."""
@@ -51,7 +51,15 @@ class NodeDraft:
 
     def group(self, name: str, attributes: Mapping[str, Any] = {}) -> Self:
         handle = h5g.create(self.id, name.encode(), gcpl=_creation_of_groups(self._ordered))
-        return type(self)(handle, self._ordered).set(attributes)
+        return self._member(handle).set(attributes)
+
+    def repeat(self, name: str, attributes: Mapping[str, str | float]) -> None:
+        """A group of attributes that many sweeps have. Copying the first is several times quicker than a new one."""
+        key = tuple(attributes.items())
+        if key in self._repeated:
+            h5o.copy(self._repeated[key], b".", self.id, name.encode())
+        else:
+            self._repeated[key] = self.group(name, attributes).id
 
     def copy(self, parent: Node, name: str, new_name: str | None = None, depth: int = 0) -> None:
         """Copy a member of another file with all that lies under it. A damaged array raises.
@@ -62,9 +70,9 @@ class NodeDraft:
         limits.check(depth, MAX_DEPTH, "groups within groups")
         member, new_name = parent[name], new_name or name
         if member.is_array and member.is_filtered:
-            self.copy_chunks(member, new_name).copy_attributes(member)
+            self.copy_chunks(member, new_name).set(member.attributes)
         elif member.is_group and member.members:
-            group = self.group(new_name).copy_attributes(member)
+            group = self.group(new_name, member.attributes)
             for each in member.members:
                 group.copy(member, each, depth=depth + 1)
         else:
@@ -79,31 +87,24 @@ class NodeDraft:
         handle = h5d.create(self.id, name.encode(), array.id.get_type().copy(), array.id.get_space(), dcpl=storage)
         for chunk in array.chunks:
             handle.write_direct_chunk(chunk.chunk_offset, array.stored(chunk), chunk.filter_mask)
-        return type(self)(handle, self._ordered)
-
-    def copy_attributes(self, source: Node) -> Self:
-        return self.set(source.attributes) if h5a.get_num_attrs(source.id) else self
+        return self._member(handle)
 
     def array(self, name: str, values: NDArray, attributes: Mapping[str, Any] = {}) -> Self:
-        storage = _creation(h5p.DATASET_CREATE, self._ordered)
-        compressed = values.ndim and values.nbytes >= _SMALL_BYTES and values.dtype.kind in "iuf"
-        if compressed:
-            rows = math.ceil(len(values) / math.ceil(values.nbytes / _CHUNK_BYTES))
-            storage.set_chunk((rows, *values.shape[1:]))
-            storage.set_deflate(1)
-        kind = h5t.py_create(values.dtype, logical=True)
-        handle = h5d.create(self.id, name.encode(), kind, h5s.create_simple(values.shape), dcpl=storage)
-        if compressed:
+        is_large = values.ndim and values.nbytes >= _SMALL_BYTES and values.dtype.kind in "iuf"
+        rows = math.ceil(len(values) / math.ceil(values.nbytes / _CHUNK_BYTES)) if is_large else 0
+        storage = _storage((rows, *values.shape[1:]) if rows else (), self._ordered)
+        kind = _number_type(values.dtype) if rows else h5t.py_create(values.dtype, logical=True)
+        handle = h5d.create(self.id, name.encode(), kind, _space(values.shape), dcpl=storage)
+        if rows:
             _write_chunks(handle, values, rows)
         elif values.size:
             handle.write(h5s.ALL, h5s.ALL, np.asarray(values, order="C"))
-        return type(self)(handle, self._ordered).set(attributes)
+        return self._member(handle).set(attributes)
 
     def placeholder(self, name: str, length: int) -> Self:
         """An array that takes no space, which is how NetCDF stores a bare dimension."""
-        storage = _creation(h5p.DATASET_CREATE, self._ordered)
-        handle = h5d.create(self.id, name.encode(), h5t.IEEE_F32BE, h5s.create_simple((length,)), dcpl=storage)
-        return type(self)(handle, self._ordered)
+        handle = h5d.create(self.id, name.encode(), h5t.IEEE_F32BE, _space((length,)), dcpl=_storage((), self._ordered))
+        return self._member(handle)
 
     def set(self, attributes: Mapping[str, Any]) -> Self:
         for name, value in attributes.items():
@@ -116,8 +117,11 @@ class NodeDraft:
                 h5py.AttributeManager(self).create(name, value)
         return self
 
+    def _member(self, handle: Any) -> Self:
+        return type(self)(handle, self._ordered, self._repeated)
+
     def _set(self, name: str, value: NDArray, kind: Any) -> None:
-        h5a.create(self.id, name.encode(), kind, h5s.create_simple(value.shape)).write(value, mtype=kind)
+        h5a.create(self.id, name.encode(), kind, _space(value.shape)).write(value, mtype=kind)
 
 
 def _write_chunks(handle: Any, values: NDArray, rows: int) -> None:
@@ -125,9 +129,22 @@ def _write_chunks(handle: Any, values: NDArray, rows: int) -> None:
         chunk = np.ascontiguousarray(values[start : start + rows])
         if len(chunk) < rows:
             chunk = np.pad(chunk, [(0, rows - len(chunk))] + [(0, 0)] * (chunk.ndim - 1))
-        handle.write_direct_chunk(
-            (start, *[0] * (values.ndim - 1)), deflate.zlib_compress(chunk.view(np.uint8).data, 1)
-        )
+        handle.write_direct_chunk((start, *[0] * (values.ndim - 1)), deflated(chunk))
+
+
+def deflated(values: NDArray) -> bytes:
+    """ISA-L is five times as fast as libdeflate. Above level 0, its bytes depend on where its state lies in memory."""
+    return isal_zlib.compress(values.view(np.uint8).data, 0)
+
+
+@lru_cache(64)
+def _storage(chunk: tuple[int, ...], ordered: bool) -> Any:
+    """Compressed, if there is a chunk."""
+    properties = _creation(h5p.DATASET_CREATE, ordered)
+    if chunk:
+        properties.set_chunk(chunk)
+        properties.set_deflate(1)
+    return properties
 
 
 @cache
@@ -146,6 +163,11 @@ def _with_our_options(properties: Any, ordered: bool) -> Any:
     properties.set_obj_track_times(False)
     properties.set_attr_creation_order(_IN_ORDER if ordered else 0)
     return properties
+
+
+@lru_cache(64)
+def _space(shape: tuple[int, ...]) -> Any:
+    return h5s.create_simple(shape)
 
 
 @cache

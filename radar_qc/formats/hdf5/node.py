@@ -17,6 +17,8 @@ from radar_qc.formats import limits
 from radar_qc.formats.checks import MAX_DEPTH, MAX_OBJECTS, require
 from radar_qc.formats.packing import inflate
 
+_REFERENCES = ("DIMENSION_LIST", "REFERENCE_LIST")
+
 
 class Node:
     """A group or array of a file that has been checked to refer to no other file."""
@@ -83,10 +85,17 @@ class Node:
             attribute.read(text := np.empty(1, f"S{kind.get_size()}"), mtype=kind)
         return decoded(text[0].partition(b"\0")[0])
 
+    @cached_property
+    def attributes(self) -> dict[str, Any]:
+        """Every attribute, with its stored type, but for the references that tie arrays to dimensions."""
+        if not h5a.get_num_attrs(self.id):
+            return {}
+        stored = h5py.AttributeManager(self)
+        return {name: stored[name] for name in stored if name not in _REFERENCES}
+
     @property
-    def attributes(self) -> h5py.AttributeManager:
-        """Every attribute, with its stored type."""
-        return (h5py.Dataset if self.is_array else h5py.Group)(self.id).attrs
+    def dimension_list(self) -> Any:
+        return h5py.AttributeManager(self).get("DIMENSION_LIST", ())
 
     @cached_property
     def storage(self) -> Any:
@@ -141,6 +150,12 @@ class Node:
         limits.check(math.prod(grid), 10 * limits.MAX_RAYS, "chunks in an array")
         chunks = self.chunks
         require(len(chunks) <= math.prod(grid), "an array has chunks outside its shape")
+        if size == shape and [chunk.filter_mask for chunk in chunks] == [0]:
+            return (
+                _unfilter([self.stored(chunks[0])], filters, math.prod(size) * dtype.itemsize, dtype.itemsize)
+                .view(dtype)
+                .reshape(shape)
+            )
         blocks = np.empty((*grid, *size), dtype)
         if len({chunk.chunk_offset for chunk in chunks}) < math.prod(grid):
             blocks[...] = h5py.Dataset(self.id).fillvalue

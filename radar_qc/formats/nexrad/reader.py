@@ -13,7 +13,7 @@ from radar_qc.formats.chunks import END, START, UNFINISHED, Chunk, HeaderOnly
 from radar_qc.formats.metadata import SPEED_OF_LIGHT
 from radar_qc.formats.nexrad import messages
 from radar_qc.formats.nexrad.messages import Indices, MomentBlocks, Radials
-from radar_qc.formats.packing import Packing
+from radar_qc.formats.packing import PackedField, Packing
 from radar_qc.formats.quantities import find_moments
 from radar_qc.geometry import Gates
 from radar_qc.volume import Field, Instrument, Mode, Site, Sweep, Volume
@@ -131,4 +131,6 @@ def _field(content: NDArray[np.uint8], name: str, blocks: MomentBlocks, rays: In
             array[np.arange(gates.count) >= counts[:, None]] = _RANGE_FOLDED
         return array
 
-    return Field(gates, lambda: packing.unpack(codes()), lambda: packing.find_unscanned(codes()))
+    return PackedField(
+        gates, lambda: packing.unpack(codes()), lambda: packing.find_unscanned(codes()), codes=codes, packing=packing
+    )

@@ -29,7 +29,7 @@ _METADATA = ("what", "where", "how")
 
 def amend(source: OdimFile, cleaned: Cleaned, replaced: list[str], masks: Masks) -> bytes:
     root, volume, file = source.root, cleaned.volume, NodeDraft.new_file(like=source.root.node)
-    has_arrays = bool(root.node["where"].attributes.get_id("lat").shape)
+    has_arrays = bool(np.ndim(root.node["where"].attributes["lat"]))
     changes = groups.of_radar(volume, volume.overridden)
     changes.setdefault("what", {})
     if "how" in changes:

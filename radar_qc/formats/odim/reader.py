@@ -1,6 +1,7 @@
 """ODIM_H5 polar volumes and scans, versions 2.0 to 2.4."""
 
 import re
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -84,8 +85,9 @@ def _sweep(scan: OdimScan) -> Sweep:
 
 def _field(group: Level, array: Node, gates: Gates) -> Field | None:
     guarded = checks.refusing(f"damaged ODIM_H5 array {group.quantity}")
-    decode = guarded(lambda: group.packing.unpack(array.read()))
-    field = Field(gates, decode, guarded(lambda: group.packing.find_unscanned(array.read())))
+    codes = cache(array.read)
+    decode = guarded(lambda: group.packing.unpack(codes()))
+    field = Field(gates, decode, guarded(lambda: group.packing.find_unscanned(codes())))
     return narrowed(field, group.own(f"how/{NATIVE_GATES}"))
 
 
