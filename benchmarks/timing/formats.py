@@ -15,6 +15,7 @@ from radar_qc._util.files import write_atomically
 from radar_qc.pipeline import step
 from radar_qc.settings import Settings
 from radar_qc.state.site import SiteState
+from timing import peers
 from timing.inputs import OMKOI, ORIGINALS, UF, saved, unpacked
 from timing.measure import Rows, floor, ours, row, seconds
 
@@ -42,10 +43,10 @@ def read(folder: Path) -> Rows:
     yield row("UF, Phitsanulok, as a `DataTree`", own, {"xradar": theirs}, floor(path, _decode(path)))
     for title, (name, engine) in FILES.items():
         path = ORIGINALS / name
-        peers = {"Py-ART": seconds(partial(_by_pyart, path, engine))}
+        times = {"Py-ART": seconds(partial(_by_pyart, path, engine))}
         if engine:
-            peers["xradar"] = seconds(partial(_by_xradar, path, engine))
-        yield row(title, ours(partial(_decode, path)), peers, floor(path, _decode(path)))
+            times["xradar"] = seconds(partial(_by_xradar, path, engine))
+        yield row(title, ours(partial(_decode, path)), times, floor(path, _decode(path)))
 
 
 def _as_a_radar(title: str, path: Path) -> list[str]:
@@ -67,8 +68,25 @@ def _by_xradar(path: Path, engine: str) -> Any:
     return getattr(xradar.io, f"open_{engine}_datatree")(str(path)).load()
 
 
+def file_to_file(folder: Path) -> Rows:
+    """As `clean` does it, against reading, Gabella's filter and writing with each library that can."""
+    for title, (name, engine) in FILES.items():
+        if title.startswith(("ODIM", "CfRadial", "NEXRAD")):
+            path, target = ORIGINALS / name, folder / "theirs"
+            jobs = {"Py-ART, Gabella": partial(peers.clean_by_pyart, path, target, engine)}
+            if title.startswith(("ODIM", "CfRadial")):  # xradar cannot write the attributes of its own NEXRAD tree
+                jobs["xradar, Gabella"] = partial(peers.clean_by_xradar, path, target, engine)
+            own, output = ours(partial(_clean, path, folder / "ours")), folder / "ours"
+            yield row(title, own, {peer: seconds(job) for peer, job in jobs.items()}, floor(path, output.stat().st_size))
+
+
+def _clean(path: Path, target: Path) -> None:
+    cleaned = step(formats.read_file(path), SiteState(), Settings(), learn=False).cleaned
+    write_atomically(target, formats.write(cleaned))
+
+
 def write(folder: Path) -> Rows:
-    """From what each library holds, with the three added fields, to a file."""
+    """From what each library holds, with the added fields, to a file."""
     omkoi, output = saved(folder / "omkoi.uf", unpacked(OMKOI)), folder / "output"
     yield from _write("UF, Omkoi", omkoi, output, "uf", "odim", "cfradial")
     for title in "ODIM, Bornholm", "CfRadial, Lema":

@@ -1,8 +1,11 @@
 """Real files through the real cleaning."""
 
 import numpy as np
+import pyart
 import pytest
+import xradar
 
+import radar_qc
 from radar_qc import formats
 from radar_qc.cleaned import FIRST_REMOVED, Reason
 from radar_qc.formats import datatree, radar
@@ -48,3 +51,15 @@ def test_a_radar_and_a_tree_give_the_same_mask_as_the_file(originals, name):
             again.format,
             0,
         )
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(("name", "engine"), [(ODIM[7], "odim"), (ODIM[8], "odim"), (CFRADIAL[0], "cfradial1")])
+def test_the_libraries_own_objects_get_the_files_verdicts(originals, name, engine):
+    path = str(originals / name)
+    expected = reasons(clean(formats.read_file(path)))
+    given = (pyart.aux_io.read_odim_h5 if engine == "odim" else pyart.io.read)(path)
+    tree = getattr(xradar.io, f"open_{engine}_datatree")(path)
+    for volume in (radar.from_radar(radar_qc.clean(given)), datatree.from_datatree(radar_qc.clean(tree))):
+        differing = (reasons(formats.stored_cleaning(volume)) >= FIRST_REMOVED) != (expected >= FIRST_REMOVED)
+        assert differing.sum() <= 0.005 * np.count_nonzero(expected)

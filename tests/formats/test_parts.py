@@ -5,10 +5,12 @@ from dataclasses import replace
 import msgspec
 import numpy as np
 import pytest
+import xradar
 from hypothesis import given
 from hypothesis import strategies as st
 
 from radar_qc import formats
+from radar_qc.formats import datatree
 from radar_qc.formats.assembly import Part, describe, join, plan
 from radar_qc.volume import Moment
 
@@ -73,3 +75,10 @@ def test_each_scan_of_a_radar_with_one_sweep_is_a_volume(faults):
     scans = [replace(first, sweeps=[replace(first.sweeps[0], time=first.sweeps[0].time + 20 * n)]) for n in range(4)]
     batches = plan(dict(enumerate(map(describe, scans))))
     assert [(batch.keys, batch.late, batch.incomplete) for batch in batches] == [((n,), False, False) for n in range(4)]
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_tdwr_that_xradar_has_read_is_in_its_place(faults, saved):
+    path = saved(b"".join(path.read_bytes() for path in sorted((faults / "tdwr-chunks").iterdir())))
+    site = datatree.from_datatree(xradar.io.open_nexradlevel2_datatree(path, sweep=[0])).site
+    assert (site.latitude, site.longitude) == (41.797, -87.858)

@@ -47,6 +47,8 @@ def _site(root: Group, first_sweep: Group) -> Site:
     north, east, up = (typical(values.numbers(variables[key])) for key in ("latitude", "longitude", "altitude"))
     if np.isnan([north, east]).any():
         north = east = 0.0
+    if abs(north) > 90 and text(root.attributes.get("scan_name")).startswith("VCP"):  # xradar leaves a TDWR's unscaled
+        north, east = north / 1000, east / 1000
     return Site(name, north, east, up, identifiers=identifiers)
 
 
