@@ -77,7 +77,9 @@ def file_to_file(folder: Path) -> Rows:
             if title.startswith(("ODIM", "CfRadial")):  # xradar cannot write the attributes of its own NEXRAD tree
                 jobs["xradar, Gabella"] = partial(peers.clean_by_xradar, path, target, engine)
             own, output = ours(partial(_clean, path, folder / "ours")), folder / "ours"
-            yield row(title, own, {peer: seconds(job) for peer, job in jobs.items()}, floor(path, output.stat().st_size))
+            yield row(
+                title, own, {peer: seconds(job) for peer, job in jobs.items()}, floor(path, output.stat().st_size)
+            )
 
 
 def _clean(path: Path, target: Path) -> None:

@@ -16,8 +16,9 @@ if TYPE_CHECKING:
 def expand(given: list[Path], *, deep: bool = False) -> list[Path]:
     """Each file once, with a folder standing for the files in it that are not hidden; with `deep`, at any depth."""
     paths: dict[tuple[str, str], Path] = {}
+    pattern = "**/[!.]*" if deep else "[!.]*"
     for path in given:
-        for file in sorted(filter(Path.is_file, path.glob("**/" * deep + "[!.]*"))) if path.is_dir() else [path]:
+        for file in sorted(filter(Path.is_file, path.glob(pattern))) if path.is_dir() else [path]:
             paths.setdefault((os.path.realpath(file.parent), file.name), file)
     if not paths:
         raise UsageError(f"no files in {', '.join(map(str, given))}")

@@ -146,7 +146,7 @@ def contents(path: Path) -> Bytes:
 def parse(data: Bytes) -> Volume:
     """The volume as the file has it. `configure` makes it ready to clean."""
     limits.check(len(data), limits.MAX_BYTES, "bytes")
-    data, whole = unpack(data, vet=_reader)
+    data, whole = unpack(data, check_start=_reader)
     if not len(data):
         raise InputError("the file is empty" if whole else "the compressed file is cut short")
     volume = accepted(import_module(f"{__name__}.{_reader(data)}").read(data))

@@ -13,29 +13,29 @@ from radar_qc.volume import Floats, Sweep
 _FULL = 100  # percent
 
 
-class Unit(Enum):
+class Coding(Enum):
     DBZ = "dBZ"  # floats, with NaN for no value
     PERCENT = "percent"  # bytes, with NO_PROBABILITY for no value
     CODE = "code"  # bytes, with a value in every bin
 
 
 class AddedField(NamedTuple):
-    unit: Unit
+    coding: Coding
     blank: float  # for the bins outside the sweep's reflectivity
     meaning: str
 
 
 _FIELDS = {
-    "ZE": AddedField(Unit.DBZ, np.nan, "reflectivity of precipitation alone"),
-    "QP": AddedField(Unit.PERCENT, NO_PROBABILITY, "probability of precipitation"),
-    "QR": AddedField(Unit.CODE, Reason.NO_ECHO, "why the bin was kept (1 to 9) or removed (10 and up)"),
-    "QIND": AddedField(Unit.PERCENT, 0, "quality index"),
-    "ZC": AddedField(Unit.DBZ, np.nan, "reflectivity of precipitation, corrected for blockage and attenuation"),
+    "ZE": AddedField(Coding.DBZ, np.nan, "reflectivity of precipitation alone"),
+    "QP": AddedField(Coding.PERCENT, NO_PROBABILITY, "probability of precipitation"),
+    "QR": AddedField(Coding.CODE, Reason.NO_ECHO, "why the bin was kept (1 to 9) or removed (10 and up)"),
+    "QIND": AddedField(Coding.PERCENT, 0, "quality index"),
+    "ZC": AddedField(Coding.DBZ, np.nan, "reflectivity of precipitation, corrected for blockage and attenuation"),
 }
 
 
 def about(name: str) -> AddedField:
-    return _FIELDS.get(name) or AddedField(Unit.PERCENT, 0, f"quality index: {name.removeprefix(PART).lower()}")
+    return _FIELDS.get(name) or AddedField(Coding.PERCENT, 0, f"quality index: {name.removeprefix(PART).lower()}")
 
 
 def arrays(result: CleanedSweep) -> dict[str, NDArray]:

@@ -29,10 +29,10 @@ class _Codec(NamedTuple):
 _CODECS = (_Codec("gzip", b"\x1f\x8b", igzip.open, 500), _Codec("bzip2", b"BZh", bz2.open, 10_000))
 
 
-def unpack(data: Bytes, vet: Callable[[Bytes], object] = len) -> tuple[Bytes, bool]:
+def unpack(data: Bytes, check_start: Callable[[Bytes], object] = len) -> tuple[Bytes, bool]:
     """The content, and whether it is all there. Data that are not compressed come back as they are.
 
-    `vet` is shown the beginning of long content, and may raise to save unpacking the rest.
+    `check_start` is shown the beginning of long content, and may raise to save unpacking the rest.
     """
     codec = next((codec for codec in _CODECS if data[: len(codec.magic)] == codec.magic), None)
     if codec is None:
@@ -48,7 +48,7 @@ def unpack(data: Bytes, vet: Callable[[Bytes], object] = len) -> tuple[Bytes, bo
                     raise InputError(f"too large: it unpacks to more than the limit of {MAX_BYTES:,} bytes")
                 content[size : size + len(chunk)] = np.frombuffer(chunk, np.uint8)
                 if size < _CHUNK <= size + len(chunk):
-                    vet(content[:_CHUNK].tobytes())
+                    check_start(content[:_CHUNK].tobytes())
                 size += len(chunk)
     except EOFError:
         whole = False

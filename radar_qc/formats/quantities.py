@@ -15,7 +15,7 @@ ORIGINAL = "_ORIGINAL"  # ends the name under which an output keeps a field that
 
 
 @dataclass(frozen=True)
-class Quantity:
+class QuantityNames:
     odim: str
     pyart: str
     uf: str  # its two-letter names, best first
@@ -30,7 +30,7 @@ class Quantity:
 
 # In UF, RSL calls the unfiltered field ZT and the filtered one DZ; IRIS and Rainbow call them DZ and CZ.
 _Z = "equivalent_reflectivity_factor"
-TOTAL = Quantity(
+TOTAL = QuantityNames(
     "TH",
     "total_power",
     "ZT UZ",
@@ -38,13 +38,15 @@ TOTAL = Quantity(
     "dBZ",
     "DBTH DBT2 DBT dBuZ DBZ_TOT total_power_horizontal unfiltered_reflectivity",
 )
-USUAL = Quantity("DBZH", "reflectivity", "DZ DB ZH RE", _Z, "dBZ", "DBZ2 DBZ REF reflectivity_horizontal")
-CORRECTED = Quantity("DBZHC", "corrected_reflectivity", "CZ", _Z, "dBZ", "DBZC2 DBZC corrected_reflectivity_horizontal")
-TOTAL_VERTICAL = Quantity("TV", "total_power_vertical", "", _Z, "dBZ", "DBTV DBTV16 DBTV8 dBuZv")
-VERTICAL = Quantity("DBZV", "reflectivity_vertical", "", _Z, "dBZ", "DBZV16 DBZV8 reflectivity_vv")
+USUAL = QuantityNames("DBZH", "reflectivity", "DZ DB ZH RE", _Z, "dBZ", "DBZ2 DBZ REF reflectivity_horizontal")
+CORRECTED = QuantityNames(
+    "DBZHC", "corrected_reflectivity", "CZ", _Z, "dBZ", "DBZC2 DBZC corrected_reflectivity_horizontal"
+)
+TOTAL_VERTICAL = QuantityNames("TV", "total_power_vertical", "", _Z, "dBZ", "DBTV DBTV16 DBTV8 dBuZv")
+VERTICAL = QuantityNames("DBZV", "reflectivity_vertical", "", _Z, "dBZ", "DBZV16 DBZV8 reflectivity_vv")
 REFLECTIVITIES = (TOTAL, USUAL, CORRECTED, TOTAL_VERTICAL, VERTICAL)
 OF_MOMENT = {
-    Moment.VELOCITY: Quantity(
+    Moment.VELOCITY: QuantityNames(
         "VRADH",
         "velocity",
         "VR VE VF VT",
@@ -52,10 +54,10 @@ OF_MOMENT = {
         "m/s",
         "VRAD VEL2 VEL VELH V velocity_horizontal mean_doppler_velocity VRADDH corrected_velocity VRADV",
     ),
-    Moment.WIDTH: Quantity(
+    Moment.WIDTH: QuantityNames(
         "WRADH", "spectrum_width", "SW", "doppler_spectrum_width", "m/s", "WRAD WIDTH2 WIDTH W spectral_width"
     ),
-    Moment.ZDR: Quantity(
+    Moment.ZDR: QuantityNames(
         "ZDR",
         "differential_reflectivity",
         "DR ZD",
@@ -63,7 +65,7 @@ OF_MOMENT = {
         "dB",
         "ZDR2 UZDR uncorrected_differential_reflectivity corrected_differential_reflectivity",
     ),
-    Moment.RHOHV: Quantity(
+    Moment.RHOHV: QuantityNames(
         "RHOHV",
         "cross_correlation_ratio",
         "RH RO RX",
@@ -71,7 +73,7 @@ OF_MOMENT = {
         "1",
         "RHOHV2 RHO URHOHV uncorrected_cross_correlation_ratio copol_correlation_coeff cross_correlation_ratio_hv",
     ),
-    Moment.PHIDP: Quantity(
+    Moment.PHIDP: QuantityNames(
         "PHIDP",
         "differential_phase",
         "PH DP",
@@ -79,15 +81,15 @@ OF_MOMENT = {
         "degrees",
         "PHIDP2 PHI UPHIDP uncorrected_differential_phase",
     ),
-    Moment.LABEL: Quantity("LABEL", "precipitation_label", "LB", "", "1"),
+    Moment.LABEL: QuantityNames("LABEL", "precipitation_label", "LB", "", "1"),
 }
 _OTHERS = (
-    Quantity("KDP", "specific_differential_phase", "KD", "specific_differential_phase_hv", "degrees/km", "KDP2"),
-    Quantity("SQIH", "normalized_coherent_power", "SQ", "normalized_coherent_power", "1", "SQI2 SQI NCP"),
-    Quantity("LDR", "linear_depolarization_ratio", "LR", "log_linear_depolarization_ratio_hv", "dB"),
-    Quantity("SNRH", "signal_to_noise_ratio", "SN", "signal_to_noise_ratio", "dB", "SNR"),
-    Quantity("CLASS", "radar_echo_classification", "HC", "", "", "DB_HCLASS"),
-    Quantity("CFP", "clutter_filter_power_removed", "", "", "dB"),  # ODIM's CCORH has the opposite sign
+    QuantityNames("KDP", "specific_differential_phase", "KD", "specific_differential_phase_hv", "degrees/km", "KDP2"),
+    QuantityNames("SQIH", "normalized_coherent_power", "SQ", "normalized_coherent_power", "1", "SQI2 SQI NCP"),
+    QuantityNames("LDR", "linear_depolarization_ratio", "LR", "log_linear_depolarization_ratio_hv", "dB"),
+    QuantityNames("SNRH", "signal_to_noise_ratio", "SN", "signal_to_noise_ratio", "dB", "SNR"),
+    QuantityNames("CLASS", "radar_echo_classification", "HC", "", "", "DB_HCLASS"),
+    QuantityNames("CFP", "clutter_filter_power_removed", "", "", "dB"),  # ODIM's CCORH has the opposite sign
 )
 _BY_NAME = {name: quantity for quantity in (*REFLECTIVITIES, *OF_MOMENT.values(), *_OTHERS) for name in quantity.names}
 
@@ -102,14 +104,14 @@ def find_moments(names: Iterable[str], standard_names: Mapping[str, str] = {}) -
     """
     spelled = {name.lower(): name for name in names}
 
-    def present(*quantities: Quantity) -> list[str]:
+    def present(*quantities: QuantityNames) -> list[str]:
         best = (next((spelled[name] for name in each.names if name in spelled), None) for each in quantities)
         return [name for name in best if name]
 
-    def described(quantity: Quantity) -> list[str]:
-        strangers = (name for name in spelled.values() if not quantity_of(name))
+    def described(quantity: QuantityNames) -> list[str]:
+        unknown = (name for name in spelled.values() if not quantity_of(name))
         return [
-            name for name in strangers if quantity.standard_name and standard_names.get(name) == quantity.standard_name
+            name for name in unknown if quantity.standard_name and standard_names.get(name) == quantity.standard_name
         ][:1]
 
     reflectivities = present(TOTAL, USUAL, CORRECTED) or described(USUAL) or present(TOTAL_VERTICAL, VERTICAL)
@@ -136,7 +138,7 @@ def is_reserved(name: str) -> bool:
     return name in (*RESULTS, *QUALITY) or (name.startswith(PART) and not name.endswith(INPUT))
 
 
-def quantity_of(name: str) -> Quantity | None:
+def quantity_of(name: str) -> QuantityNames | None:
     return _BY_NAME.get(name.lower())
 
 

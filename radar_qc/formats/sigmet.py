@@ -26,7 +26,7 @@ _BINS, _SECONDS, _FIRST_VALUE = 4, 5, 6  # words of a ray, after its angles: azi
 
 
 @dataclass
-class _Records:
+class _PaddedFile:
     """The file as Py-ART reads it. A damaged ray makes it read on past a record, so there is always more behind."""
 
     padded: memoryview
@@ -45,7 +45,7 @@ class _Records:
 def read(data: Bytes) -> Volume:
     require(len(data) >= 3 * _RECORD_BYTES, "the Sigmet file ends within its headers")
     require(int.from_bytes(data[24:26], "little") == _RAW_PRODUCT, "the Sigmet file is a product other than RAW")
-    records = _Records(memoryview(b"".join([data, bytes(_LONGEST_RUN_BYTES)])))
+    records = _PaddedFile(memoryview(b"".join([data, bytes(_LONGEST_RUN_BYTES)])))
     file = libraries.pyart("io._sigmetfile").SigmetFile(records)
     planned = file.ingest_header["task_configuration"]["task_scan_info"]["number_sweeps"]
     checks.check_count(planned, limits.MAX_SWEEPS, "sweeps")
@@ -70,7 +70,7 @@ def _site(file: Any) -> Site:
     return Site(name, latitude, longitude, ingest["altitude_radar"] / 100)
 
 
-def _next_sweep(file: Any, records: _Records, planned: int) -> Sweep | None:
+def _next_sweep(file: Any, records: _PaddedFile, planned: int) -> Sweep | None:
     """None where the file ends, or is too damaged to go on."""
     lead = records.peek(_RECORD_BYTES)
     if len(lead) < _RECORD_BYTES or lead[12] != 24:  # a sweep begins with a header of 38 words for each field

@@ -69,7 +69,8 @@ def _choose(cleaned: Cleaned, number: int | None) -> tuple[Sweep, CleanedSweep]:
 def _title(volume: Volume, sweep: Sweep) -> str:
     name = "".join(filter(str.isprintable, volume.site.name))[:40] or "Radar"
     angle = f"{'azimuth' if sweep.mode is Mode.RHI else 'elevation'} {sweep.fixed_angle:.1f}°"
-    return f"{name}  ·  {volume.time:%Y-%m-%d %H:%M} UTC  ·  {angle}" + "  ·  partial volume" * volume.partial
+    title = f"{name}  ·  {volume.time:%Y-%m-%d %H:%M} UTC  ·  {angle}"
+    return f"{title}  ·  partial volume" if volume.partial else title
 
 
 def _panel(axes: Axes, title: str, sweep: Sweep, raster: SweepImage, values: np.ndarray, scale: dict) -> None:

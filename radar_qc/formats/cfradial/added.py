@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from radar_qc.cleaned import CleanedSweep, Reason
 from radar_qc.formats import added
-from radar_qc.formats.added import Unit
+from radar_qc.formats.added import Coding
 from radar_qc.formats.cfradial.layout import SweepGroup
 from radar_qc.formats.cfradial.model import text
 from radar_qc.formats.output import HUNDREDTHS, PERCENT, hundredths
@@ -24,12 +24,16 @@ _OWN_ATTRIBUTES: dict[str, dict[str, Any]] = {
         "flag_meanings": " ".join(reason.name.lower() for reason in Reason),
     },
 }
-_OF_UNIT = {Unit.DBZ: {"units": "dBZ"}, Unit.PERCENT: {"units": "1"} | _QUALITY_FIELD, Unit.CODE: _QUALITY_FIELD}
+_OF_CODING = {
+    Coding.DBZ: {"units": "dBZ"},
+    Coding.PERCENT: {"units": "1"} | _QUALITY_FIELD,
+    Coding.CODE: _QUALITY_FIELD,
+}
 
 
 def added_attributes(name: str) -> dict[str, Any]:
     about = added.about(name)
-    return {"long_name": about.meaning} | _OWN_ATTRIBUTES.get(name, {}) | _OF_UNIT[about.unit]
+    return {"long_name": about.meaning} | _OWN_ATTRIBUTES.get(name, {}) | _OF_CODING[about.coding]
 
 
 def kept_originals(table: SweepGroup) -> dict[str, str]:
@@ -52,10 +56,10 @@ def added_values(table: SweepGroup, results: list[CleanedSweep | None]) -> dict[
     values = {}
     for name, sweeps in _by_field(results).items():
         about = added.about(name)
-        array = table.gather(sweeps, about.blank, np.float32 if about.unit is Unit.DBZ else np.uint8)
-        if about.unit is Unit.PERCENT:
+        array = table.gather(sweeps, about.blank, np.float32 if about.coding is Coding.DBZ else np.uint8)
+        if about.coding is Coding.PERCENT:
             array = PERCENT.unpack(array)
-        values[name] = array.view(np.int8) if about.unit is Unit.CODE else array
+        values[name] = array.view(np.int8) if about.coding is Coding.CODE else array
     return values
 
 
@@ -65,12 +69,12 @@ def added_codes(table: SweepGroup, results: list[CleanedSweep | None]) -> dict[s
     scale = {"scale_factor": 0.01, "add_offset": 0.0, "coordinates": "elevation azimuth range"}
     for name, sweeps in _by_field(results).items():
         about = added.about(name)
-        if about.unit is Unit.DBZ:
+        if about.coding is Coding.DBZ:
             fill = np.int16(HUNDREDTHS.no_echo or 0)
             codes = table.gather((each and (hundredths(each[0]), each[1]) for each in sweeps), int(fill), np.int16)
             stored[name] = codes, {"_FillValue": fill} | scale
         else:
-            coding = {"_FillValue": np.int8(-1)} | scale if about.unit is Unit.PERCENT else {}
+            coding = {"_FillValue": np.int8(-1)} | scale if about.coding is Coding.PERCENT else {}
             stored[name] = table.gather(sweeps, about.blank, np.uint8).view(np.int8), coding
     return stored
 

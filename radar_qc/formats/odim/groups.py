@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from radar_qc.cleaned import NO_PROBABILITY, CleanedSweep, Reason
 from radar_qc.formats import added
-from radar_qc.formats.added import Unit
+from radar_qc.formats.added import Coding
 from radar_qc.formats.grids import NATIVE_GATES, native_attribute
 from radar_qc.formats.hdf5.draft import NodeDraft
 from radar_qc.formats.odim.tree import NO_HEIGHT, task_of
@@ -70,7 +70,7 @@ def add_group(dataset: NodeDraft, name: str, codes: NDArray, what: dict[str, Any
 
 def add_quality(dataset: NodeDraft, number: int, result: CleanedSweep, gates: Gates, place: Placer) -> None:
     """Add the quality groups, the first under `number`. RAVE ignores their nodata, so every bin has a value."""
-    arrays = {name: codes for name, codes in added.arrays(result).items() if added.about(name).unit is not Unit.DBZ}
+    arrays = {name: codes for name, codes in added.arrays(result).items() if added.about(name).coding is not Coding.DBZ}
     kept = (result.reason != Reason.NO_ECHO.value) * np.uint8(100)
     arrays["QP"] = np.where(result.probability == NO_PROBABILITY, kept, result.probability)
     for index, (name, codes) in enumerate(arrays.items(), number):

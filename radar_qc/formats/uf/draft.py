@@ -31,7 +31,7 @@ _HEADERS = Mandatory.SIZE + Optional.SIZE
 
 
 @dataclass(frozen=True, eq=False)
-class Track:
+class FieldDraft:
     """One field in every ray. A ray without it has a header with no gates."""
 
     header: Words
@@ -46,7 +46,7 @@ class Track:
 class Draft:
     header: Words  # mandatory and optional, for each ray
     spans: list[slice]  # the rays of each sweep
-    tracks: dict[str, Track]
+    tracks: dict[str, FieldDraft]
     local_size: Indices  # of each ray's local-use header
     store_local: Store | None = None
 
@@ -80,14 +80,14 @@ def _gate_counts(draft: Draft) -> Indices:
     return gates
 
 
-def _length(draft: Draft, tracks: dict[str, Track], gates: Indices | int) -> Indices:
+def _length(draft: Draft, tracks: dict[str, FieldDraft], gates: Indices | int) -> Indices:
     overhead = _HEADERS + DataHeader.SIZE + sum(2 + track.header.shape[1] for track in tracks.values())
     return overhead + draft.local_size + len(tracks) * gates
 
 
-def _split(draft: Draft, gates: int) -> Iterator[dict[str, Track]]:
+def _split(draft: Draft, gates: int) -> Iterator[dict[str, FieldDraft]]:
     """The fields of each of a ray's records: one record, unless that would be too long."""
-    record: dict[str, Track] = {}
+    record: dict[str, FieldDraft] = {}
     for name, track in draft.tracks.items():
         if record and _length(draft, record | {name: track}, gates).max() > MAX_RECORD:
             yield record
@@ -121,7 +121,9 @@ def _put_headers(out: Words, start: Indices, length: Indices, draft: Draft, part
         draft.store_local(out, start + _HEADERS, draft.local_size)
 
 
-def _put_fields(out: Words, start: Indices, draft: Draft, tracks: dict[str, Track], gates: Indices, parts: int) -> None:
+def _put_fields(
+    out: Words, start: Indices, draft: Draft, tracks: dict[str, FieldDraft], gates: Indices, parts: int
+) -> None:
     table = np.empty((len(start), DataHeader.SIZE + 2 * len(tracks)), np.int16)
     table[:, : DataHeader.SIZE] = len(draft.tracks), parts, len(tracks)
     table[:, DataHeader.SIZE :: 2] = [to_word(name) for name in tracks]
@@ -137,7 +139,7 @@ def _put_fields(out: Words, start: Indices, draft: Draft, tracks: dict[str, Trac
     _put(out, start + _HEADERS + draft.local_size, table)
 
 
-def _with_fillers(track: Track, draft: Draft) -> Words:
+def _with_fillers(track: FieldDraft, draft: Draft) -> Words:
     """A copy of the track's headers. A ray without the field gets one too, on the gates of its other fields."""
     header, absent = track.header.copy(), track.count == 0
     if absent.any():

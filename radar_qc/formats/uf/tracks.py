@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from radar_qc.formats.uf import headers, kernels
-from radar_qc.formats.uf.draft import Track, copier
+from radar_qc.formats.uf.draft import FieldDraft, copier
 from radar_qc.formats.uf.layout import MISSING, REPLACED, FieldHeader, Indices, Mandatory, Words, to_word
 from radar_qc.formats.uf.names import VELOCITIES
 from radar_qc.formats.uf.rays import Rays
@@ -26,12 +26,12 @@ class Piece(NamedTuple):
     values: Floats | NDArray[np.uint8]
 
 
-def copied(rays: Rays, name: str, spans: list[slice], changed: list[Field | None]) -> Track:
+def copied(rays: Rays, name: str, spans: list[slice], changed: list[Field | None]) -> FieldDraft:
     """A field of a UF input, with other values on the sweeps where it is `changed`."""
     column = rays.columns[name]
     scales = column.header[column.count > 0, FieldHeader.SCALE]
     if scales.min() == scales.max() and (rays.header[:, Mandatory.MISSING] == MISSING).all() and not any(changed):
-        return Track(column.header, copier(rays.words, column.gates_at, column.count.astype(np.int64)))
+        return FieldDraft(column.header, copier(rays.words, column.gates_at, column.count.astype(np.int64)))
     pieces = [
         Piece(span, aligned_header(column.header[span], field.gates), field.decode())
         if field
@@ -47,7 +47,7 @@ def copied(rays: Rays, name: str, spans: list[slice], changed: list[Field | None
     return track
 
 
-def converted(volume: Volume, spans: list[slice], names: list[dict[str, str]]) -> dict[str, Track]:
+def converted(volume: Volume, spans: list[slice], names: list[dict[str, str]]) -> dict[str, FieldDraft]:
     """The fields of a volume from another format that have `names`."""
     pieces: dict[str, list[Piece]] = {}
     for sweep, span, renamed in zip(volume.sweeps, spans, names, strict=True):
@@ -75,7 +75,7 @@ def _finest(scales: list[int], pieces: list[Piece]) -> int:
     return max((scale for scale in scales if float(peak) * scale < _LARGEST + 0.5), default=min(scales))
 
 
-def encoded(pieces: list[Piece], rays: int, scale: int, factor: int | None = None, blank: float = np.nan) -> Track:
+def encoded(pieces: list[Piece], rays: int, scale: int, factor: int | None = None, blank: float = np.nan) -> FieldDraft:
     """A track that stores each value times `factor`, which is `scale` unless the values are scaled already."""
     header = np.zeros((rays, pieces[0].header.shape[-1]), np.int16)
     for piece in pieces:
@@ -89,7 +89,7 @@ def encoded(pieces: list[Piece], rays: int, scale: int, factor: int | None = Non
         nothing = np.zeros(len(absent), np.int64)
         copier(np.empty(0, np.int16), nothing, nothing)(out, at[absent], count[absent])
 
-    return Track(header, store)
+    return FieldDraft(header, store)
 
 
 def _store(
@@ -113,7 +113,7 @@ def aligned_header(source: Words, gates: Gates) -> Words:
     return header
 
 
-def replacement(old: Track | None, pieces: list[Piece], rays: int, kept_as: str) -> Track:
+def replacement(old: FieldDraft | None, pieces: list[Piece], rays: int, kept_as: str) -> FieldDraft:
     """The cleaned values in place of a field's own, which stay on the sweeps that have none."""
     own = int(old.header[:, FieldHeader.SCALE].max()) if old else 100
     new = encoded(pieces, rays, own if own <= 100 else _finest([own, 100], pieces))
@@ -128,4 +128,4 @@ def replacement(old: Track | None, pieces: list[Piece], rays: int, kept_as: str)
         old.store(out, at, np.where(cleaned, 0, count))
         new.store(out, at, np.where(cleaned, count, 0))
 
-    return Track(header, store)
+    return FieldDraft(header, store)

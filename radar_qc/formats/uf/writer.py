@@ -12,11 +12,11 @@ from radar_qc._util.files import Bytes
 from radar_qc.cleaned import NO_PROBABILITY, Cleaned, Reason
 from radar_qc.errors import InputError
 from radar_qc.formats import added, metadata
-from radar_qc.formats.added import Unit
+from radar_qc.formats.added import Coding
 from radar_qc.formats.masking import Masks, find_masks, masked, with_masks
 from radar_qc.formats.quantities import added_names
 from radar_qc.formats.uf import headers, tracks
-from radar_qc.formats.uf.draft import Draft, Track, assemble, copier
+from radar_qc.formats.uf.draft import Draft, FieldDraft, assemble, copier
 from radar_qc.formats.uf.layout import BLANK, MALFUNCTION, PARTIAL, FieldHeader, to_word
 from radar_qc.formats.uf.names import ADDED, CHECKED, full_names, short_names, spare_name
 from radar_qc.formats.uf.rays import Rays
@@ -42,17 +42,35 @@ def write(cleaned: Cleaned, settings: Settings) -> Bytes:
     pieces, rays = _added_pieces(cleaned, draft, names), len(draft.header)
     for short in ADDED.values() & draft.tracks.keys():  # a producer's own field that is named like ours
         draft.tracks[spare_name(short, draft.tracks)] = draft.tracks.pop(short)
-    wanted = _name_to_replace(settings.replace, names) if settings.replace else CHECKED
-    for short in [name for name in dict.fromkeys([CHECKED, wanted]) if name not in ADDED.values()]:
-        old = draft.tracks.get(short)
-        kept_as = spare_name(short, draft.tracks) if old else ""
-        draft.tracks[short] = tracks.replacement(old, pieces["ZE"], rays, kept_as)
-        draft.tracks.update({kept_as: old} if old else {})
+    wanted = _name_to_replace(settings.replace, names) if settings.replace else None
+    if wanted != CHECKED:
+        _replace(draft, CHECKED, _better_than_checked(cleaned, pieces["ZE"], draft.tracks.get(CHECKED)))
+    if wanted and wanted not in ADDED.values():
+        _replace(draft, wanted, pieces["ZE"])
     draft.tracks.update({ADDED[name]: _added_track(name, pieces[name], rays) for name in ADDED if name in pieces})
     for sweep, span in zip(volume.sweeps, draft.spans, strict=True):
         draft.tracks["QP"].header[span, FieldHeader.EDIT_CODE] = to_word(MALFUNCTION) if sweep.malfunction else BLANK
     draft.tracks["QR"].header[:, FieldHeader.EDIT_CODE] = to_word(PARTIAL) if volume.partial else BLANK
     return assemble(draft)
+
+
+def _replace(draft: Draft, name: str, pieces: list[Piece]) -> None:
+    """Put the cleaned values in a field, and keep what it held under another name."""
+    if pieces:
+        old = draft.tracks.get(name)
+        kept_as = spare_name(name, draft.tracks) if old else ""
+        draft.tracks[name] = tracks.replacement(old, pieces, len(draft.header), kept_as)
+        draft.tracks.update({kept_as: old} if old else {})
+
+
+def _better_than_checked(cleaned: Cleaned, pieces: list[Piece], checked: FieldDraft | None) -> list[Piece]:
+    """On a sweep that passed through unclassified, the producer's own quality control is the best that there is."""
+    results = [result for result in cleaned.sweeps if result]
+    return [
+        piece
+        for piece, result in zip(pieces, results, strict=True)
+        if not (checked and checked.count[piece.span].any() and (result.reason == Reason.UNJUDGED.value).any())
+    ]
 
 
 def _source(volume: Volume) -> Rays | None:
@@ -94,7 +112,9 @@ def _draft(volume: Volume, names: Names, masks: Masks) -> Draft:
     return Draft(headers.kept(rays, spans, volume), spans, fields, local[2], copier(*local))
 
 
-def _described(fields: dict[str, Track], volume: Volume, spans: list[slice], names: Container[str]) -> dict[str, Track]:
+def _described(
+    fields: dict[str, FieldDraft], volume: Volume, spans: list[slice], names: Container[str]
+) -> dict[str, FieldDraft]:
     if not names:
         return fields
     return {
@@ -127,11 +147,11 @@ def _without_unscanned(reason: NDArray[np.uint8], sweep: Sweep) -> NDArray[np.ui
     return np.where(field.unscanned() & (reason == Reason.NO_ECHO.value), np.uint8(NO_PROBABILITY), reason)
 
 
-def _added_track(name: str, pieces: list[Piece], rays: int) -> Track:
-    unit = added.about(name).unit
-    if unit is Unit.DBZ:
+def _added_track(name: str, pieces: list[Piece], rays: int) -> FieldDraft:
+    coding = added.about(name).coding
+    if coding is Coding.DBZ:
         return tracks.encoded(pieces, rays, scale=100)
-    return tracks.encoded(pieces, rays, scale=100 if unit is Unit.PERCENT else 1, factor=1, blank=NO_PROBABILITY)
+    return tracks.encoded(pieces, rays, scale=100 if coding is Coding.PERCENT else 1, factor=1, blank=NO_PROBABILITY)
 
 
 def _name_to_replace(wanted: str, names: Names) -> str:

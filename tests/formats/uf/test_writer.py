@@ -8,6 +8,7 @@ import xradar
 from numpy.testing import assert_allclose, assert_array_equal
 
 from radar_qc import formats
+from radar_qc.cleaned import Reason
 from radar_qc.errors import InputError
 from radar_qc.formats import uf
 from radar_qc.settings import Settings
@@ -190,3 +191,13 @@ def test_foreign_fields_get_short_names_and_room_for_their_values():
     found = {name: field.decode()[0, 0] for name, field in back.items()}
     assert found == pytest.approx({"DZ": 30, "CZ": 20, "KD": 1.5, "X0": -3000, "QP": 0.93, "QR": 1, "ZE": 30})
     assert back["ZE"].gates.first_m == 40_000
+
+
+def test_an_unclassified_sweep_keeps_the_producers_checked_field():
+    cleaned = cut_below(formats.read(build(rays())))
+    cleaned.sweeps[1].reason[:, 1:] = Reason.UNJUDGED
+    output = bytes(formats.write(cleaned))
+    first, *_, last = map(blocks_of, records(output))
+    assert_array_equal(first["CZ"][1], first["ZE"][1])
+    assert_array_equal(last["CZ"][1], last["OC"][1])
+    assert rewrite(output) == rewrite(build(rays()))
