@@ -186,7 +186,7 @@ def _total(composite: "Composite", least: float, cycle: float) -> "Total":
 
     from radar_qc.rainfall.products import Total
 
-    depth, coverage = composite.total(least)
+    depth, coverage, quality = composite.total(least)
     seen, kept = coverage > 0, np.isfinite(depth)
     typical = np.median(coverage[seen]) if seen.any() else 0
     print(f"Coverage: {typical:.0%} of the period in the median cell, at a cycle of {cycle / 60:.1f} min")
@@ -195,4 +195,4 @@ def _total(composite: "Composite", least: float, cycle: float) -> "Total":
         print(f"Rainfall by radar: mean {np.nanmean(depth):.3g} mm, most {np.nanmax(depth):.3g} mm")
     else:
         complain("no cell has a total; see --min-coverage and --cycle")
-    return Total(composite.start, composite.end, depth, coverage)
+    return Total(composite.start, composite.end, depth, coverage, quality)

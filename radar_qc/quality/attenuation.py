@@ -16,8 +16,8 @@ _EXPONENT = 0.7  # b in k = a Z^b
 _MOST_DBZ = 59.0  # that a correction with no PHIDP may give
 _LEAST_GAIN_DB = 4.0  # that it may give even so
 _HAIL_DBZ = 52.0  # stronger echo attenuates no more than this
-_CORE_DBZ = 40.0
-_STORM_SHARE = (0.15, 0.4)  # of I that comes from cores: widespread rain below the one, storms above the other
+_CORE_DBZ = 45.0
+_STORM_SHARE = (0.05, 0.2)  # of I that comes from cores: widespread rain below the one, storms above the other
 _STORM_DEGREES = 15  # over which that share is taken
 _RAIN_TOP_KM = 4.5  # above the sea; higher echo is ice, which hardly attenuates
 _NEGLIGIBLE_DB = 0.2
@@ -69,6 +69,8 @@ def path_attenuation(sweep: Sweep, result: CleanedSweep, band: Band, altitude_m:
     most = np.minimum(_MOST_FACTOR * storm, _depth(MOST_DB_BY_PHASE) / integrals[:, -1])
     steps = np.zeros(dbz.shape, np.uint8)
     _attenuate(integrals, rays, np.where(is_sound, np.minimum(by_phase, most), usual[is_wet]), steps)
+    held_back = ~is_sound & (usual[is_wet] < widespread)
+    _raise_where_dry(dbz, integrals[held_back], rays[held_back], widespread, steps)
     return steps
 
 
@@ -124,6 +126,17 @@ def _attenuate(integrals: Floats, rays: NDArray[np.intp], factors: NDArray, step
         for gate in range(reach):
             steps[ray, gate] = _LOSS_STEPS[np.uint32(scale * integrals[i, gate])]
         steps[ray, reach:] = _LOSS_STEPS[np.uint32(scale * integrals[i, reach])]
+
+
+def _raise_where_dry(
+    dbz: Floats, integrals: Floats, rays: NDArray[np.intp], factor: float, steps: NDArray[np.uint8]
+) -> None:
+    """The limits guard the correction of echo. A bin with none gets the loss that even widespread rain would give."""
+    if len(rays):
+        least = np.zeros((len(rays), dbz.shape[1]), np.uint8)
+        depths = np.minimum(integrals * float(factor), np.float32(_depth(MOST_DB)))
+        _attenuate(depths, np.arange(len(rays)), np.ones(len(rays)), least)
+        steps[rays] = np.where(np.isnan(dbz[rays]), np.maximum(least, steps[rays]), steps[rays])
 
 
 @kernel

@@ -36,7 +36,7 @@ class Track:
 
     def advance(self, time: float, start: float, end: float) -> Floats | None:
         """Go on to `time`. For each cell from `start` to `end`, which are not before the last time or after this one:
-        the integrals over seconds of the rate, of 1 and of the weight, where it is known. None if nothing is.
+        the integrals over seconds of the rate, 1, the weight and the quality, where it is known. None if nothing is.
         """
         sums = self._integrals(start, end)
         while self._after and self._after.start <= time:
@@ -111,7 +111,7 @@ def _integrate(
     R(x, t) = (1 - t) R0(x - t v) + t R1(x + (1 - t) v), after Anagnostou and Krajewski (1999).
     """
     one, other, one_quality, other_quality = fields
-    sums = np.zeros((3, *one.shape), np.float32)
+    sums = np.zeros((4, *one.shape), np.float32)
     for row in range(one.shape[0]):
         for column in range(one.shape[1]):
             first, second = one[row, column], other[row, column]
@@ -135,4 +135,5 @@ def _integrate(
             sums[0, row, column] = total / steps * (end - start)
             sums[1, row, column] = end - start
             sums[2, row, column] = weight_of(quality) * (end - start)
+            sums[3, row, column] = quality * (end - start)
     return sums

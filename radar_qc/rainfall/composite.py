@@ -23,12 +23,14 @@ class Composite:
         self._shape = shape
         self._tracks = tracks
         self._time = -np.inf
-        self._totals = np.zeros((2, *shape))  # the integrals over seconds of the rate, and of 1 where it is known
+        self._totals = np.zeros(
+            (3, *shape)
+        )  # integrals over seconds: of the rate, of 1 where it is known, of the quality
 
     def advance(self, time: float) -> None:
         """Add the rain up to this time."""
         start, end = max(self._time, self.start), min(time, self.end)
-        sums = np.zeros((3, *self._shape), np.float32)
+        sums = np.zeros((4, *self._shape), np.float32)
         for track in self._tracks:
             if (integrals := track.advance(time, start, end)) is not None:
                 _add_period(integrals, track.footprint.weight, *track.footprint.corner, sums)
@@ -49,15 +51,16 @@ class Composite:
         with np.errstate(invalid="ignore"):
             return SurfaceScan(self._time, self._time + longest, sums[0] / sums[1], quality)
 
-    def total(self, least_coverage: float) -> tuple[Array, Array]:
-        """The depth in mm, NaN where too little of the period was covered; and the share that was.
+    def total(self, least_coverage: float) -> tuple[Array, Array, Array]:
+        """The depth in mm, NaN where too little of the period was covered; the share that was; and the mean quality.
 
         Time that was not covered is taken to have had the cell's mean rate, not none.
         """
         self.advance(max(self.end, self._time))
         coverage = (self._totals[1] / (self.end - self.start)).round(6)
         enough = (coverage >= least_coverage) & (coverage > 0)
-        return np.divide(self._totals[0] / 3600, coverage, out=np.full(self._shape, np.nan), where=enough), coverage
+        depth = np.divide(self._totals[0] / 3600, coverage, out=np.full(self._shape, np.nan), where=enough)
+        return depth, coverage, self._totals[2] / (self.end - self.start)
 
 
 @kernel
@@ -75,7 +78,7 @@ def _add_scan(rate: Floats, quality: Floats, weights: Floats, top: int, left: in
 
 @kernel
 def _add_period(integrals: Floats, weights: Floats, top: int, left: int, sums: Floats) -> None:
-    """`sums` are of the weighted mean rate and the weight, and the most seconds that any radar covered."""
+    """`sums` are of the weighted mean rate and the weight, and the most seconds and integrated quality of any radar."""
     for row in range(weights.shape[0]):
         for column in range(weights.shape[1]):
             seconds = integrals[1, row, column]
@@ -84,6 +87,7 @@ def _add_period(integrals: Floats, weights: Floats, top: int, left: int, sums: F
                 sums[0, top + row, left + column] += weight * integrals[0, row, column] / seconds
                 sums[1, top + row, left + column] += weight
                 sums[2, top + row, left + column] = max(sums[2, top + row, left + column], seconds)
+                sums[3, top + row, left + column] = max(sums[3, top + row, left + column], integrals[3, row, column])
 
 
 @kernel
@@ -93,3 +97,4 @@ def _add_totals(sums: Floats, totals: NDArray[np.float64]) -> None:
             if sums[1, row, column] > 0:
                 totals[0, row, column] += sums[0, row, column] / sums[1, row, column] * sums[2, row, column]
                 totals[1, row, column] += sums[2, row, column]
+                totals[2, row, column] += sums[3, row, column]

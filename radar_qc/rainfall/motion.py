@@ -12,7 +12,7 @@ _FASTEST_KM_S = 0.04
 _NODE_KM = 8  # between the places at which the motion is found
 _PASSES = ((8, 40), (4, 24), (2, 12))  # km: the size of the pixels, and of the window that shares one motion
 _ITERATIONS = 3
-_WIDER = 0.05  # the weight of a window three times as wide, and its square that of the whole map
+_WIDER = 0.2  # the weight of a window three times as wide, and its square that of the whole map
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +68,7 @@ def _solved(sums: Floats, before: Floats) -> Floats:
 
 @kernel
 def _image(rate: Floats, pixel: int) -> Floats:
-    """The root of the mean rate in squares of `pixel` cells, so that weak rain is followed as well as cores."""
+    """The cube root of the mean rate in squares of `pixel` cells, so that weak rain is followed as well as cores."""
     sums = np.zeros((2, -(-rate.shape[0] // pixel), -(-rate.shape[1] // pixel)), np.float32)
     for row in range(rate.shape[0]):
         for j in range(sums.shape[2]):
@@ -76,7 +76,7 @@ def _image(rate: Floats, pixel: int) -> Floats:
                 if value == value:
                     sums[0, row // pixel, j] += value
                     sums[1, row // pixel, j] += 1
-    return np.sqrt(sums[0] / sums[1])
+    return np.cbrt(sums[0] / sums[1])
 
 
 @kernel

@@ -1,4 +1,4 @@
-"""A map of a total with its coverage, or of a single scan's rate with its quality."""
+"""A map of a total or of a single scan's rate, with its quality."""
 
 import io
 from collections.abc import Sequence
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from radar_qc.stations.network import StationNetwork
 
 _LEVELS = [0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50, 100, 200, 500, 1000, 2000, 5000]
+_SHOWN = "rain_rate", "accumulation", "merged", "quality", "mean_quality"
 _FEWEST_LEVELS = 6
 _LINES: dict[natural_earth.Kind, tuple[str, float]] = {
     "lakes": ("0.35", 0.4),
@@ -40,8 +41,9 @@ def draw_rain(
     path: Path, grid: MapGrid, rain: Total | SurfaceScan, sites: Sequence[Site], gauges: "StationNetwork | None"
 ) -> None:
     """Dry cells are white and unknown ones grey. Radars are triangles, and gauges dots in their own total's colour."""
-    first, trust, *merged = scan_layers(rain) if isinstance(rain, SurfaceScan) else rain.layers()
-    layers = [first, *merged[:1], trust]
+    named = {layer.name: layer for layer in (scan_layers(rain) if isinstance(rain, SurfaceScan) else rain.layers())}
+    layers = [named[name] for name in _SHOWN if name in named]
+    trust = layers[-1]
     west, south, east, north = grid.bounds
     aspect = 1 / max(np.cos(np.radians(grid.y.mean())), 0.2) if grid.geographic else 1.0
     height = np.clip(5.6 * aspect * (north - south) / (east - west), 2.5, 9)

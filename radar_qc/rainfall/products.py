@@ -30,6 +30,7 @@ class Total:
     end: float
     radar: Array  # mm
     coverage: Array
+    quality: Array  # the mean over the period, with 0 for time that was not covered
     merged: dict[str, Array] | None = None  # the estimate and its uncertainty, with the gauges
 
     @property
@@ -41,6 +42,7 @@ class Total:
         layers = [
             GridVariable("accumulation", self.radar, {"long_name": "rainfall by radar", **_DEPTH}),
             GridVariable("coverage", self.coverage, coverage),
+            GridVariable("mean_quality", self.quality, _QUALITY | {"long_name": "mean quality index"}),
         ]
         if self.merged:
             spread = {"long_name": "standard deviation of the merged rainfall", "units": "mm"}
@@ -112,7 +114,7 @@ class OdimProducts:
 
     def add_total(self, total: Total) -> None:
         name = "_".join(["ACRR", *(clock(time, "%Y%m%d%H%M%S") for time in (total.start, total.end))])
-        self._write(name, total.start, total.end, total.best, total.coverage)
+        self._write(name, total.start, total.end, total.best, total.quality)
 
     def _write(self, name: str, start: float, end: float, values: np.ndarray, quality: np.ndarray) -> None:
         import h5py

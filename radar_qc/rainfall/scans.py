@@ -14,6 +14,7 @@ from radar_qc.rainfall.rates import RainMethod, rain_rate
 from radar_qc.volume import Floats, Volume
 
 SAME_ELEVATION = 0.15  # degrees
+_LEAST_VIEW_IF_DRY, _WET_MM_H = 0.4, 0.1  # a higher beam with a poorer view can show rain, but not that there is none
 _BETTER = 1.3  # times as good a view as a higher beam needs, to take a cell from a lower one
 
 
@@ -52,7 +53,8 @@ class LowSweeps:
             wanted = footprint.inside & (_BETTER * best[2] < self._clear_view(index, footprint))
             if wanted.any():
                 higher = self._on_grid(index, footprint, wanted)
-                np.copyto(best, higher, where=higher[2] > _BETTER * best[2])
+                is_telling = (higher[2] >= _LEAST_VIEW_IF_DRY) | (higher[0] >= _WET_MM_H)
+                np.copyto(best, higher, where=is_telling & (higher[2] > _BETTER * best[2]))
         times = self._volume.sweeps[base].time
         return SurfaceScan(times.min(), times.max(), best[0], best[1])
 

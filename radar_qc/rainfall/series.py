@@ -11,6 +11,7 @@ from radar_qc import formats
 from radar_qc.cleaned import Cleaned, Reason
 from radar_qc.errors import InputError
 from radar_qc.formats.assembly import Batch, Part, describe, join, plan
+from radar_qc.formats.chunks import HeaderOnly
 from radar_qc.geometry import ground_range_km
 from radar_qc.quality.bands import band_of
 from radar_qc.rainfall.accumulation import Track
@@ -106,6 +107,8 @@ class Archive:
                 name, volume, _ = loaded = formats.load(path, self.config)
                 if not volume.site.has_position:
                     raise InputError(f'{path}: states no position; set latitude and longitude for [radar."{name}"]')
+            except HeaderOnly:
+                continue
             except InputError as error:
                 self._fail(error)
                 continue

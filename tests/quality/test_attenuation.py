@@ -72,7 +72,7 @@ def test_the_estimate_cannot_run_away(profile, wavelength):
 
 
 def test_behind_an_extinguished_beam_no_echo_is_unknown():
-    index = cleaned(np.where(RANGE_KM < 40, 41.0, np.nan), wavelength=3.2).sweeps[0].quality.index
+    index = cleaned(np.where(RANGE_KM < 40, 46.0, np.nan), wavelength=3.2).sweeps[0].quality.index
     assert index[:, :160].all()
     assert not index[:, 160:].any()
 

@@ -35,7 +35,7 @@ def test_steady_rain_gives_one_total_however_it_is_sampled_and_stepped(looks, ti
     at_once, stepped = (Composite((1, 1), [track(scans)], 0, 3600) for _ in range(2))
     for time in sorted(times):
         stepped.advance(time)
-    depth, coverage = stepped.total(0)
+    depth, coverage, _ = stepped.total(0)
     assert_allclose(depth, 4 if any(seen for _, seen in looks) else np.nan, rtol=1e-2)
     assert_allclose(coverage, at_once.total(0)[1], atol=1e-5)
     assert coverage <= min(1, sum(seen for _, seen in looks) / 8)

@@ -30,6 +30,7 @@ def test_a_missing_or_damaged_volume_lowers_the_coverage_not_the_rain(command, s
     said = command("rainfall in --out r.nc", HOUR, status=1)
     assert paths[3].name in said.err
     assert "83%" in said.out
+    assert at("mean_quality", 20, 0) == pytest.approx(5 / 6, rel=2e-3)
     assert_allclose([at("accumulation", 20, 0), at("coverage", 20, 0)], [6, 5 / 6], rtol=2e-3)
 
 
@@ -52,9 +53,11 @@ def test_the_sweep_above_fills_an_obscured_cell_and_no_other(command, save):
 
 
 def test_a_beam_high_above_an_obscured_cell_does_not_make_it_dry(command, save):
-    save(sweep(0, 3.0, elevation=2, obscured=EAST), sweep(0.5, 0.0, elevation=8))
+    save(sweep(0, 3.0, elevation=2, obscured=EAST), sweep(0.5, 2.0 * (AZIMUTH > 100), elevation=6))
     command("rainfall in --out r.nc")
-    assert_allclose([at("rain_rate", 20, 0), at("rain_rate", 35, 0)], [[0], [np.nan]])
+    assert_allclose(
+        [at("rain_rate", *place) for place in [(20, 0), (35, 0), (33, -12)]], [[0], [np.nan], [2]], rtol=2e-3
+    )
 
 
 def test_each_sweep_counts_at_its_own_time(command, save):
