@@ -15,7 +15,7 @@ from radar_qc.cli.options import ConfigFile
 from radar_qc.cli.paths import check_output, expand
 from radar_qc.cli.station_options import MapFile, check_map, option_groups
 from radar_qc.errors import InputError, UsageError
-from radar_qc.geography.dem import driver_of, terrain_files
+from radar_qc.geography.dem import driver_of
 from radar_qc.settings import Config
 
 if TYPE_CHECKING:
@@ -84,10 +84,13 @@ class RadarFlags:
     config: ConfigFile = None
 
     def load(self, more_terrain: list[Path]) -> Config:
+        from radar_qc.geography.rasters import check_dem
+
         dem = os.pathsep.join([*(self.dem or ()), *map(str, more_terrain)]) or None
-        if dem:
-            terrain_files(dem)
-        return Config.load(self.config, dem=dem, wavelength_cm=self.wavelength_cm, utc_offset=self.utc_offset)
+        config = Config.load(self.config, dem=dem, wavelength_cm=self.wavelength_cm, utc_offset=self.utc_offset)
+        for terrain in filter(None, {config.settings(radar).dem for radar in (None, *config.radars)}):
+            check_dem(terrain)
+        return config
 
 
 @option_groups
@@ -136,8 +139,8 @@ def rainfall(
                 products.add_scan(latest := scan)
         if latest is None:
             raise InputError("no volume could be read")
-        of_radars = f" of {len(radars)} radars" if len(radars) > 1 else ""
-        print(f"{sum(len(radar.entries) for radar in radars)} volumes{of_radars}, {clock(since)} to {clock(until)}")
+        volumes = sum(len(radar.entries) for radar in radars)
+        print(f"{_counted(volumes, 'volume')} of {_counted(len(radars), 'radar')}, {clock(since)} to {clock(until)}")
         if summed:
             total = _total(composite, period.min_coverage, max(radar.cycle for radar in radars))
             if gauge_totals and (merged := gauges.merge(gauge_totals, Raster(grid, total.radar))):
@@ -151,6 +154,10 @@ def rainfall(
         print(f"Wrote {output.picture}")
     if archive.failed or (gauge_totals and not merged):
         raise Exit(1)
+
+
+def _counted(number: int, noun: str) -> str:
+    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
 
 
 def _grid_crs(text: str | None) -> "CRS | None":

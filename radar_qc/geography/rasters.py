@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 from pyproj import CRS, Transformer
 
-from radar_qc.errors import InputError
-from radar_qc.geography.dem import DRIVERS, driver_of
+from radar_qc.errors import InputError, UsageError
+from radar_qc.geography.dem import DRIVERS, driver_of, terrain_files
 from radar_qc.geography.grids import LONLAT, MOST_CELLS, MapGrid, Raster
 
 Bounds = tuple[float, float, float, float]  # west, south, east, north
@@ -41,18 +41,12 @@ def read_dem(paths: Sequence[Path], crs: CRS | None = None, within: Bounds | Non
     `crs` serves for files that name none; without it, those whose bounds allow it are in longitude and latitude.
     `within` is the part wanted, in longitude and latitude. Its cells are NaN where no tile has a height.
     """
-    tiles = {path: _grid_of(path, crs) for path in paths}
-    tiles = {path: replace(tile, crs=tile.crs or _likely_crs(tile)) for path, tile in tiles.items()}
-    finest_path, finest = min(tiles.items(), key=lambda item: item[1].cell_y)
-    for path, tile in tiles.items():
-        if tile.crs != finest.crs:
-            raise InputError(f"{path} and {finest_path} are in different coordinate systems")
+    tiles = _tiles(paths, crs)
+    finest = min(tiles.values(), key=lambda tile: tile.cell_y)
     corners = np.array([tile.bounds for tile in tiles.values()])
     bounds = np.concatenate([corners[:, :2].min(axis=0), corners[:, 2:].max(axis=0)])
     if within:
-        if finest.crs is None:
-            raise InputError(f"{finest_path}: names no coordinate system, and is not in longitude and latitude")
-        wanted = np.array(_bounds_in(within, finest.crs))
+        wanted = np.array(_bounds_in(within, _known_crs(tiles)))
         bounds = np.clip(bounds, np.tile(wanted[:2], 2), np.tile(wanted[2:], 2))
     grid = _aligned(finest, bounds)
     heights: NDArray = np.full(grid.shape, np.nan, np.float32)
@@ -61,6 +55,30 @@ def read_dem(paths: Sequence[Path], crs: CRS | None = None, within: Bounds | Non
             _paste(path, grid, heights)
     heights[(heights < _PLAUSIBLE_HEIGHT_M[0]) | (heights > _PLAUSIBLE_HEIGHT_M[1])] = np.nan
     return Raster(grid, heights)
+
+
+def check_dem(setting: str) -> None:
+    """Refuse at start-up the terrain files that would fail with the first volume. Only their headers are read."""
+    try:
+        _known_crs(_tiles(terrain_files(setting), None))
+    except InputError as error:
+        raise UsageError(f"--dem {error}") from error
+
+
+def _tiles(paths: Sequence[Path], crs: CRS | None) -> dict[Path, MapGrid]:
+    tiles = {path: _grid_of(path, crs) for path in paths}
+    tiles = {path: replace(tile, crs=tile.crs or _likely_crs(tile)) for path, tile in tiles.items()}
+    for path, tile in tiles.items():
+        if tile.crs != tiles[paths[0]].crs:
+            raise InputError(f"{paths[0]} and {path} are in different coordinate systems")
+    return tiles
+
+
+def _known_crs(tiles: dict[Path, MapGrid]) -> CRS:
+    path, tile = next(iter(tiles.items()))
+    if tile.crs is None:
+        raise InputError(f"{path}: names no coordinate system, and is not in longitude and latitude")
+    return tile.crs
 
 
 def _bounds_in(lonlat: Bounds, crs: CRS) -> Bounds:

@@ -15,6 +15,7 @@ from radar_qc.volume import Floats, Mode, Site, Sweep
 from radar_qc_models.jit import kernel
 
 _AZIMUTHS = 3600
+_MOST_RADARS, _MOST_GEOMETRIES = 64, 32  # that are kept in memory
 _FARTHEST_KM = 200  # beyond it, the lowest beam has climbed over nearly any mountain
 _NEAREST_KM = 0.4  # nearer, the beam is thinner than a terrain model's error
 _MAST_M = 10  # for an antenna that the terrain model puts under the ground
@@ -64,7 +65,7 @@ class Horizon:
         """Azimuths x gates, of which those that have been asked for are filled in."""
         range_km = gates.range_km[: max(np.searchsorted(gates.range_km, _FARTHEST_KM), 1)]
         if gates not in self._traced:
-            if len(self._traced) > 32:  # a radar whose gates keep changing
+            if len(self._traced) > _MOST_GEOMETRIES:  # a radar whose gates keep changing
                 self._traced.clear()
             self._traced[gates] = np.empty((_AZIMUTHS, len(range_km)), np.int16), np.zeros(_AZIMUTHS, bool)
         angles, done = self._traced[gates]
@@ -75,17 +76,23 @@ class Horizon:
         return angles
 
 
-@lru_cache(64)
+@lru_cache(_MOST_RADARS)
 def horizon_of(dem: str, site: Site) -> Horizon | None:
     """None, with a warning, if the terrain files have nothing within the radar's reach."""
-    north_south = _FARTHEST_KM / 110
-    west_east = min(north_south / np.cos(np.radians(min(abs(site.latitude) + north_south, 89))), 180)
-    lon, lat = (site.longitude + 180) % 360 - 180, site.latitude
-    around = lon - west_east, max(lat - north_south, -90), lon + west_east, min(lat + north_south, 90)
-    terrain = read_dem(terrain_files(dem), within=around)
+    terrain = _terrain_around(dem, round((site.longitude + 180) % 360 - 180, 1), round(site.latitude, 1))
+    return Horizon(terrain, site) if terrain else None
+
+
+@lru_cache(_MOST_RADARS)
+def _terrain_around(dem: str, longitude: float, latitude: float) -> Raster | None:
+    """The position is rounded, so that a radar whose stated one wavers does not have its terrain read again."""
+    north_south = _FARTHEST_KM / 110 + 0.05
+    west_east = min(north_south / np.cos(np.radians(min(abs(latitude) + north_south, 89))), 180)
+    south, north = max(latitude - north_south, -90), min(latitude + north_south, 90)
+    terrain = read_dem(terrain_files(dem), within=(longitude - west_east, south, longitude + west_east, north))
     if terrain.values.size > 1 and not np.isnan(np.fmax.reduce(terrain.values, axis=None)):
-        return Horizon(terrain, site)
-    logging.getLogger(__name__).warning("%s has no terrain near the radar at %.2f, %.2f", dem, lat, lon)
+        return terrain
+    logging.getLogger(__name__).warning("%s has no terrain near the radar at %.1f, %.1f", dem, latitude, longitude)
     return None
 
 

@@ -88,6 +88,8 @@ def test_mistakes(command, save, tmp_path):
     assert "no terrain file" in command("rainfall in --out r.nc --dem nowhere", status=2).err
     assert "2024-05-01T06:00" in command("rainfall in --out r.nc --start 01/05/2024", status=2).err
     assert "no volume is in" in command("rainfall in --out r.nc --start 2020-01-01 --end 2020-01-02", status=1).err
+    (tmp_path / "broken.tif").write_text("not a raster")
+    assert command("rainfall in --out r.nc --dem broken.tif", status=2).err.count("--dem broken.tif") == 1
     nowhere = save(sweep(5, 1.0), site=replace(SITE, latitude=0, longitude=0))
     assert "states no position" in command("rainfall --out r.nc", nowhere, status=1).err
     assert not (tmp_path / "r.nc").exists()
