@@ -9,7 +9,6 @@ RUN useradd --uid 10001 --create-home radar-qc && install -d -o radar-qc /data /
 COPY --from=build /opt/radar-qc /opt/radar-qc
 # Kernels are compiled for the CPU that runs them, so that happens at the first start and not here.
 ENV PATH=/opt/radar-qc/bin:$PATH \
-    NUMBA_CACHE_DIR=/home/radar-qc/.cache/numba \
     MPLCONFIGDIR=/home/radar-qc/.cache/matplotlib \
     OMP_NUM_THREADS=1 \
     PYTHONUNBUFFERED=1

@@ -70,7 +70,7 @@ def measure(site: KafkaSite, count: int, to_match: float) -> None:
     print(
         f"worker: {(cpu_seconds(worker) - cpu) / BACKLOG:.2f} s of CPU each; peak {megabytes(worker, 'VmHWM'):.0f} MB"
     )
-    state = store.get(site.deployment.heads()[radar].state_key)
+    state = store.get(site.deployment.manifests()[radar].state_key)
     print(f"output {results[-1].output.size / 1e6:.0f} MB, state {len(state) / 1e6:.1f} MB")
 
 

@@ -1,12 +1,15 @@
 """1,000 small simulated volumes from 20 radars, with 50 kills; then 200 radars: python benchmarks/service/soak.py
 
 Two workers share the radars. One is killed with SIGKILL again and again as volumes flow; the other's memory is watched.
+Then come failover.py and upgrade.py.
 It fails unless each volume has one result, and outputs and states are the library's own. Needs Linux and Java.
 """
 
 import random
 import time
 
+import failover
+import upgrade
 from rig import Command, KafkaSite, feeds, kafka_site, megabytes, wait_for
 
 from radar_qc_streaming.core.messages import Result
@@ -54,3 +57,5 @@ if __name__ == "__main__":
     for experiment in soak, many_radars:
         with kafka_site(partitions=24) as (_, site):
             experiment(site)
+    failover.run()
+    upgrade.run()

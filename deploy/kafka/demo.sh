@@ -9,8 +9,8 @@ print(*[one.getsockname()[1] for one in [socket.create_server(("127.0.0.1", 0)) 
 port=${ports% *}
 
 "$(dirname "$0")/local-kafka.sh" "$data" "$port" "${ports#* }" >"$data/log" 2>&1 &
-broker=$!
-trap 'kill -9 "$broker" 2>/dev/null && wait "$broker" 2>/dev/null || true; rm -rf "$data"' EXIT
+broker=$! demo=
+trap 'kill -9 "$broker" $demo 2>/dev/null || true; wait; rm -rf "$data"' EXIT
 trap 'exit 130' INT TERM
 
 echo "Starting Kafka on 127.0.0.1:$port; the first start fetches it."
@@ -18,4 +18,10 @@ until "$bin/python" -c "import socket; socket.create_connection(('127.0.0.1', $p
     kill -0 "$broker" 2>/dev/null || { cat "$data/log" >&2; exit 1; }
     sleep 1
 done
-"$bin/radar-qc" demo --kafka "127.0.0.1:$port"
+"$bin/radar-qc" demo --kafka "127.0.0.1:$port" &
+demo=$!
+while kill -0 "$demo" 2>/dev/null; do # a service would wait for its broker to come back
+    kill -0 "$broker" 2>/dev/null || { echo "Kafka has stopped." >&2; exit 1; }
+    sleep 1
+done
+wait "$demo"

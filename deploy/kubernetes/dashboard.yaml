@@ -9,7 +9,6 @@ spec:
   template:
     metadata:
       labels: *labels
-      annotations: {prometheus.io/scrape: "true", prometheus.io/port: "8750"}
     spec:
       automountServiceAccountToken: false
       enableServiceLinks: false # they would set RADAR_QC_* variables

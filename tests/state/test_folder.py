@@ -8,6 +8,7 @@ from radar_qc.state import folder as state_folder
 from radar_qc.state.site import SiteState
 from radar_qc_streaming.folder import drop
 from radar_qc_streaming.folder.journal import FILE_NAME, VERSION, Journal
+from radar_qc_streaming.folder.spool import Spool
 from support.processes import wait_for
 
 
@@ -42,9 +43,11 @@ def test_a_drop_folder_inside_the_output_folder_is_still_watched(tmp_path, monke
     monkeypatch.setattr(drop.DropFolder, "_rescan", lambda _: None)
     (inbox := tmp_path / "in").mkdir()
 
+    spool = Spool(tmp_path / "spool", inbox, 0)
+
     def deliver():
         (inbox / str(time.time_ns())).touch()
         return folder.settled()
 
-    with closing(drop.DropFolder(inbox, 0, lambda *_: False, [tmp_path])) as folder:
+    with closing(drop.DropFolder(inbox, 0, lambda *_: False, [tmp_path], spool)) as folder:
         wait_for(deliver, seconds=20)

@@ -4,8 +4,9 @@ from datetime import UTC, datetime, timedelta
 from functools import cache
 
 from radar_qc import formats
+from radar_qc.identity import site_key
 from radar_qc.pipeline import step
-from radar_qc.settings import Settings, site_key
+from radar_qc.settings import Settings
 from radar_qc.simulate import SimulatedRadar
 from radar_qc.state.site import SiteState
 from radar_qc.volume import Site
@@ -18,7 +19,7 @@ RAYS = 120
 def radar(number, **changes):
     site = Site(f"SIM{number}", 40 + number / 10, 8.0, 400.0)
     small = {"elevations": (0.5, 1.5), "rays": RAYS, "gates": 80, "spacing_m": 1000, "dual_pol": True}
-    return SimulatedRadar(site=site, seed=number + 2, **small | changes)
+    return SimulatedRadar(**{"site": site, "seed": number + 2} | small | changes)
 
 
 def radar_id(number):
@@ -69,10 +70,19 @@ def events(deployment, kind=object):
 
 
 def states(deployment):
-    return {name: deployment.state(head).to_bytes() for name, head in deployment.heads().items()}
+    return {name: deployment.state(manifest).to_bytes() for name, manifest in deployment.manifests().items()}
 
 
 def volumes_taught(effect):
     """How many past volumes a label was tried on, whether or not the update was accepted."""
     assert "no longer stored" not in effect
     return sum(int(word) for word in effect.split("past volumes:")[1].split() if word.isdecimal())
+
+
+WANDERINGS = {"jitter": lambda index: 10.005 + 0.0003 * (-1) ** index, "under way": lambda index: 10 + 0.015 * index}
+
+
+def wandering(way, count):
+    """Volumes, by name, of one radar whose latitude changes."""
+    sites = [Site("SHIP", WANDERINGS[way](index), 8.0, 0.0) for index in range(count)]
+    return {f"ship{index}.uf": radar(0, site=site).uf(scan_time(index)) for index, site in enumerate(sites)}

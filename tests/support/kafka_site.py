@@ -2,6 +2,8 @@
 
 from contextlib import closing
 
+from msgspec.structs import replace
+
 from radar_qc_streaming.core.messages import Result, new_id
 from radar_qc_streaming.core.settings import ServiceSettings
 from radar_qc_streaming.kafka.client import KafkaDeployment
@@ -11,12 +13,14 @@ from support.processes import wait_for
 
 
 class KafkaSite:
-    def __init__(self, address, store, commands, partitions=2):
+    def __init__(self, address, store, commands, partitions=2, replicas=1, quick=True):
         self.commands = commands
-        self.service = ServiceSettings(kafka=address, store=str(store), topics=f"t{new_id()}", session_seconds=2)
+        self.service = ServiceSettings(kafka=address, store=str(store), topics=f"t{new_id()}")
+        if quick:
+            self.service = replace(self.service, session_seconds=2)
         self.deployment, self.publisher = KafkaDeployment(self.service), Publisher(self.service)
         self.cluster = self.deployment.cluster
-        self.topics = self.cluster.create_topics(partitions, 1)
+        self.topics = self.cluster.create_topics(partitions, replicas)
         names = "kafka", "store", "topics", "session_seconds"
         self.variables = {f"RADAR_QC_{name.upper()}": getattr(self.service, name) for name in names}
 

@@ -14,6 +14,7 @@ from support.processes import wait_for
 
 LOCAL_KAFKA = Path(__file__).parents[2] / "deploy" / "kafka" / "local-kafka.sh"
 USER, PASSWORD = "radar", "correct-horse-battery"
+LIMITED_USER = "limited"  # has only the rights that a test grants
 
 
 def free_ports(count):
@@ -70,8 +71,10 @@ class Broker(Server):
             f"ssl.truststore.location={self.certificate}",
             "listener.name.ssl.ssl.client.auth=required",
             "sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-512",
-            login.format("plain", "plain.Plain", f' user_{USER}="{PASSWORD}"'),
+            login.format("plain", "plain.Plain", f' user_{USER}="{PASSWORD}" user_{LIMITED_USER}="{PASSWORD}"'),
             login.format("scram-sha-512", "scram.Scram", ""),
+            "authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+            f"super.users=User:ANONYMOUS;User:CN=localhost;User:{USER}",
             "log.cleaner.backoff.ms=200",
             "log.cleaner.dedupe.buffer.size=4000000",
             "transaction.abort.timed.out.transaction.cleanup.interval.ms=300",

@@ -23,7 +23,9 @@ COMMANDS: cli.Commands = {
         "bypass": "radar_qc_streaming.cli.control:bypass",
         "rollback": "radar_qc_streaming.cli.control:rollback",
         "reset-map": "radar_qc_streaming.cli.control:reset_map",
+        "retire": "radar_qc_streaming.cli.control:retire",
         "resend": "radar_qc_streaming.cli.dead_letters:resend",
+        "dismiss": "radar_qc_streaming.cli.dead_letters:dismiss",
     },
     "Kafka": {
         "topics": "radar_qc_streaming.cli.kafka:topics",

@@ -14,7 +14,8 @@ from msgspec.structs import replace
 from radar_qc import formats, plot
 from radar_qc._util.files import write_atomically
 from radar_qc.errors import InputError, UsageError
-from radar_qc.settings import Config, site_key
+from radar_qc.identity import site_key
+from radar_qc.settings import Config
 from radar_qc.simulate import SimulatedRadar
 from radar_qc.simulate.radar import START
 from radar_qc_streaming.cli.serve import run_service
@@ -22,7 +23,7 @@ from radar_qc_streaming.core.logs import describe, start_logging
 from radar_qc_streaming.core.messages import Event, Result, new_id, now
 from radar_qc_streaming.core.settings import ServiceSettings
 from radar_qc_streaming.core.status import Status
-from radar_qc_streaming.core.store import read_local
+from radar_qc_streaming.core.store import Unavailable, read_local
 
 RADAR = SimulatedRadar(seed=2, doppler=True, dual_pol=True)
 INTERVAL = timedelta(minutes=5)
@@ -126,5 +127,5 @@ def _kafka_feed(service: ServiceSettings, folder: Path) -> Iterator[Send]:
             collected = subscribe(service, folder / "out", f"{service.topics}.subscriber", Status(), once=True)
             print(f"A subscriber collected {len(list(collected))} volumes in {folder / 'out'}")
         finally:
-            with cluster.reaching(), closing(cluster.admin()) as admin:
+            with suppress(Unavailable), cluster.reaching(), closing(cluster.admin()) as admin:
                 admin.delete_topics(topics)

@@ -8,52 +8,44 @@ from typer import Option
 
 from radar_qc._util.files import write_atomically
 from radar_qc._util.text import printable
-from radar_qc.cli.options import ConfigFile
 from radar_qc.errors import UsageError
-from radar_qc_streaming.cli.options import Kafka, Radar, State, Store, Topics
-from radar_qc_streaming.cli.target import choose_radar, open_target
+from radar_qc_streaming.cli.options import Radar, option_groups
+from radar_qc_streaming.cli.target import Target, choose_radar
 from radar_qc_streaming.core.messages import encode
 
 TIME = "%Y-%m-%d %H:%M:%S"
 Json = Annotated[bool, Option("--json", help="A line of JSON for each.")]
 
 
-def radars(
-    state: State = None, kafka: Kafka = None, store: Store = None, topics: Topics = None, config_file: ConfigFile = None
-) -> None:
+@option_groups
+def radars(target: Target) -> None:
     """List a service's radars."""
-    deployment = open_target(**locals())
+    deployment = target.open()
     rows = []
-    for radar, head in sorted(deployment.heads().items()):
-        site = deployment.state(head)
-        modes = ["frozen"] * site.frozen + ["bypassed"] * site.bypassed or ["learning"]
-        latest = f"{head.latest:{TIME}}" if head.latest else "-"
-        rows.append((radar, latest, site.version, ", ".join(modes), len(head.waiting)))
+    for radar, manifest in sorted(deployment.manifests().items()):
+        site = deployment.state(manifest)
+        flags = {"retired": manifest.retired, "frozen": site.frozen, "bypassed": site.bypassed}
+        modes = [mode for mode, is_on in flags.items() if is_on] or ["learning"]
+        latest = f"{manifest.latest:{TIME}}" if manifest.latest else "-"
+        rows.append((radar, latest, site.version, ", ".join(modes), len(manifest.waiting)))
     print_table(("radar", "latest volume (UTC)", "version", "mode", "parts waiting"), rows)
 
 
-def versions(
-    radar: Radar = None,
-    state: State = None,
-    kafka: Kafka = None,
-    store: Store = None,
-    topics: Topics = None,
-    config_file: ConfigFile = None,
-) -> None:
+@option_groups
+def versions(target: Target, radar: Radar = None) -> None:
     """List the versions of a radar's model and ground map that it can be rolled back to."""
-    deployment = open_target(**locals())
-    head = choose_radar(deployment.heads(), radar)
-    site = deployment.state(head)
-    print(f"{head.radar} is at version {site.version}; version 0 is the starting model with no map")
+    deployment = target.open()
+    manifest = choose_radar(deployment.manifests(), radar)
+    site = deployment.state(manifest)
+    print(f"{manifest.radar} is at version {site.version}; version 0 is the starting model with no map")
     rows = [(one.number, f"{one.time:{TIME}}", one.note) for one in site.versions]
     print_table(("version", "time (UTC)", "note"), rows)
 
 
-def actions(
-    json: Json = False, state: State = None, kafka: Kafka = None, topics: Topics = None, config_file: ConfigFile = None
-) -> None:
+@option_groups
+def actions(target: Target, json: Json = False) -> None:
     """List the operators' actions. With --json, in the form that `replay --actions` reads."""
-    applied = open_target(**locals()).actions()
+    applied = target.open().actions()
     if json:
         print_json(applied)
     else:
@@ -61,50 +53,46 @@ def actions(
         print_table(("time (UTC)", "radar", "effect", "note"), rows)
 
 
+@option_groups
 def export(
     out: Annotated[Path, Option(metavar="FILE", help="The model file to write, for --model.")],
+    target: Target,
     radar: Radar = None,
-    state: State = None,
-    kafka: Kafka = None,
-    store: Store = None,
-    topics: Topics = None,
-    config_file: ConfigFile = None,
 ) -> None:
     """Write what a radar's model has learned as a model file."""
     from radar_qc.pipeline import export_model
 
     if out.exists():
         raise UsageError(f"{out} exists already")
-    deployment = open_target(config_file, state=state, kafka=kafka, store=store, topics=topics)
-    head = choose_radar(deployment.heads(), radar)
-    write_atomically(out, export_model(deployment.state(head), head.settings), durable=True)
-    print(f"wrote the model of {head.radar} to {out}")
+    deployment = target.open()
+    manifest = choose_radar(deployment.manifests(), radar)
+    write_atomically(out, export_model(deployment.state(manifest), manifest.settings), durable=True)
+    print(f"wrote the model of {manifest.radar} to {out}")
 
 
+@option_groups
 def backup(
     out: Annotated[Path, Option(metavar="DIR", file_okay=False, help="A new folder.")],
-    state: State = None,
-    kafka: Kafka = None,
-    store: Store = None,
-    topics: Topics = None,
-    config_file: ConfigFile = None,
+    target: Target,
 ) -> None:
     """Copy every radar's state, while the service runs, into a state folder that either service can start from."""
     from radar_qc.state import folder as state_folder
-    from radar_qc_streaming.core.manifest import read_checkpoints
+    from radar_qc_streaming.core.manifest import RETIRED_FILE, read_checkpoints
     from radar_qc_streaming.core.store import FolderStore
 
     if out.exists() and any(out.iterdir()):
         raise UsageError(f"{out} is not empty")
-    deployment = open_target(config_file, state=state, kafka=kafka, store=store, topics=topics)
-    heads = deployment.heads()
-    for radar, head in heads.items():
-        site = deployment.state(head)
-        for digest, checkpoint in read_checkpoints(deployment.store, head, site).items():
-            FolderStore(out).write(head.key("checkpoints", digest), checkpoint)
+    deployment = target.open()
+    manifests = deployment.manifests()
+    for radar, manifest in manifests.items():
+        site = deployment.state(manifest)
+        for digest, checkpoint in read_checkpoints(deployment.store, manifest, site).items():
+            FolderStore(out).write(manifest.key("checkpoints", digest), checkpoint)
         state_folder.save(out, radar, site)
+        if manifest.retired:
+            state_folder.path(out, radar).with_name(RETIRED_FILE).touch()
     write_atomically(out / "actions.jsonl", b"".join(encode(one) + b"\n" for one in deployment.actions()), durable=True)
-    print(f"copied the states of {len(heads)} radars to {out}")
+    print(f"copied the states of {len(manifests)} radars to {out}")
 
 
 def print_json(messages: Iterable[object]) -> None:

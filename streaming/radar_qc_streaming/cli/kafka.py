@@ -10,10 +10,9 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from radar_qc.cli.console import complain, progress
-from radar_qc.cli.options import ConfigFile
 from radar_qc.errors import InputError, UsageError
 from radar_qc.settings import Config
-from radar_qc_streaming.cli.options import Kafka, Out, Store, Topics, Watch, load_settings
+from radar_qc_streaming.cli.options import Out, ServiceFlags, Watch, option_groups
 from radar_qc_streaming.core.logs import log_event, start_logging
 from radar_qc_streaming.core.messages import id_of
 from radar_qc_streaming.core.settings import ServiceSettings
@@ -22,15 +21,14 @@ from radar_qc_streaming.core.status import Status
 Ledger = Annotated[Path | None, Option(metavar="DIR", help="Where to note the files sent, so that none goes twice.")]
 
 
+@option_groups
 def topics(
-    kafka: Kafka = None,
-    topics: Topics = None,
+    flags: ServiceFlags,
     partitions: Annotated[int, Option(min=1, max=10_000, help="The most workers there can be. Fixed for good.")] = 24,
     replicas: Annotated[int | None, Option(min=1, help="By default 3, or as many as there are brokers.")] = None,
-    config_file: ConfigFile = None,
 ) -> None:
     """Create the Kafka topics that are missing."""
-    _, service = load_settings(**locals())
+    _, service = flags.load()
     from radar_qc_streaming.kafka.cluster import Cluster
 
     cluster = Cluster(service)
@@ -38,17 +36,15 @@ def topics(
     print(f"created {', '.join(created)}" if created else f"the topics exist, with {cluster.partitions} partitions")
 
 
+@option_groups
 def publish(
+    flags: ServiceFlags,
     paths: Annotated[list[Path] | None, Argument(help="Files, and folders to search at any depth.")] = None,
     watch: Watch = None,
     ledger: Ledger = None,
-    kafka: Kafka = None,
-    store: Store = None,
-    topics: Topics = None,
-    config_file: ConfigFile = None,
 ) -> None:
     """Send volumes to Kafka in scan-time order, or with --watch each one that is dropped into a folder."""
-    config, service = load_settings(**locals())
+    config, service = flags.load(watch=watch)
     if bool(paths) == bool(watch if paths else service.watch):
         raise UsageError("give either files or --watch DIR")
     if paths:
@@ -56,9 +52,19 @@ def publish(
     from radar_qc_streaming.kafka.publisher import Publisher, publish_folder
 
     name = id_of(str(Path(service.required("watch")).resolve()), service.topics)
-    ledger = ledger or Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state") / "radar-qc" / name
+    ledger = ledger or _default_ledger(name)
     with closing(Publisher(service)) as publisher:
         publish_folder(publisher, config, ledger, _start(service))
+
+
+def _default_ledger(name: str) -> Path:
+    """It must outlast a restart of the machine, so a temporary folder will not do."""
+    try:
+        ledger = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state") / "radar-qc" / name
+        ledger.mkdir(parents=True, exist_ok=True)
+    except (OSError, RuntimeError) as error:
+        raise UsageError("this user has no home in which to note the files sent; give --ledger DIR") from error
+    return ledger
 
 
 def send_archive(
@@ -69,28 +75,29 @@ def send_archive(
     sent = failed = 0
     with closing(Publisher(service)) as publisher, tempfile.TemporaryDirectory() as scratch:
         for error in publish_archive(publisher, config, paths, ledger or Path(scratch), speed, progress):
-            sent, failed = sent + (error is None), failed + (error is not None)
             if error:
                 complain(error)
+                failed += 1
+            else:
+                sent += 1
     print(f"{sent} files sent to {publisher.cluster.volumes}")
     if failed:
         raise Exit(1)
 
 
+@option_groups
 def subscribe(
+    flags: ServiceFlags,
     out: Out = None,
     once: Annotated[bool, Option("--once", help="End when the results so far have been collected.")] = False,
     group: Annotated[str | None, Option(help="The name it resumes under; by default from the host and --out.")] = None,
-    kafka: Kafka = None,
-    store: Store = None,
-    topics: Topics = None,
-    config_file: ConfigFile = None,
 ) -> None:
     """Collect the cleaned volumes from Kafka into a folder."""
-    _, service = load_settings(**locals())
+    _, service = flags.load(out=out)
     from radar_qc_streaming.kafka import subscriber
 
-    folder, failed = Path(service.required("out")), False
+    folder = Path(service.required("out"))
+    failed = False
     group = group or f"{service.topics}.subscriber.{id_of(socket.gethostname(), str(folder.resolve()))}"
     for outcome in subscriber.subscribe(service, folder, group, _start(service), once=once):
         if isinstance(outcome, InputError):
@@ -102,9 +109,10 @@ def subscribe(
         raise Exit(1)
 
 
-def prune(kafka: Kafka = None, store: Store = None, topics: Topics = None, config_file: ConfigFile = None) -> None:
+@option_groups
+def prune(flags: ServiceFlags) -> None:
     """Remove what is older than keep_hours, and no longer needed, from Kafka's store. The workers do so every hour."""
-    _, service = load_settings(**locals())
+    _, service = flags.load()
     from radar_qc_streaming.kafka import retention
 
     print(f"{len(retention.prune(service))} files removed")

@@ -1,10 +1,13 @@
 """Options that the service's commands share. Each is None unless given, so that the settings can fall back."""
 
-from pathlib import Path
+from dataclasses import asdict, dataclass
 from typing import Annotated
 
 from typer import Option
 
+from radar_qc.cli import options
+from radar_qc.cli.options import ConfigFile
+from radar_qc.cli.station_options import option_groups as option_groups
 from radar_qc.settings import Config
 from radar_qc_streaming.core.settings import ServiceSettings
 
@@ -21,7 +24,29 @@ Note = Annotated[str, Option(help="Who and why, for the record.")]
 Wait = Annotated[float, Option(min=0, max=86400, metavar="SECONDS", help="How long to wait for the service's answer.")]
 
 
-def load_settings(config_file: Path | None, **flags: object) -> tuple[Config, ServiceSettings]:
-    """Takes the arguments of a command; those that are named after a setting override it."""
-    config = Config.load(config_file, **flags)
-    return config, config.service(ServiceSettings)
+@dataclass(frozen=True)
+class CleaningFlags:
+    preset: options.Preset = None
+    threshold: options.Threshold = None
+    model: options.Model = None
+    reflectivity: options.Reflectivity = None
+    replace: options.Replace = None
+    format: options.Format = None
+    dem: options.Dem = None
+    mask_moments: options.MaskMoments = None
+
+
+@dataclass(frozen=True)
+class ServiceFlags:
+    """The settings file, and the flags that name a Kafka deployment."""
+
+    kafka: Kafka = None
+    store: Store = None
+    topics: Topics = None
+    config_file: ConfigFile = None
+
+    def load(self, cleaning: CleaningFlags | None = None, **others: object) -> tuple[Config, ServiceSettings]:
+        """`others` are further flags, each named after the setting that it overrides."""
+        flags = {"kafka": self.kafka, "store": self.store, "topics": self.topics, **others}
+        config = Config.load(self.config_file, **flags, **(asdict(cleaning) if cleaning else {}))
+        return config, config.service(ServiceSettings)

@@ -25,7 +25,8 @@ def parse_corners(text: str) -> tuple[Corner, ...]:
 
 def sector_corners(azimuths: str, ranges: str) -> tuple[Corner, ...]:
     """The outline of a sector, clockwise from the first azimuth to the second."""
-    (first, last), (near, far) = _span("--azimuth", azimuths), sorted(_span("--range-km", ranges))
+    (first, last) = _span("--azimuth", azimuths)
+    (near, far) = sorted(_span("--range-km", ranges))
     width = (last - first) % 360 or 360
     steps = math.ceil(width / _ARC_STEP)
     arc = [math.radians(first + width * step / steps) for step in range(steps + 1)]

@@ -9,15 +9,16 @@ from typer import Argument, Exit, Option
 
 from radar_qc.cli import process
 from radar_qc.cli.console import complain, progress
-from radar_qc.cli.options import ConfigFile, Format, Model, Preset, Reflectivity, Replace, Threshold
+from radar_qc.cli.paths import check_terrain
 from radar_qc.errors import UsageError
 from radar_qc_streaming.cli.kafka import Ledger, send_archive
-from radar_qc_streaming.cli.options import Kafka, Out, State, Store, Topics, load_settings
+from radar_qc_streaming.cli.options import CleaningFlags, Out, ServiceFlags, State, option_groups
 from radar_qc_streaming.core.logs import describe
 from radar_qc_streaming.core.messages import FAILED, Applied, DeadLetter, Event, Result, decode
 from radar_qc_streaming.core.settings import ServiceSettings
 
 
+@option_groups
 def replay(
     paths: Annotated[list[Path], Argument(metavar="FILE...", help="Files, and folders to search at any depth.")],
     out: Out = None,
@@ -27,28 +28,21 @@ def replay(
         Path | None,
         Option(help="Repeat an operator's actions: a state folder, or what `radar-qc actions --json` printed."),
     ] = None,
-    kafka: Kafka = None,
-    store: Store = None,
-    topics: Topics = None,
     speed: Annotated[
         float | None, Option(min=0.001, help="Into Kafka: at this many times the scans' own pace.")
     ] = None,
     ledger: Ledger = None,
-    config_file: ConfigFile = None,
-    preset: Preset = None,
-    threshold: Threshold = None,
-    model: Model = None,
-    reflectivity: Reflectivity = None,
-    replace: Replace = None,
-    format: Format = None,
+    *,
+    flags: ServiceFlags,
+    cleaning: CleaningFlags,
 ) -> None:
     """Run an archive in scan-time order, learning as the service would. Run again, it goes on where it stopped."""
-    config, service = load_settings(**locals())
+    config, service = flags.load(cleaning, out=out, state=state)
     if service.kafka and not (out or state):
         if actions:
             raise UsageError("--actions goes with --out and --state, not with Kafka")
         return send_archive(paths, config, service, ledger, speed)
-    if kafka or speed or ledger:
+    if flags.kafka or speed or ledger:
         raise UsageError("give either --out and --state, or --kafka and --store (with --speed and --ledger)")
     process.reuse_memory()
     with process.quick_start():
@@ -57,6 +51,7 @@ def replay(
 
     run = Replay(Path(service.required("state")), Path(service.required("out")), config, service)
     check_models(config)
+    check_terrain(config)
     counts = Counter[str]()
     for event in run.run(paths, _read_actions(actions) if actions else [], jobs, progress):
         counts.update(_kinds(event))
@@ -89,5 +84,6 @@ def _read_actions(path: Path) -> list[Applied]:
     actions = []
     for number, line in enumerate(path.read_bytes().removeprefix(BOM_UTF8).splitlines(), 1):
         with naming(f"{path}, line {number}"):
-            actions += [decode(line, Applied)] if line.strip() else []
+            if line.strip():
+                actions.append(decode(line, Applied))
     return actions

@@ -1,34 +1,28 @@
 """radar-qc serve."""
 
 from radar_qc.cli import process
-from radar_qc.cli.options import ConfigFile, Format, Model, Preset, Reflectivity, Replace, Threshold
+from radar_qc.cli.paths import check_terrain
 from radar_qc.errors import UsageError
 from radar_qc.settings import Config
-from radar_qc_streaming.cli.options import Host, Kafka, Out, Port, State, Store, Topics, Watch, load_settings
+from radar_qc_streaming.cli.options import CleaningFlags, Host, Out, Port, ServiceFlags, State, Watch, option_groups
 from radar_qc_streaming.core.logs import log_event, start_logging
 from radar_qc_streaming.core.settings import ServiceSettings
 from radar_qc_streaming.core.status import Status
 
 
+@option_groups
 def serve(
     watch: Watch = None,
     out: Out = None,
     state: State = None,
-    kafka: Kafka = None,
-    store: Store = None,
-    topics: Topics = None,
+    *,
+    flags: ServiceFlags,
     host: Host = None,
     port: Port = None,
-    config_file: ConfigFile = None,
-    preset: Preset = None,
-    threshold: Threshold = None,
-    model: Model = None,
-    reflectivity: Reflectivity = None,
-    replace: Replace = None,
-    format: Format = None,
+    cleaning: CleaningFlags,
 ) -> None:
     """Clean volumes as they come, and learn from them: from a folder (--watch) or from Kafka (--kafka)."""
-    config, service = load_settings(**locals())
+    config, service = flags.load(cleaning, watch=watch, out=out, state=state, host=host, port=port)
     if bool(service.watch) == bool(service.kafka):
         raise UsageError("give one feed: --watch DIR --out DIR --state DIR, or --kafka HOST:PORT --store URL")
     service.required("store" if service.kafka else "state")
@@ -36,7 +30,7 @@ def serve(
         from radar_qc_streaming.dashboard.routes import Dashboard
         from radar_qc_streaming.monitoring.server import monitored
 
-    status = Status([log_event])
+    status = Status([log_event], stall_seconds=service.stall_seconds)
     start_logging(service.log_format)
     status.stop_on_signals()
     with monitored(service, status, page=None if service.kafka else Dashboard):
@@ -49,6 +43,7 @@ def run_service(config: Config, service: ServiceSettings, status: Status) -> Non
 
     process.reuse_memory()
     check_models(config)
+    check_terrain(config)
     if service.kafka:
         from radar_qc_streaming.kafka.runner import serve_kafka
 

@@ -1,34 +1,42 @@
 """Which service, and which of its radars, an operator means."""
 
-from pathlib import Path
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from radar_qc.errors import UsageError
-from radar_qc_streaming.cli.options import load_settings
+from radar_qc_streaming.cli.options import ServiceFlags, State
 
 if TYPE_CHECKING:
     from radar_qc_streaming.core.client import Deployment
     from radar_qc_streaming.core.manifest import Manifest
 
 
-def open_target(config_file: Path | None, *, state: str | None, kafka: str | None, **flags: object) -> "Deployment":
-    """A --state flag wins over a Kafka that the settings name."""
-    from radar_qc_streaming.connect import open_deployment
+@dataclass(frozen=True, kw_only=True)
+class Target:
+    state: State = None
+    flags: ServiceFlags
 
-    if state and kafka:
-        raise UsageError("give --state or --kafka, not both")
-    _, service = load_settings(config_file, state=state, kafka=kafka, **flags)
-    return open_deployment(replace(service, kafka=None) if state else service)
+    def open(self) -> "Deployment":
+        """A --state flag wins over a Kafka that the settings name."""
+        from radar_qc_streaming.connect import open_deployment
+
+        if self.state and self.flags.kafka:
+            raise UsageError("give --state or --kafka, not both")
+        _, service = self.flags.load(state=self.state)
+        return open_deployment(replace(service, kafka=None) if self.state else service)
 
 
-def choose_radar(heads: dict[str, "Manifest"], typed: str | None) -> "Manifest":
-    matches = [radar for radar in heads if radar.lower().startswith((typed or "").lower())]
-    matches = [radar for radar in matches if radar.lower() == (typed or "").lower()] or matches
-    if typed in heads or len(matches) == 1:
-        return heads[typed if typed in heads else matches[0]]
-    if not heads:
+def choose_radar(manifests: dict[str, "Manifest"], typed: str | None) -> "Manifest":
+    """A retired radar answers only to its full name."""
+    start = (typed or "").lower()
+    exact = [radar for radar in manifests if radar == typed] or [radar for radar in manifests if radar.lower() == start]
+    active = [radar for radar, manifest in manifests.items() if not manifest.retired]
+    matches = exact or [radar for radar in active if radar.lower().startswith(start)]
+    if len(matches) == 1:
+        return manifests[matches[0]]
+    if not manifests:
         raise UsageError("this service has seen no radar yet")
-    problem = "say which radar with --radar" if matches else f"no radar is called {typed!r}"
-    raise UsageError(f"{problem}: {', '.join(sorted(matches or heads))}")
+    problem = f"no radar is called {typed!r}" if typed and not matches else "say which radar with --radar"
+    raise UsageError(f"{problem}: {', '.join(sorted(matches or manifests))}")

@@ -2,7 +2,7 @@
 
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime, timedelta
 
 from radar_qc import formats
@@ -33,7 +33,7 @@ class Deployment(ABC):
         """Queue it, durably. The event that answers has the order's id, or the dead letter's in `resends`."""
 
     @abstractmethod
-    def heads(self) -> dict[str, Manifest]:
+    def manifests(self) -> dict[str, Manifest]:
         """By radar."""
 
     @abstractmethod
@@ -48,23 +48,24 @@ class Deployment(ABC):
     def read(self, blob: Blob) -> bytes:
         """What an event points at. Raises InputError if it is gone or altered."""
 
-    def stand_in(self) -> bool:
+    def apply_orders_offline(self) -> bool:
         """Carry out the queued orders in place of a service that is stopped, if that can be done, and say so."""
         return False
 
     def ask(self, request: Request, wait_seconds: float) -> Event | None:
         """Submit a request and wait for its outcome. None if it is still queued."""
-        since, stop = now() - timedelta(minutes=1), threading.Event()  # the workers' clocks may trail ours
+        since = now() - timedelta(minutes=1)  # the workers' clocks may trail ours
+        stop = threading.Event()
         self.submit(request)
-        timer = threading.Timer(0 if self.stand_in() else wait_seconds, stop.set)
+        timer = threading.Timer(0 if self.apply_orders_offline() else wait_seconds, stop.set)
         timer.start()
         try:
             return next((event for event in self.events(since, stop) if _answers(event, request)), None)
         finally:
             timer.cancel()
 
-    def state(self, head: Manifest) -> SiteState:
-        return load_state(self.store, head)[0]
+    def state(self, manifest: Manifest) -> SiteState:
+        return load_state(self.store, manifest)[0]
 
     def state_used(self, result: Result) -> SiteState:
         """The state that a volume was cleaned with. Raises InputError once that is no longer kept."""
@@ -77,10 +78,10 @@ class Deployment(ABC):
         return formats.read_cleaned(self.read(result.output))
 
 
-def another_try(letter: DeadLetter) -> Notice:
+def resend_request(letter: DeadLetter) -> Notice:
     """The request that sends a dead letter again."""
     if letter.input is None:
-        raise InputError(f"{letter.name}: nothing could be kept of it; mend the file and deliver it again")
+        raise InputError(f"{letter.name}: nothing could be kept of it; repair the file and deliver it again")
     return Notice(name=letter.name, input=letter.input, radar=letter.radar, resends=letter.id)
 
 
@@ -88,10 +89,16 @@ def _answers(event: Event, request: Request) -> bool:
     return event.id == request.id if isinstance(request, Order) else request.resends in getattr(event, "resends", ())
 
 
-def unsettled(events: Iterator[Event]) -> list[DeadLetter]:
-    letters, settled = {}, set[str]()
+def unsettled(events: Iterable[Event]) -> list[DeadLetter]:
+    letters: dict[str, DeadLetter] = {}
+    settled: dict[str, datetime] = {}
     for event in events:
-        settled.update(getattr(event, "resends", ()))
+        settled.update(dict.fromkeys(getattr(event, "resends", ()), event.published))
         if isinstance(event, DeadLetter):
             letters[event.id] = event
-    return sorted((letter for letter in letters.values() if letter.id not in settled), key=lambda one: one.published)
+    return sorted((letter for letter in letters.values() if is_open(letter, settled)), key=lambda one: one.published)
+
+
+def is_open(letter: DeadLetter, settled: Mapping[str, datetime]) -> bool:
+    """`settled` says when each dead letter was. The same bad file, delivered once more, opens it again."""
+    return letter.id not in settled or settled[letter.id] < letter.published

@@ -1,20 +1,27 @@
 """From an input's bytes to a volume, or to the reason why there is none."""
 
 import logging
+import math
 import time
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple, Self
 
 from radar_qc import formats
 from radar_qc.errors import InputError
+from radar_qc.formats.chunks import HeaderOnly
+from radar_qc.identity import site_key
 from radar_qc.settings import RADAR_ID, Config, Settings
-from radar_qc.volume import Volume
+from radar_qc.volume import Site, Volume
 from radar_qc_streaming.core.crashes import crash_guard
+from radar_qc_streaming.core.manifest import Position
 from radar_qc_streaming.core.messages import Blob, Notice, id_of, now
 from radar_qc_streaming.core.names import safe_name
+from radar_qc_streaming.core.radars import Radars
 from radar_qc_streaming.core.store import Unavailable, read_limited
 
 log = logging.getLogger(__name__)
@@ -45,6 +52,7 @@ class Parsed:
     radar: str
     volume: Volume
     settings: Settings
+    position: Position
 
 
 @dataclass(frozen=True)
@@ -52,6 +60,7 @@ class Rejected:
     arrival: Arrival
     cause: str
     radar: str | None = None
+    is_harmless: bool = False  # it is as it should be, and holds nothing to clean
 
 
 class ArchivePosition(NamedTuple):
@@ -61,50 +70,91 @@ class ArchivePosition(NamedTuple):
     radar: str  # "" if the file cannot be read
     path: Path
 
+    @classmethod
+    def of(cls, path: Path, reading: Parsed | Rejected) -> "ArchivePosition":
+        if isinstance(reading, Rejected):
+            return cls(0, "", path)
+        return cls(reading.volume.time.timestamp(), reading.radar, path)
+
 
 @dataclass(frozen=True)
 class Reader:
     config: Config
     crashes: Path  # a folder for crash_guard's notes
+    radars: Radars
 
-    def parse(self, arrival: Arrival) -> Parsed | Rejected:
+    def parse(
+        self, arrival: Arrival, radar: str | None = None, name: Callable[[Site, float], str] | None = None
+    ) -> Parsed | Rejected:
+        """The volume is of `radar` if that is known already. Otherwise `name`, or the known radars, decide."""
         started = time.perf_counter()
+        raw = self._decode(arrival)
+        if isinstance(raw, Rejected):
+            return raw
+        position = Position.of(raw.site, raw.time.timestamp())
+        radar = radar or (name or self.radars.name)(raw.site, position.time)
+        settings = self.config.settings(radar)
         try:
-            with crash_guard(self.crashes / f"{arrival.id}.read"):
-                radar, volume, settings = formats.load(arrival.data or b"", self.config)
-                if not (RADAR_ID.fullmatch(radar) and volume.start <= volume.end):
-                    raise InputError("its site or its times make no sense")
-        except Unavailable:
-            raise
+            volume = formats.configure(raw, settings)
         except Exception as error:
             return Rejected(arrival, cause_of(error))
         arrival.seconds["read"] = time.perf_counter() - started
-        return Parsed(arrival, radar, volume, settings)
+        return Parsed(arrival, radar, volume, settings, position)
 
-    def open(self, path: Path, arrived: datetime | None = None) -> Parsed | Rejected:
-        arrival, started = Arrival(safe_name(path.name), arrived or now()), time.perf_counter()
+    def open(self, path: Path, arrived: datetime | None = None, radar: str | None = None) -> Parsed | Rejected:
+        arrival = _fetch(path, arrived or now())
+        return arrival if isinstance(arrival, Rejected) else self.parse(arrival, radar)
+
+    def places(self, paths: Iterable[Path]) -> list[ArchivePosition]:
+        """In order of scan time. Files that cannot be read come first."""
+        headers = {path: self._site_and_time(path) for path in paths}
+        places = [ArchivePosition(0, "", path) for path, header in headers.items() if not header]
+        utc_offset = cache(lambda radar: self.config.settings(radar).utc_offset)
+        for seconds, path, site in sorted((found[1], path, found[0]) for path, found in headers.items() if found):
+            radar = self.radars.name(site, seconds)
+            places.append(ArchivePosition(seconds - 3600 * utc_offset(radar), radar, path))
+        return sorted(places)
+
+    def _decode(self, arrival: Arrival) -> Volume | Rejected:
         try:
-            arrival.data = read_limited(path)
-        except (InputError, OSError) as error:
-            return Rejected(arrival, f"{safe_name(path.name)} cannot be read: {getattr(error, 'strerror', error)}")
-        arrival.input = Blob.of(path.absolute().as_uri(), arrival.data)
-        arrival.seconds["fetch"] = time.perf_counter() - started
-        return self.parse(arrival)
+            with crash_guard(self.crashes / f"{arrival.id}.read"):
+                return _checked(formats.parse(arrival.data or b""))
+        except Unavailable:
+            raise
+        except Exception as error:
+            return Rejected(arrival, cause_of(error), is_harmless=isinstance(error, HeaderOnly))
 
-    def place(self, path: Path) -> ArchivePosition:
-        """UF tells its site and time in its first record, which spares reading the rest."""
+    def _site_and_time(self, path: Path) -> tuple[Site, float] | None:
+        """UF tells them in its first record, which spares reading the rest."""
         with suppress(Exception), path.open("rb") as file:
             start = file.read(PEEK_BYTES)
             if b"UF" in start[:6] or start.startswith(b"\x1f\x8b"):
-                radar, volume, _ = formats.load(start, self.config)
-                if volume.format == "uf":
-                    return ArchivePosition(volume.time.timestamp(), radar, path)
-        whole = self.open(path)
-        return (
-            ArchivePosition(whole.volume.time.timestamp(), whole.radar, path)
-            if isinstance(whole, Parsed)
-            else ArchivePosition(0, "", path)
-        )
+                first = _checked(formats.parse(start))
+                if first.format == "uf":
+                    return first.site, first.time.timestamp()
+        arrival = _fetch(path, now())
+        volume = arrival if isinstance(arrival, Rejected) else self._decode(arrival)
+        return None if isinstance(volume, Rejected) else (volume.site, volume.time.timestamp())
+
+
+def _fetch(path: Path, arrived: datetime) -> Arrival | Rejected:
+    arrival = Arrival(safe_name(path.name), arrived)
+    started = time.perf_counter()
+    try:
+        arrival.data = read_limited(path)
+    except (InputError, OSError) as error:
+        return Rejected(arrival, f"{arrival.name} cannot be read: {getattr(error, 'strerror', error)}")
+    arrival.input = Blob.of(path.absolute().as_uri(), arrival.data)
+    arrival.seconds["fetch"] = time.perf_counter() - started
+    return arrival
+
+
+def _checked(volume: Volume) -> Volume:
+    if not (RADAR_ID.fullmatch(site_key(volume.site)) and volume.start <= volume.end):
+        raise InputError("its site or its times make no sense")
+    if not (math.isfinite(volume.site.latitude) and math.isfinite(volume.site.longitude)):
+        raise InputError("its position is not a number")
+    return volume
 
 
 def input_id(name: str, blob: Blob | None) -> str:

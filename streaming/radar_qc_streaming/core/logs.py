@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 import msgspec
 
 from radar_qc._util.text import printable
-from radar_qc_streaming.core.messages import Applied, DeadLetter, Event, Result, Skipped
+from radar_qc_streaming.core.messages import Applied, DeadLetter, Dismissed, Event, Result, Skipped
 
 log = logging.getLogger("radar_qc_streaming.events")
 
@@ -48,11 +48,17 @@ def describe(event: Event) -> str:
     match event:
         case Result(report=report):
             verdict = f"{report.share_removed:.0%} of the echo removed" if report.judged else "unjudged"
-            facts = [verdict, *["partial"] * report.partial, report.learning.update.replace("_", " "), *report.notes]
+            facts = [
+                f"{verdict}; partial" if report.partial else verdict,
+                report.learning.update.replace("_", " "),
+                *report.notes,
+            ]
             return f"{event.radar} {report.time:%Y-%m-%d %H:%M:%S} {event.name}: {'; '.join(facts)}"
         case DeadLetter():
             return f"{event.name}: set aside as {event.id}: {event.cause}"
         case Skipped():
-            return f"{event.radar} {event.name}: skipped: {event.cause}"
+            return f"{event.radar or ''} {event.name}: skipped: {event.cause}".lstrip()
         case Applied():
-            return f"{event.radar}: {'refused: ' * event.refused}{event.effect}"
+            return f"{event.radar}: {'refused: ' if event.refused else ''}{event.effect}"
+        case Dismissed():
+            return f"{event.name}: dismissed"

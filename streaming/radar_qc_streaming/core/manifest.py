@@ -1,24 +1,29 @@
 """All that a service remembers of one radar: a small record that names immutable files in the store.
 
-Files are written first and the head is committed last, so a crash at any point leaves the old head and its files whole.
+Files are written first and the manifest is committed last, so a crash leaves the old manifest and its files whole.
 """
 
 import hashlib
 import logging
-from typing import Literal
+from typing import Literal, Self
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from radar_qc.errors import InputError
 from radar_qc.formats.assembly import Memory, Part
+from radar_qc.identity import LatLon, is_same_place, site_name
 from radar_qc.learning.actions import Time
 from radar_qc.settings import Settings
 from radar_qc.state.site import SiteState
-from radar_qc_streaming.core.messages import Blob, RadarId
+from radar_qc.volume import Site
+from radar_qc_streaming.core.endings import Ending
+from radar_qc_streaming.core.messages import Blob, NewerRelease, RadarId, decode
 from radar_qc_streaming.core.store import Store
 
 log = logging.getLogger(__name__)
+ROUNDING_SECONDS = 1e-3
+RETIRED_FILE = "retired"  # beside the state of a retired radar, in a back-up
 
 
 class WaitingPart(Struct, frozen=True):
@@ -33,9 +38,27 @@ class WaitingPart(Struct, frozen=True):
     resends: tuple[str, ...]
 
 
+class Position(Struct, frozen=True):
+    """Where a radar was, by its own account."""
+
+    site: str  # its name there
+    place: LatLon
+    time: float  # by the radar's clock, in seconds since 1970
+    moving: bool = False
+
+    @classmethod
+    def of(cls, site: Site, time: float) -> Self:
+        return cls(site_name(site), (float(site.latitude), float(site.longitude)), time)
+
+    def after(self, last: Self | None) -> Self:
+        if last is None:
+            return self
+        return last if last.time == self.time else replace(self, moving=not is_same_place(last.place, self.place))
+
+
 class Manifest(Struct, frozen=True):
     radar: RadarId
-    version: Literal[1] = 1
+    version: Literal[1, 2] = 2  # release 0.1.0 stops at 2, where it would take a newer state for a damaged one
     sequence: int = 0  # of the files written so far, so that no name is ever used twice
     states: tuple[str, ...] = ()  # file names, the current one last
     checkpoints: tuple[str, ...] = ()  # digests
@@ -44,6 +67,11 @@ class Manifest(Struct, frozen=True):
     seen: tuple[str, ...] = ()  # ids of the latest inputs and orders
     waiting: tuple[WaitingPart, ...] = ()
     assembly: Memory = Memory()
+    position: Position | None = None
+    endings: tuple[Ending, ...] = ()  # of its recent volumes
+    last_name: str = ""  # of its latest input
+    learned_from: float | None = None  # the start of the volume that made the current state, if one did
+    retired: bool = False
 
     def key(self, kind: str, name: str) -> str:
         return f"radars/{self.radar}/{kind}/{name}"
@@ -54,7 +82,7 @@ class Manifest(Struct, frozen=True):
 
     @property
     def files(self) -> set[str]:
-        """The keys that this head needs."""
+        """The keys that this manifest needs."""
         states = {self.key("states", name) for name in self.states}
         checkpoints = {self.key("checkpoints", digest) for digest in self.checkpoints}
         return states | checkpoints | {part.copy for part in self.waiting}
@@ -64,47 +92,71 @@ class Manifest(Struct, frozen=True):
         return bool(self.states) and self.states[-1].endswith(_digest(state))
 
 
+def decode_manifest(data: bytes) -> Manifest:
+    try:
+        return replace(decode(data, Manifest), version=2)
+    except InputError as error:
+        raise NewerRelease(f"a radar's record is {error}") from error
+
+
 def read_state(store: Store, key: str | None) -> SiteState:
     if key is None:
         return SiteState()
     data = store.get(key)
     if not key.endswith(_digest(data)):
         raise InputError(f"{store.url(key)} has been altered")
-    return SiteState.from_bytes(data)
+    try:
+        return SiteState.from_bytes(data)
+    except InputError as error:  # it is just as it was written, so going back to an earlier one would lose it
+        raise NewerRelease(f"{store.url(key)}: {error}") from error
 
 
-def load_state(store: Store, head: Manifest) -> tuple[SiteState, str | None]:
+def load_state(store: Store, manifest: Manifest) -> tuple[SiteState, str | None]:
     """The newest state that is still whole, and its key. A lost file must not stop the radar."""
-    for key in (head.key("states", name) for name in reversed(head.states)):
+    for key in (manifest.key("states", name) for name in reversed(manifest.states)):
         try:
             return read_state(store, key), key
         except InputError as error:
-            log.error("%s: going back to an earlier state: %s", head.radar, error)
+            log.error("%s: going back to an earlier state: %s", manifest.radar, error)
     return SiteState(), None
 
 
-def save_state(store: Store, head: Manifest, state: SiteState, checkpoints: dict[str, bytes], keep: int) -> Manifest:
+def save_state(
+    store: Store, manifest: Manifest, state: SiteState, checkpoints: dict[str, bytes], keep: int
+) -> Manifest:
     digests = tuple(version.digest for version in state.versions)
     for digest in checkpoints.keys() & digests:
-        store.write(head.key("checkpoints", digest), checkpoints[digest])
+        store.write(manifest.key("checkpoints", digest), checkpoints[digest])
     data = state.to_bytes()
-    name = f"{head.sequence + 1}-{_digest(data)}"
-    store.write(head.key("states", name), data)
-    return replace(head, sequence=head.sequence + 1, states=(*head.states, name)[-keep:], checkpoints=digests)
+    name = f"{manifest.sequence + 1}-{_digest(data)}"
+    store.write(manifest.key("states", name), data)
+    states = (*manifest.states, name)[-keep:]
+    return replace(manifest, sequence=manifest.sequence + 1, states=states, checkpoints=digests, learned_from=None)
 
 
-def read_checkpoint(store: Store, head: Manifest, digest: str) -> bytes:
-    data = store.get(head.key("checkpoints", digest))
+def unlearn(store: Store, manifest: Manifest, start: float, keep: int) -> Manifest:
+    """Go back to the state before the volume that began at `start`, if that volume made the current one."""
+    if manifest.learned_from is None or abs(manifest.learned_from - start) > ROUNDING_SECONDS:
+        return manifest
+    before, key = load_state(store, replace(manifest, states=manifest.states[:-1]))
+    if key is None and len(manifest.states) > 1:
+        return manifest
+    log.warning("%s: a volume that was taken for whole has turned out not to be, and is unlearned", manifest.radar)
+    return save_state(store, manifest, before, {}, keep)
+
+
+def read_checkpoint(store: Store, manifest: Manifest, digest: str) -> bytes:
+    data = store.get(manifest.key("checkpoints", digest))
     if hashlib.sha256(data).hexdigest() != digest:
         raise InputError(f"checkpoint {digest} has been altered")
     return data
 
 
-def read_checkpoints(store: Store, head: Manifest, state: SiteState) -> dict[str, bytes]:
+def read_checkpoints(store: Store, manifest: Manifest, state: SiteState) -> dict[str, bytes]:
     """Those of the state's checkpoints that the store has."""
-    there = store.listing(head.key("checkpoints", ""))
-    digests = [version.digest for version in state.versions if head.key("checkpoints", version.digest) in there]
-    return {digest: read_checkpoint(store, head, digest) for digest in digests}
+    there = store.listing(manifest.key("checkpoints", ""))
+    digests = [version.digest for version in state.versions if manifest.key("checkpoints", version.digest) in there]
+    return {digest: read_checkpoint(store, manifest, digest) for digest in digests}
 
 
 def _digest(data: bytes) -> str:

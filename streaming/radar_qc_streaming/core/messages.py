@@ -11,7 +11,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from radar_qc._util.files import Bytes
-from radar_qc.errors import InputError
+from radar_qc.errors import InputError, UsageError
 from radar_qc.learning.actions import Action, Time
 from radar_qc.report import Report
 from radar_qc.settings import RADAR_ID, Settings
@@ -19,6 +19,13 @@ from radar_qc.settings import RADAR_ID, Settings
 RadarId = Annotated[str, Meta(pattern=rf"^{RADAR_ID.pattern}\Z")]
 Text = Annotated[str, Meta(max_length=2000)]
 FAILED = "cleaning failed: "  # begins the note of a volume that went out unjudged through a fault
+
+
+class NewerRelease(UsageError):
+    """A later release has written what this one cannot read. The process must end, and leave the work to that one."""
+
+    def __init__(self, what: object) -> None:
+        super().__init__(f"{what}; a newer release of radar-qc is in use here, so upgrade this one")
 
 
 def now() -> datetime:
@@ -70,13 +77,18 @@ class Notice(_Message, frozen=True, kw_only=True, tag="volume"):
     input: Blob
     radar: RadarId | None = None  # as the sender knows it; the volume's own site decides
     resends: Text | None = None  # the id of the dead letter that this is another try of
+    lost: Text | None = None  # why the sender could not read the file; it then becomes a dead letter
+
+
+class Retire(Struct, frozen=True, tag_field="action", tag="retire"):
+    """Expect no more volumes from a radar. Its next volume undoes this."""
 
 
 class Order(_Message, frozen=True, kw_only=True, tag="order"):
     """An operator's action on one radar."""
 
     radar: RadarId
-    action: Action
+    action: Action | Retire
     id: Text = msgspec.field(default_factory=new_id)
     note: Text = ""  # who, and why
 
@@ -111,11 +123,45 @@ class DeadLetter(_Message, frozen=True, kw_only=True, tag="dead_letter"):
     resends: tuple[str, ...] = ()
 
 
-class Skipped(_Message, frozen=True, kw_only=True, tag="skipped"):
-    """An input called for no output: it had been seen before, or is a lone part with no reflectivity."""
+class Dismissal(_Message, frozen=True, kw_only=True, tag="dismiss"):
+    """An operator's request to take a dead letter off the list."""
+
+    resends: Text  # the dead letter's id
+    name: Text = ""
+    radar: RadarId | None = None
+    note: Text = ""
+
+    @classmethod
+    def of(cls, letter: DeadLetter, note: str = "") -> Self:
+        return cls(resends=letter.id, name=letter.name, radar=letter.radar, note=note[:2000])
+
+    def outcome(self) -> "Dismissed":
+        return Dismissed(
+            id=id_of("dismissed", self.resends),
+            radar=self.radar,
+            name=self.name,
+            note=self.note,
+            published=now(),
+            resends=(self.resends,),
+        )
+
+
+class Dismissed(_Message, frozen=True, kw_only=True, tag="dismissed"):
+    """A dead letter has been settled by an operator, with no further try."""
 
     id: str
-    radar: RadarId
+    radar: RadarId | None
+    name: str
+    note: str
+    published: Time
+    resends: tuple[str, ...]
+
+
+class Skipped(_Message, frozen=True, kw_only=True, tag="skipped"):
+    """An input called for no output: it had been seen before, or is a part with nothing to clean."""
+
+    id: str
+    radar: RadarId | None
     name: str
     cause: str
     published: Time
@@ -127,7 +173,7 @@ class Applied(_Message, frozen=True, kw_only=True, tag="applied"):
 
     id: str  # the order's
     radar: RadarId
-    action: Action
+    action: Action | Retire
     note: str = ""
     after: Time | None  # the radar's latest volume by then: the action's place in a replay
     effect: str = ""  # in words
@@ -138,8 +184,8 @@ class Applied(_Message, frozen=True, kw_only=True, tag="applied"):
     published: Time
 
 
-Request = Notice | Order
-Event = Result | DeadLetter | Skipped | Applied
+Request = Notice | Order | Dismissal
+Event = Result | DeadLetter | Skipped | Applied | Dismissed
 encode = msgspec.json.encode
 
 

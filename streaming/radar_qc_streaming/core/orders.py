@@ -6,6 +6,8 @@ from datetime import UTC, datetime
 from functools import partial
 from typing import Protocol
 
+from msgspec.structs import replace
+
 from radar_qc import formats, pipeline
 from radar_qc.errors import InputError
 from radar_qc.learning.actions import Action, Bypass, Freeze, Label, ResetMap, Rollback
@@ -13,7 +15,7 @@ from radar_qc.state.site import SiteState
 from radar_qc.volume import Volume
 from radar_qc_streaming.core.inputs import cause_of
 from radar_qc_streaming.core.manifest import Manifest, load_state, read_checkpoint, save_state
-from radar_qc_streaming.core.messages import Applied, Blob, Order, Result, now
+from radar_qc_streaming.core.messages import Applied, Blob, NewerRelease, Order, Result, Retire, now
 from radar_qc_streaming.core.store import Store, Unavailable
 from radar_qc_streaming.core.worker import Change, remember
 
@@ -30,26 +32,30 @@ class Past(Protocol):
         """Raises InputError if it is gone or altered."""
 
 
-def carry_out(order: Order, head: Manifest, store: Store, past: Past, keep_states: int) -> Change:
-    if order.id in head.seen:
+def carry_out(order: Order, manifest: Manifest, store: Store, past: Past, keep_states: int) -> Change:
+    if order.id in manifest.seen:
         return Change()
-    head = remember(head, order.id)
-    state, _ = load_state(store, head)
+    manifest = remember(manifest, order.id)
+    state, _ = load_state(store, manifest)
+    if isinstance(order.action, Retire):
+        effect = "retired: no volumes are expected of it"
+        return Change(replace(manifest, retired=True), [_applied(order, manifest, state, effect)])
     try:
-        changed = pipeline.act(order.action, state, partial(read_checkpoint, store, head))
-        effect, checkpoints = in_words(order.action), dict[str, bytes]()
+        changed = pipeline.act(order.action, state, partial(read_checkpoint, store, manifest))
+        effect = describe_action(order.action)
+        checkpoints: dict[str, bytes] = {}
         if isinstance(order.action, Label):
-            changed, checkpoints, taught = _teach(order.action, head, changed, past)
+            changed, checkpoints, taught = _teach(order.action, manifest, changed, past)
             effect += taught
-    except Unavailable:
+    except (Unavailable, NewerRelease):
         raise
     except Exception as error:
-        return Change(head, [_applied(order, head, state, cause_of(error), refused=True)])
-    head = save_state(store, head, changed, checkpoints, keep_states)
-    return Change(head, [_applied(order, head, changed, effect)])
+        return Change(manifest, [_applied(order, manifest, state, cause_of(error), refused=True)])
+    manifest = save_state(store, manifest, changed, checkpoints, keep_states)
+    return Change(manifest, [_applied(order, manifest, changed, effect)])
 
 
-def in_words(action: Action) -> str:
+def describe_action(action: Action) -> str:
     match action:
         case Label():
             what = "dry" if action.region is None else f"a region of {'rain' if action.rain else 'other echo'}"
@@ -80,8 +86,8 @@ def stored_volume(result: Result, read: Callable[[Blob], bytes]) -> Volume:
     return formats.read(read(result.output), result.settings)
 
 
-def _teach(label: Label, head: Manifest, state: SiteState, past: Past) -> tuple[SiteState, dict[str, bytes], str]:
-    results = past.results(head.radar, label.start, label.end)
+def _teach(label: Label, manifest: Manifest, state: SiteState, past: Past) -> tuple[SiteState, dict[str, bytes], str]:
+    results = past.results(manifest.radar, label.start, label.end)
     distinct = sorted({result.report.time: result for result in results}.items())
     count = min(len(distinct), MAX_TAUGHT)
     checkpoints: dict[str, bytes] = {}
@@ -93,19 +99,20 @@ def _teach(label: Label, head: Manifest, state: SiteState, past: Past) -> tuple[
         except InputError:
             updates.append("no longer stored")
             continue
-        state, checkpoints = taught.state, checkpoints | taught.checkpoints
+        state = taught.state
+        checkpoints = checkpoints | taught.checkpoints
         updates.append(taught.learning.update.replace("_", " "))
     tally = ", ".join(f"{updates.count(update)} {update}" for update in dict.fromkeys(updates))
     return state, checkpoints, f"; past volumes: {tally or 'none in that period'}"
 
 
-def _applied(order: Order, head: Manifest, state: SiteState, effect: str, *, refused: bool = False) -> Applied:
+def _applied(order: Order, manifest: Manifest, state: SiteState, effect: str, *, refused: bool = False) -> Applied:
     return Applied(
         id=order.id,
         radar=order.radar,
         action=order.action,
         note=order.note,
-        after=head.latest,
+        after=manifest.latest,
         effect=effect,
         refused=refused,
         model_version=state.version,

@@ -16,7 +16,8 @@ class ServiceSettings(Struct, frozen=True, forbid_unknown_fields=True):
     log_format: Literal["text", "json"] = "text"
     keep_hours: Annotated[float, Meta(gt=0, le=1e6)] = 168  # events, set-aside files, and Kafka's inputs and outputs
     keep_states: Annotated[int, Meta(ge=2, le=10_000)] = 36  # for each radar, to explain its latest volumes
-    part_wait_seconds: Seconds = 360  # for the rest of a volume that comes as several files
+    part_wait_seconds: Seconds = 360  # for the rest of a volume that comes in several files or writes
+    stall_seconds: Annotated[float, Meta(ge=1, le=86400)] = 300  # with work waiting and none done: no longer healthy
 
     watch: str | None = None
     out: str | None = None

@@ -23,19 +23,27 @@ class Status:
     backlog: dict[str, int] = field(default_factory=dict)  # inputs waiting, by radar; "" where that is not yet known
     lag: dict[int, int] = field(default_factory=dict)  # Kafka: records waiting in each of this worker's partitions
     problem: str | None = "starting"  # why volumes cannot be cleaned just now
-    _beaten: float = field(default_factory=time.monotonic)
+    stall_seconds: float = STUCK_SECONDS
+    waiting_since: float | None = None  # on the monotonic clock: since when some work has waited with no progress
+    _last_heartbeat: float = field(default_factory=time.monotonic)
 
     @property
     def alive(self) -> bool:
         """The loop is turning, if only to wait for a broker or a disk."""
-        return time.monotonic() - self._beaten < STUCK_SECONDS
+        return time.monotonic() - self._last_heartbeat < STUCK_SECONDS
+
+    @property
+    def healthy(self) -> bool:
+        """Alive, and getting on with whatever work waits."""
+        since = self.waiting_since
+        return self.alive and (since is None or time.monotonic() - since < self.stall_seconds)
 
     @property
     def ready(self) -> bool:
-        return self.alive and self.problem is None and not self.stop.is_set()
+        return self.healthy and self.problem is None and not self.stop.is_set()
 
-    def beat(self) -> None:
-        self._beaten = time.monotonic()
+    def heartbeat(self) -> None:
+        self._last_heartbeat = time.monotonic()
 
     def report(self, problem: str | None) -> None:
         """Say what is in the way, or that nothing is. Only a change is logged."""

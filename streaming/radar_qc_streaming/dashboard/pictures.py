@@ -27,10 +27,10 @@ THUMBNAIL_CELLS = 180
 
 
 class _Opened:
-    """A published volume or, given the radar's head, that volume as today's model would clean it."""
+    """A published volume or, given the radar's manifest, that volume as today's model would clean it."""
 
-    def __init__(self, deployment: Deployment, result: Result, head: Manifest | None) -> None:
-        self._deployment, self.result, self.head = deployment, result, head
+    def __init__(self, deployment: Deployment, result: Result, manifest: Manifest | None) -> None:
+        self._deployment, self.result, self.manifest = deployment, result, manifest
 
     @cached_property
     def output(self) -> Volume:
@@ -42,8 +42,8 @@ class _Opened:
 
     @cached_property
     def state(self) -> SiteState:
-        if self.head:
-            return self._deployment.state(self.head)
+        if self.manifest:
+            return self._deployment.state(self.manifest)
         try:
             return self._deployment.state_used(self.result)
         except InputError as error:
@@ -55,7 +55,7 @@ class _Opened:
 
     @property
     def shown(self) -> Volume:
-        return self.input if self.head else self.output
+        return self.input if self.manifest else self.output
 
     def choices(self) -> dict[int, float]:
         """The elevation of each sweep that can be seen from above, lowest first."""
@@ -76,7 +76,7 @@ class _Opened:
         return min(choices, key=lambda one: abs(choices[one] - elevation))
 
     def cleaned(self, index: int) -> CleanedSweep:
-        if self.head:
+        if self.manifest:
             cleaned = self._cleaned_anew[index]
         else:
             stored = formats.stored_cleaning(replace(self.output, sweeps=[self.output.sweeps[index]]))
@@ -108,8 +108,8 @@ class Pictures:
         layers = {"after": planes.dbz_codes(cleaned.reflectivity), "reason": cleaned.reason}
         return planes.pack(opened.shown.sweeps[index], cleaned.gates, layers, {}, THUMBNAIL_CELLS)
 
-    def sweep(self, result: Result, head: Manifest | None, index: int | None, elevation: float | None) -> bytes:
-        opened = self._open(result, head)
+    def sweep(self, result: Result, manifest: Manifest | None, index: int | None, elevation: float | None) -> bytes:
+        opened = self._open(result, manifest)
         cleaned = opened.cleaned(index := opened.choose(index, elevation))
         after = planes.dbz_codes(cleaned.reflectivity)
         layers = {"after": after, "probability": cleaned.probability, "reason": cleaned.reason}
@@ -118,17 +118,19 @@ class Pictures:
         facts = {"index": index, "choices": list(opened.choices().items()), "site": opened.shown.site.name}
         return planes.pack(opened.shown.sweeps[index], cleaned.gates, layers, facts, None)
 
-    def ground(self, result: Result, head: Manifest | None, index: int | None, elevation: float | None) -> bytes:
-        opened = self._open(result, head)
+    def ground(self, result: Result, manifest: Manifest | None, index: int | None, elevation: float | None) -> bytes:
+        opened = self._open(result, manifest)
         sweep = opened.shown.sweeps[index := opened.choose(index, elevation)]
         field, mean = sweep.field(Moment.REFLECTIVITY), ground_layer(opened.shown, opened.state.knowledge.ground, index)
         if field is None or mean is None:
             raise InputError("there is no ground map at this elevation yet")
         return planes.pack(sweep, field.gates, {"ground": planes.dbz_codes(mean)}, {}, None)
 
-    def explanation(self, result: Result, head: Manifest | None, index: int, azimuth: float, range_km: float) -> bytes:
+    def explanation(
+        self, result: Result, manifest: Manifest | None, index: int, azimuth: float, range_km: float
+    ) -> bytes:
         """The bin is given by its place, since an output in another format may have other gates than its input."""
-        opened = self._open(result, head)
+        opened = self._open(result, manifest)
         sweep = opened.input.sweeps[index] if index < len(opened.input.sweeps) else None
         if not (sweep and (field := sweep.field(Moment.REFLECTIVITY))):
             raise InputError(f"{result.name} has no reflectivity in sweep {index}")
@@ -136,11 +138,11 @@ class Pictures:
         gate = round((1000 * range_km - field.gates.first_m) / field.gates.spacing_m)
         return msgspec.json.encode(explain_bin(opened.input, opened.state, result.settings, index, ray, gate))
 
-    def versions(self, head: Manifest) -> bytes:
-        state = self._deployment.state(head)
+    def versions(self, manifest: Manifest) -> bytes:
+        state = self._deployment.state(manifest)
         return msgspec.json.encode({"current": state.version, "versions": state.versions})
 
-    def _open(self, result: Result, head: Manifest | None) -> _Opened:
-        if not (self._last and (self._last.result, self._last.head) == (result, head)):
-            self._last = _Opened(self._deployment, result, head)
+    def _open(self, result: Result, manifest: Manifest | None) -> _Opened:
+        if not (self._last and (self._last.result, self._last.manifest) == (result, manifest)):
+            self._last = _Opened(self._deployment, result, manifest)
         return self._last

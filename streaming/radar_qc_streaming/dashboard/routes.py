@@ -16,9 +16,9 @@ from starlette.staticfiles import StaticFiles
 
 from radar_qc.errors import InputError, UsageError
 from radar_qc_streaming.connect import open_deployment
-from radar_qc_streaming.core.client import another_try
+from radar_qc_streaming.core.client import resend_request
 from radar_qc_streaming.core.manifest import Manifest
-from radar_qc_streaming.core.messages import Order, Result
+from radar_qc_streaming.core.messages import DeadLetter, Dismissal, Order, Result
 from radar_qc_streaming.core.settings import ServiceSettings
 from radar_qc_streaming.core.status import IDLE_SECONDS, Status
 from radar_qc_streaming.dashboard.network import overview
@@ -56,7 +56,7 @@ class Dashboard:
         )
         self._closed = threading.Event()
         self._overview = -FRESH_SECONDS, b""
-        self._heads: dict[str, tuple[str, Manifest]] = {}  # by radar, with the revision that each is of
+        self._manifests: dict[str, tuple[str, Manifest]] = {}  # by radar, with the revision that each is of
         self._thumbnails: dict[str, tuple[str, bytes]] = {}  # by radar, with the volume that each is of
         self._thumbnail_turn = asyncio.Lock()  # so that a radar view waits behind one thumbnail at most
 
@@ -89,6 +89,7 @@ class Dashboard:
             Route(f"{volume}/bin", self._explanation),
             Route("/api/orders", self._order, methods=["POST"]),
             Route("/api/dead-letters/{letter}/resend", self._resend, methods=["POST"]),
+            Route("/api/dead-letters/{letter}/dismiss", self._dismiss, methods=["POST"]),
         ]
 
     def _follow(self) -> None:
@@ -119,7 +120,9 @@ class Dashboard:
         return _json(msgspec.json.encode({"volumes": volumes, "log": entries}))
 
     async def _versions(self, request: Request) -> Response:
-        return _json(await self._painter.ask("versions", await self._head(self._radar(request.path_params["radar"]))))
+        return _json(
+            await self._painter.ask("versions", await self._manifest(self._radar(request.path_params["radar"])))
+        )
 
     async def _thumbnail(self, request: Request) -> Response:
         radar = self._radar(request.path_params["radar"])
@@ -151,12 +154,21 @@ class Dashboard:
         return _json(msgspec.json.encode({"id": order.id}), 202)
 
     async def _resend(self, request: Request) -> Response:
-        letter = next((one for one in self.history.letters() if one.id == request.path_params["letter"]), None)
-        if letter is None:
-            raise InputError("that dead letter has been settled, or is no longer kept")
-        await asyncio.to_thread(self._deployment.submit, another_try(letter))
+        letter = self._letter(request.path_params["letter"])
+        await asyncio.to_thread(self._deployment.submit, resend_request(letter))
         log.info("%s: sent again from the page", letter.name)
         return _json(msgspec.json.encode({"id": letter.id}), 202)
+
+    async def _dismiss(self, request: Request) -> Response:
+        letter = self._letter(request.path_params["letter"])
+        await asyncio.to_thread(self._deployment.submit, Dismissal.of(letter))
+        log.info("%s: dismissed from the page", letter.name)
+        return _json(msgspec.json.encode({"id": letter.id}), 202)
+
+    def _letter(self, letter_id: str) -> DeadLetter:
+        if letter := next((one for one in self.history.letters() if one.id == letter_id), None):
+            return letter
+        raise InputError("that dead letter has been settled, or is no longer kept")
 
     def _radar(self, name: str) -> Radar:
         if radar := self.history.radars().get(name):
@@ -164,18 +176,18 @@ class Dashboard:
         raise InputError(f"no radar is called {name!r}")
 
     async def _volume(self, request: Request) -> tuple[Result, Manifest | None]:
-        """With ?today, also the head whose model is to clean it anew."""
+        """With ?today, also the manifest whose model is to clean it anew."""
         radar = self._radar(request.path_params["radar"])
         result = next((one for one in radar.results if one.id == request.path_params["volume"]), None)
         if result is None:
             raise InputError("that volume is no longer in the recent history")
-        return result, await self._head(radar) if "today" in request.query_params else None
+        return result, await self._manifest(radar) if "today" in request.query_params else None
 
-    async def _head(self, radar: Radar) -> Manifest:
-        if self._heads.get(radar.name, (None,))[0] != radar.revision:
-            heads = await asyncio.to_thread(self._deployment.heads)
-            self._heads[radar.name] = radar.revision, heads.get(radar.name, Manifest(radar.name))
-        return self._heads[radar.name][1]
+    async def _manifest(self, radar: Radar) -> Manifest:
+        if self._manifests.get(radar.name, (None,))[0] != radar.revision:
+            manifests = await asyncio.to_thread(self._deployment.manifests)
+            self._manifests[radar.name] = radar.revision, manifests.get(radar.name, Manifest(radar.name))
+        return self._manifests[radar.name][1]
 
 
 def _query(request: Request, kind: type[Query]) -> Query:

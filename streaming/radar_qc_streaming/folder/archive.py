@@ -26,4 +26,4 @@ def archive_files(paths: Iterable[Path], leave_out: Sequence[Path]) -> list[Path
 def in_scan_order(files: list[Path], reader: Reader, journal: Journal, progress: Progress) -> list[ArchivePosition]:
     """Those that the journal does not list as done. Files that cannot be read come first."""
     new = [file for file in files if not journal.is_done_with(file, signature_of(file))]
-    return sorted(reader.place(file) for file in progress(new, "Sorting by scan time", len(new)))
+    return reader.places(progress(new, "Sorting by scan time", len(new)))

@@ -39,7 +39,7 @@ class FolderDeployment(Deployment):
         with self._journal() as journal:
             journal.add_request(request)
 
-    def stand_in(self) -> bool:
+    def apply_orders_offline(self) -> bool:
         with suppress(state_folder.FolderInUse), state_folder.locked(self.folder, wait_seconds=0):
             with closing(FolderFeed(self.folder, self.folder, Config(), self._service)) as feed:
                 feed.recover()
@@ -47,11 +47,12 @@ class FolderDeployment(Deployment):
             return True
         return False
 
-    def heads(self) -> dict[str, Manifest]:
+    def manifests(self) -> dict[str, Manifest]:
         """A state that no service has yet taken up, such as a back-up's, is taken up first."""
         with self._journal() as journal:
-            saved, heads = state_folder.radars(self.folder), journal.heads()
-            return journal.heads() if set(saved) - heads.keys() and self.stand_in() else heads
+            saved = state_folder.radars(self.folder)
+            manifests = journal.manifests()
+            return journal.manifests() if set(saved) - manifests.keys() and self.apply_orders_offline() else manifests
 
     def actions(self) -> list[Applied]:
         with self._journal() as journal:
@@ -59,7 +60,7 @@ class FolderDeployment(Deployment):
 
     def dead_letters(self) -> list[DeadLetter]:
         with self._journal() as journal:
-            return unsettled(iter(journal.letters()))
+            return unsettled(journal.letters())
 
     def read(self, blob: Blob) -> bytes:
         return read_local(blob)

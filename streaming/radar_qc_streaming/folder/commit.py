@@ -13,16 +13,17 @@ from msgspec.structs import replace
 from radar_qc.errors import InputError, UsageError
 from radar_qc.settings import Config
 from radar_qc.state import folder as state_folder
-from radar_qc_streaming.core.inputs import Arrival, Parsed, Reader, Rejected
-from radar_qc_streaming.core.manifest import Manifest, save_state
-from radar_qc_streaming.core.messages import Blob, Event, Notice, Order, Result, id_of, now
+from radar_qc_streaming.core.client import unsettled
+from radar_qc_streaming.core.inputs import Arrival, Parsed, Reader, Rejected, input_id
+from radar_qc_streaming.core.manifest import RETIRED_FILE, Manifest, save_state
+from radar_qc_streaming.core.messages import Blob, Dismissal, Event, Notice, Order, Request, Result, id_of, now
 from radar_qc_streaming.core.orders import carry_out
+from radar_qc_streaming.core.radars import Radars
 from radar_qc_streaming.core.settings import ServiceSettings
 from radar_qc_streaming.core.store import FolderStore, read_local
-from radar_qc_streaming.core.worker import Change, Worker
+from radar_qc_streaming.core.worker import TAKEN_BEFORE, Change, Worker, settle, skipped
 from radar_qc_streaming.folder.journal import Journal, KnownFile
 from radar_qc_streaming.folder.outbox import Outbox
-from radar_qc_streaming.folder.writers import shape_of
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +33,9 @@ class FolderFeed:
         self.service = service
         self.store = FolderStore(state.resolve())
         self.journal = Journal(state)
-        self.reader = Reader(config, self.store.folder / "crashes")
+        self.reader = Reader(
+            config, self.store.folder / "crashes", Radars(config, lambda: self.journal.manifests().values())
+        )
         self._outbox = Outbox(out.resolve(), self.journal, id_of(self.store.root)[:8])
         self.worker = Worker(self.reader, service, self.store, self._outbox.stage)
 
@@ -45,8 +48,8 @@ class FolderFeed:
         _move(self.journal.moves())
         self._outbox.sweep()
         for radar in state_folder.radars(self.store.folder):
-            self._adopt(self.journal.head(radar))
-        needed = {key for head in self.journal.heads().values() for key in head.files}
+            self._adopt(self.journal.manifest(radar))
+        needed = {key for manifest in self.journal.manifests().values() for key in manifest.files}
         for key in self.store.listing("radars").keys() - needed:
             if key.count("/") == 3 or key.endswith(".next"):
                 self.store.delete(key)
@@ -60,32 +63,30 @@ class FolderFeed:
         more_parts: bool = False,
         contested: bool = False,
     ) -> list[Event]:
-        arrival, earlier = reading.arrival, self.journal.file(path)
+        arrival = reading.arrival
+        earlier = self.journal.file(path)
+        if isinstance(reading, Parsed) and earlier:
+            self._settle_earlier(reading, earlier)
         if self.journal.has_taken(arrival.id):
-            log.info("%s: the same file has been taken before", arrival.name)
-            self.journal.set_file(path, KnownFile(signature, arrival.input, None))
-            return []
+            log.info("%s: %s", arrival.name, TAKEN_BEFORE)
+            change = Change(None, [skipped(arrival, reading.radar, TAKEN_BEFORE)] if arrival.resends else [])
+            return self._commit(change, lambda: self.journal.set_file(path, KnownFile(signature, arrival.input, None)))
         grown_from = earlier.output if earlier and _has_grown(earlier.input, arrival) else None
         self._outbox.replaces, self._outbox.contested = grown_from, contested
         try:
             change = self._take(reading, more_parts)
         finally:
-            self._outbox.replaces, self._outbox.contested = None, False
+            self._outbox.replaces = None
+            self._outbox.contested = False
         own = (event.name for event in change.events if isinstance(event, Result) and event.inputs == (arrival.input,))
         known = KnownFile(signature, arrival.input, next(own, None))
-
-        def note_file() -> None:
-            self.journal.set_file(path, known)
-            if isinstance(reading, Parsed) and not reading.volume.partial:
-                self.journal.add_shape(reading.radar, shape_of(reading.volume))
-
-        return self._commit(change, note_file)
+        return self._commit(change, lambda: self.journal.set_file(path, known))
 
     def answer_requests(self, *, orders_only: bool = False) -> list[Event]:
         events = []
         for number, request in self.journal.requests():
-            if isinstance(request, Order) or not orders_only:
-                change = self._order(request) if isinstance(request, Order) else self._take(self._resent(request))
+            if not (orders_only and isinstance(request, Notice)):
+                change = self._answer(request)
                 events += self._commit(change, lambda: self.journal.remove_request(number))  # noqa: B023
         return events
 
@@ -94,9 +95,9 @@ class FolderFeed:
 
     def release(self, radar: str, moment: datetime) -> list[Event]:
         """Stop waiting for the parts that are overdue at `moment`."""
-        head = self.journal.head(radar)
-        overdue = self.worker.overdue(head, moment)
-        return self._commit(self.worker.release(head, overdue)) if overdue else []
+        manifest = self.journal.manifest(radar)
+        overdue = self.worker.overdue(manifest, moment)
+        return self._commit(self.worker.release(manifest, overdue)) if overdue else []
 
     def forget_old(self) -> None:
         before = time.time() - 3600 * self.service.keep_hours
@@ -114,10 +115,26 @@ class FolderFeed:
     def _take(self, reading: Parsed | Rejected, more_parts: bool = False) -> Change:
         if isinstance(reading, Rejected):
             return self.worker.reject(reading)
-        return self.worker.take(reading, self.journal.head(reading.radar), more_parts=more_parts)
+        return self.worker.take(reading, self.journal.manifest(reading.radar), more_parts=more_parts)
+
+    def _settle_earlier(self, parsed: Parsed, earlier: KnownFile) -> None:
+        """If what the same path held before was set aside."""
+        if earlier.input and not self.journal.has_taken(input_id(parsed.arrival.name, earlier.input)):
+            digest = earlier.input.sha256
+            letters = [one for one in unsettled(self.journal.letters()) if one.input and one.input.sha256 == digest]
+            settle(letters, parsed, self.journal.manifest(parsed.radar))
+
+    def _answer(self, request: Request) -> Change:
+        match request:
+            case Order():
+                return self._order(request)
+            case Dismissal():
+                return Change(None, [request.outcome()])
+            case Notice():
+                return self._take(self._resent(request))
 
     def _order(self, order: Order) -> Change:
-        return carry_out(order, self.journal.head(order.radar), self.store, self, self.service.keep_states)
+        return carry_out(order, self.journal.manifest(order.radar), self.store, self, self.service.keep_states)
 
     def _resent(self, notice: Notice) -> Parsed | Rejected:
         arrival = Arrival.announced(notice, now())
@@ -127,52 +144,57 @@ class FolderFeed:
             return Rejected(arrival, str(error), notice.radar)
         return self.reader.parse(arrival)
 
-    def _adopt(self, head: Manifest) -> None:
-        if head.holds(state_folder.path(self.store.folder, head.radar).read_bytes()):
+    def _adopt(self, manifest: Manifest) -> None:
+        current = state_folder.path(self.store.folder, manifest.radar)
+        if manifest.holds(current.read_bytes()):
             return
         try:
-            state = state_folder.load(self.store.folder, head.radar)
+            state = state_folder.load(self.store.folder, manifest.radar)
         except InputError as error:
-            if not head.states:
+            if not manifest.states:
                 raise UsageError(f"{error}; move it away to start this radar afresh") from error
             log.error("%s; using the journal's", error)
         else:
-            head = replace(head, latest=head.latest or state.latest)
-            self._commit(Change(save_state(self.store, head, state, {}, self.service.keep_states)))
+            was_retired = not manifest.states and current.with_name(RETIRED_FILE).exists()
+            manifest = replace(
+                manifest, latest=manifest.latest or state.latest, retired=manifest.retired or was_retired
+            )
+            self._commit(Change(save_state(self.store, manifest, state, {}, self.service.keep_states)))
 
     def _commit(self, change: Change, also: Callable[[], None] = lambda: None) -> list[Event]:
         moves, self._outbox.moves = self._outbox.moves, []
-        head, before = change.head, change.head and self.journal.head(change.head.radar)
-        if head and before and head.state_key != before.state_key:
-            moves.append(self._stage_current_state(head))
+        manifest = change.manifest
+        before = change.manifest and self.journal.manifest(change.manifest.radar)
+        if manifest and before and manifest.state_key != before.state_key:
+            moves.append(self._stage_current_state(manifest))
         with self.journal.transaction():
             also()
             for event in change.events:
                 self.journal.add_event(event)
                 if isinstance(event, Result):
                     self.journal.add_output(event.name)
-            if head and before:
-                self.journal.set_head(head)
-                self.journal.set_moves(head.radar, moves)
-                for input_id in _finished_with(before, head):
-                    self.journal.add_taken(input_id)
+            if manifest and before:
+                self.journal.set_manifest(manifest)
+                self.journal.set_moves(manifest.radar, moves)
+                for taken in _finished_with(before, manifest):
+                    self.journal.add_taken(taken)
         _move(moves)
-        for key in before.files - head.files if head and before else ():
+        for key in before.files - manifest.files if manifest and before else ():
             self.store.delete(key)
         return change.events
 
-    def _stage_current_state(self, head: Manifest) -> tuple[Path, Path]:
+    def _stage_current_state(self, manifest: Manifest) -> tuple[Path, Path]:
         """A second name for the newest state, where `clean --state` and `groundmap` look for it."""
-        current = state_folder.path(self.store.folder, head.radar)
-        link = current.with_name(f"{head.sequence}.next")
+        current = state_folder.path(self.store.folder, manifest.radar)
+        link = current.with_name(f"{manifest.sequence}.next")
         link.unlink(missing_ok=True)
-        link.hardlink_to(self.store.folder / str(head.state_key))
+        link.hardlink_to(self.store.folder / str(manifest.state_key))
         return link, current
 
 
 def _finished_with(before: Manifest, after: Manifest) -> set[str]:
     """The ids of what has now been taken for good. A part that is still waiting may yet be set aside."""
-    waited, waiting = ({part.id for part in head.waiting} for head in (before, after))
+    waited, waiting = ({part.id for part in manifest.waiting} for manifest in (before, after))
     return (set(after.seen) - set(before.seen) | waited & set(after.seen)) - waiting
 
 

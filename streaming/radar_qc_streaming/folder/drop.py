@@ -11,6 +11,7 @@ from pathlib import Path
 
 import watchfiles
 
+from radar_qc_streaming.folder.spool import Spool
 from radar_qc_streaming.folder.writers import signature_of
 
 log = logging.getLogger(__name__)
@@ -25,6 +26,10 @@ class Sighting:
     signature: str
     since: float  # when it was first seen like this, in seconds since 1970
     due: float  # when to look at it next
+
+    @property
+    def modified(self) -> float:
+        return int(self.signature.split()[1]) / 1e9
 
 
 def is_input_name(name: str) -> bool:
@@ -45,11 +50,17 @@ def files_in(folder: Path, leave_out: Collection[Path] = ()) -> Iterator[Path]:
 
 class DropFolder:
     def __init__(
-        self, folder: Path, settle_seconds: float, is_known: Callable[[Path, str], bool], leave_out: Collection[Path]
+        self,
+        folder: Path,
+        settle_seconds: float,
+        is_known: Callable[[Path, str], bool],
+        leave_out: Collection[Path],
+        spool: Spool,
     ) -> None:
         self.folder = folder
         self.sightings: dict[Path, Sighting] = {}
-        self._settle, self._is_known = settle_seconds, is_known
+        self._settle, self._is_known, self._spool = settle_seconds, is_known, spool
+        self._has_scanned = False  # what the first scan finds has lain there for a while, and is not copied
         self._leave_out = [other for other in leave_out if not folder.is_relative_to(other)]
         self._changes: queue.SimpleQueue[Path] = queue.SimpleQueue()
         self._next_scan = 0.0
@@ -66,8 +77,7 @@ class DropFolder:
         if time.monotonic() >= self._next_scan:
             self._rescan()
         for path in {self._changes.get() for _ in range(self._changes.qsize())}:
-            for file in files_in(path, self._leave_out) if os.path.isdir(path) else [path]:  # noqa: PTH112
-                self.look_at(file)
+            self.look_at(path)
         moment = time.time()
         for path in [path for path, sighting in self.sightings.items() if sighting.due <= moment]:
             self.look_at(path, moment)
@@ -75,10 +85,14 @@ class DropFolder:
         return [self.sightings.pop(path) for path in due]
 
     def look_at(self, path: Path, moment: float | None = None) -> None:
-        signature, sighting = signature_of(path), self.sightings.get(path)
+        signature = signature_of(path)
+        sighting = self.sightings.get(path)
         if signature is None or self._is_known(path, signature) or not path.is_file():
             self.sightings.pop(path, None)
+            if signature is None:
+                self._spool.notice([path])
         elif sighting is None or sighting.signature != signature:
+            self._spool.notice([path], copy=self._has_scanned)
             since = moment or time.time()
             self.sightings[path] = Sighting(path, signature, since, since + self._settle)
 
@@ -86,6 +100,7 @@ class DropFolder:
         started = time.time()
         for path in files_in(self.folder, self._leave_out):
             self.look_at(path, started)  # all at one moment, so that a backlog is sorted as a whole
+        self._has_scanned = True
         self._next_scan = time.monotonic() + max(RESCAN_SECONDS, (time.time() - started) / RESCAN_SHARE)
 
     def _is_wanted(self, _: watchfiles.Change, name: str) -> bool:
@@ -99,12 +114,22 @@ class DropFolder:
                 for index, changes in enumerate(self._notifications()):
                     if index == 0:
                         self._next_scan = 0  # for what came before the watch was set
-                    for change, name in changes:
-                        if change == watchfiles.Change.added or not os.path.isdir(name):  # noqa: PTH112
-                            self._changes.put(Path(name))
+                    self._take_note(changes)
             except Exception as error:
                 log.warning("%s: %s; relying on rescans for a minute", self.folder, error)
                 self._closed.wait(60)
+
+    def _take_note(self, changes: set[tuple[watchfiles.Change, str]]) -> None:
+        """On the watcher's thread, so that a file is copied at once, however busy the service is."""
+        added = {Path(name) for change, name in changes if change == watchfiles.Change.added}
+        paths = added | {Path(name) for _, name in changes if not os.path.isdir(name)}  # noqa: PTH112
+        files = set(self._spool.still_open())
+        for path in paths:
+            files.update(files_in(path, self._leave_out) if os.path.isdir(path) else [path])  # noqa: PTH112
+        self._spool.notice_added(added)
+        self._spool.notice(files)
+        for file in files:
+            self._changes.put(file)
 
     def _notifications(self) -> Iterator[set[tuple[watchfiles.Change, str]]]:
         return watchfiles.watch(
@@ -112,7 +137,7 @@ class DropFolder:
             watch_filter=self._is_wanted,
             debounce=200,
             stop_event=self._closed,
-            rust_timeout=500,
+            rust_timeout=250,
             yield_on_timeout=True,
             ignore_permission_denied=True,
         )

@@ -3,131 +3,201 @@
 import heapq
 import logging
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from radar_qc.errors import UsageError
-from radar_qc_streaming.core.inputs import ArchivePosition, Parsed, Reader, Rejected
+from radar_qc_streaming.core.endings import Ending, has_grown
+from radar_qc_streaming.core.inputs import ArchivePosition, Arrival, Parsed, Reader, Rejected
+from radar_qc_streaming.core.messages import now
+from radar_qc_streaming.core.names import safe_name
 from radar_qc_streaming.core.settings import ServiceSettings
 from radar_qc_streaming.core.status import Status
 from radar_qc_streaming.folder.drop import DropFolder, Sighting
 from radar_qc_streaming.folder.journal import Journal
-from radar_qc_streaming.folder.writers import is_full_turn, is_open_for_writing, shape_of, signature_of
+from radar_qc_streaming.folder.spool import Delivery, Spool
+from radar_qc_streaming.folder.writers import doubt_about, is_open_for_writing, signature_of
 
 log = logging.getLogger(__name__)
 OPEN_SECONDS = 900  # after which a writer that neither writes nor closes is given up on
-GROWING_FORMATS = ("uf", "nexrad", "sigmet")  # a file of these that is cut between records still looks whole
-COMPRESSED = (b"\x1f\x8b", b"BZh")  # these mark their own end
+REOPEN_SECONDS = 0.5
 
 
 class Finished(NamedTuple):
     path: Path
-    signature: str
+    signature: str  # "" if the path no longer holds it
     reading: Parsed | Rejected
     more_parts: bool  # the radar's next file is of the same time
 
 
+@dataclass(order=True)
+class _Queued:
+    place: ArchivePosition
+    sighting: Sighting = field(compare=False)
+    rescued: Delivery | None = field(default=None, compare=False)  # if the file is a copy in the spool
+    reading: Parsed | Rejected | None = field(default=None, compare=False)  # if it has just been read
+    not_before: float = field(default=0, compare=False)
+
+
 class Intake:
+    """Call `next`, deal with the file, and call `done`. Until then `next` gives the same file again."""
+
     def __init__(
         self, service: ServiceSettings, reader: Reader, journal: Journal, status: Status, leave_out: Collection[Path]
     ) -> None:
         folder = Path(service.required("watch")).resolve()
         if not folder.is_dir():
             raise UsageError(f"{service.watch}: no such folder to watch")
-        self._patience, self._reader, self._journal, self._status = service.patience_seconds, reader, journal, status
-        self._queues: dict[str, list[ArchivePosition]] = {}  # heaps, by radar
-        self._queued: dict[Path, Sighting] = {}
-        self._firsts: set[Path] = set()  # held back only because their radar is new
-        self._drop = DropFolder(folder, service.settle_seconds, self._is_known, [path.resolve() for path in leave_out])
+        self._service, self._reader, self._journal, self._status = service, reader, journal, status
+        self._queues: dict[str, list[_Queued]] = {}  # heaps, by radar; the radar whose turn it is comes first
+        self._queued: dict[Path, _Queued] = {}
+        self._in_hand: tuple[Finished, Delivery | None] | None = None
+        self._lost: list[Path] = []
+        self._paused_at: dict[Path, Ending] = {}  # where each file that is waited for ended when it was first read
+        self._spool = Spool(journal.folder / "spool", folder, service.settle_seconds)
+        leave_out = [path.resolve() for path in leave_out]
+        self._drop = DropFolder(folder, service.settle_seconds, self._is_known, leave_out, self._spool)
 
     def close(self) -> None:
         self._drop.close()
 
     def next(self) -> Finished | None:
-        """A file that is not then noted in the journal comes again at the next rescan."""
         self._enqueue(self._drop.settled())
-        finished = None
-        while self._queues and not finished and not self._status.stop.is_set():
-            finished = self._examine(*self._pop())
-        backlog = {radar: len(places) for radar, places in self._queues.items()}
+        self._in_hand = self._in_hand or self._next_lost() or self._next_queued()
+        backlog = {radar: len(queue) for radar, queue in self._queues.items()}
         self._status.backlog = backlog | {"": backlog.get("", 0) + len(self._drop.sightings)}
-        return finished
+        return self._in_hand[0] if self._in_hand else None
 
-    def put_back(self, finished: Finished) -> None:
-        """Have it next, ahead of its radar's later files."""
-        reading, arrived = finished.reading, finished.reading.arrival.arrived.timestamp()
-        self._queued[finished.path] = Sighting(finished.path, finished.signature, arrived, arrived)
-        radar = reading.radar if isinstance(reading, Parsed) else ""
-        heapq.heappush(self._queues.setdefault(radar, []), ArchivePosition(0, radar, finished.path))
+    def done(self) -> None:
+        assert self._in_hand
+        (finished, rescued), self._in_hand = self._in_hand, None
+        self._paused_at.pop(finished.path, None)
+        self._spool.discard(rescued) if rescued else self._spool.release(finished.path, finished.signature)
 
     def _is_known(self, path: Path, signature: str) -> bool:
-        return (path in self._queued and self._queued[path].signature == signature) or self._journal.knows(
-            path, signature
-        )
+        if path in self._queued and self._queued[path].sighting.signature == signature:
+            return True
+        if is_taken := self._journal.knows(path, signature):
+            self._spool.release(path, signature)
+        return is_taken or bool(self._in_hand and self._in_hand[0][:2] == (path, signature))
 
-    def _enqueue(self, sightings: list[Sighting]) -> None:
-        sightings = [sighting for sighting in sightings if not self._is_held_open(sighting)]
-        if sightings:  # a later volume shows that its radar's first was whole
-            sightings += [self._drop.sightings.pop(path) for path in self._firsts & self._drop.sightings.keys()]
-            self._firsts.clear()
-        for sighting in sightings:
+    def _enqueue(self, settled: list[Sighting]) -> None:
+        displaced = [] if self._in_hand else self._spool.displaced()
+        self._lost += [one.path for one in displaced if not one.copy]
+        rescued = {one.copy: one for one in displaced if one.copy}
+        sightings = {copy: Sighting(copy, signature_of(copy) or "", time.time(), 0) for copy in rescued}
+        sightings |= {sighting.path: sighting for sighting in settled if not self._is_held_open(sighting)}
+        if len(sightings) == 1 and not any(map(_is_due, self._queues.values())):  # it is next, so read it only once
+            ((path, sighting),) = sightings.items()
+            reading = self._open(sighting)
+            self._push(_Queued(ArchivePosition.of(path, reading), sighting, rescued.get(path), reading))
+        else:
+            for place in self._reader.places(self._until_stopped(sightings)):
+                self._push(_Queued(place, sightings[place.path], rescued.get(place.path)))
+
+    def _until_stopped(self, paths: Collection[Path]) -> Iterator[Path]:
+        for path in paths:
             if self._status.stop.is_set():
-                break
-            if sighting.path not in self._queued:
-                alone = len(sightings) == 1 and not self._queues  # and so in no need of sorting
-                place = ArchivePosition(0, "", sighting.path) if alone else self._reader.place(sighting.path)
-                heapq.heappush(self._queues.setdefault(place.radar, []), place)
-            self._queued[sighting.path] = sighting
-            self._status.beat()
+                return
+            self._status.heartbeat()
+            yield path
 
-    def _pop(self) -> tuple[ArchivePosition, ArchivePosition | None]:
-        radar = next(iter(self._queues))
-        places = self._queues.pop(radar)
-        place = heapq.heappop(places)
-        if places:
-            self._queues[radar] = places
-        return place, places[0] if places and radar else None
+    def _push(self, entry: _Queued) -> None:
+        if earlier := self._queued.get(entry.place.path):
+            self._remove(earlier)
+        queue = self._queues.setdefault(entry.place.radar, [])
+        if queue:
+            queue[0].not_before = 0  # a later file may show that it is finished
+        heapq.heappush(queue, entry)
+        self._queued[entry.place.path] = entry
 
-    def _examine(self, place: ArchivePosition, following: ArchivePosition | None) -> Finished | None:
-        sighting = self._queued.pop(place.path)
-        if self._is_held_open(sighting):
-            return None
-        reading = self._reader.open(place.path, datetime.fromtimestamp(sighting.since, UTC))
-        if signature_of(place.path) != sighting.signature:
-            self._drop.look_at(place.path)
-            return None
-        doubt, seconds = self._doubt(place.path, reading, following)
-        written = min(sighting.since, int(sighting.signature.split()[1]) / 1e9)
-        if seconds and time.time() < written + seconds:
-            log.info("%s: %s, so waiting up to %.0f s for more of it", reading.arrival.name, doubt, seconds)
-            self._defer(sighting, written + seconds)
-            return None
-        return Finished(place.path, sighting.signature, reading, following is not None and following.time == place.time)
+    def _remove(self, entry: _Queued) -> None:
+        """Its radar goes to the back of the line."""
+        queue = self._queues.pop(entry.place.radar)
+        if queue[0] is entry:
+            heapq.heappop(queue)
+        else:
+            queue.remove(entry)
+            heapq.heapify(queue)
+        if queue:
+            self._queues[entry.place.radar] = queue
+        del self._queued[entry.place.path]
 
-    def _doubt(self, path: Path, reading: Parsed | Rejected, following: ArchivePosition | None) -> tuple[str, float]:
-        """Why the writer may only have paused, and how long the file must lie unchanged."""
+    def _next_lost(self) -> tuple[Finished, None] | None:
+        if not self._lost:
+            return None
+        path = self._lost.pop(0)
+        cause = f"it was replaced or deleted at {now():%Y-%m-%d %H:%M:%S} UTC, before it could be read"
+        return Finished(path, "", Rejected(Arrival(safe_name(path.name), now()), cause), False), None
+
+    def _next_queued(self) -> tuple[Finished, Delivery | None] | None:
+        while not self._status.stop.is_set() and (queue := next(filter(_is_due, self._queues.values()), None)):
+            entry = queue[0]
+            following = min(queue[1:3], default=None)
+            if finished := self._examine(entry, following.place if following and entry.place.radar else None):
+                return finished, entry.rescued
+        return None
+
+    def _examine(self, entry: _Queued, following: ArchivePosition | None) -> Finished | None:
+        """A file that may still grow stays at the head of its radar's queue, so that no later one overtakes it."""
+        sighting = entry.sighting
+        path = entry.place.path
+        reading, entry.reading = entry.reading or self._open(sighting, entry.place.radar), None
+        more_parts = following is not None and following.time == entry.place.time
+        if entry.rescued:
+            self._remove(entry)
+            if blob := reading.arrival.input:
+                reading.arrival.input = replace(blob, url=entry.rescued.path.as_uri())
+            return Finished(entry.rescued.path, "", reading, more_parts)
+        if signature_of(path) != sighting.signature or self._is_held_open(sighting):
+            self._remove(entry)
+            self._drop.look_at(path)
+            return None
+        until = self._wait_until(sighting, reading, is_followed=following is not None)
+        if until and isinstance(reading, Parsed):
+            entry.not_before = until
+            return None
+        self._remove(entry)
+        if until:
+            self._defer(sighting, until)
+            return None
+        return Finished(path, sighting.signature, reading, more_parts)
+
+    def _open(self, sighting: Sighting, radar: str | None = None) -> Parsed | Rejected:
+        return self._reader.open(sighting.path, datetime.fromtimestamp(sighting.since, UTC), radar)
+
+    def _wait_until(self, sighting: Sighting, reading: Parsed | Rejected, *, is_followed: bool) -> float | None:
+        """If its writer may only have paused: until when the file must lie unchanged."""
         if isinstance(reading, Rejected):
-            return "it cannot be read yet", self._patience / 3
-        volume, shapes = reading.volume, self._journal.shapes(reading.radar)
-        if volume.partial:
-            return "it is cut short", self._patience
-        sealed = volume.format not in GROWING_FORMATS or (reading.arrival.data or b"").startswith(COMPRESSED)
-        if sealed or shape_of(volume) in shapes:
-            return "", 0
-        if shapes or not is_full_turn(volume.sweeps[-1]):
-            return "it ends where no volume of this radar has ended before", self._patience
-        if following:
-            return "", 0
-        self._firsts.add(path)
-        return "it is this radar's first volume", self._patience / 3
+            doubt = "it cannot be read yet"
+            seconds = self._service.patience_seconds / 3
+        else:
+            recent = self._journal.manifest(reading.radar).endings
+            first_seen = self._paused_at.get(sighting.path)
+            grew = has_grown(reading.volume, [*recent, first_seen] if first_seen else recent)
+            doubt, seconds = doubt_about(reading, recent, self._service, grew=grew, is_followed=is_followed)
+        until = min(sighting.since, sighting.modified) + seconds
+        if time.time() >= until:
+            return None
+        if isinstance(reading, Parsed) and not grew:
+            self._paused_at[sighting.path] = Ending.of(reading.volume)
+        log.info("%s: %s, so waiting up to %.0f s for more of it", reading.arrival.name, doubt, seconds)
+        return until
 
     def _is_held_open(self, sighting: Sighting) -> bool:
         if held := time.time() < sighting.since + OPEN_SECONDS and is_open_for_writing(sighting.path):
-            self._defer(sighting, time.time() + 0.5)
+            self._defer(sighting, time.time() + REOPEN_SECONDS)
         return held
 
     def _defer(self, sighting: Sighting, until: float) -> None:
         sighting.due = until
         self._drop.sightings.setdefault(sighting.path, sighting)
+
+
+def _is_due(queue: list[_Queued]) -> bool:
+    return queue[0].not_before <= time.time()

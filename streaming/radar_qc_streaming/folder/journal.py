@@ -1,4 +1,4 @@
-"""The state folder's database: each radar's head, the events, the files taken, and requests from operators."""
+"""The state folder's database: each radar's manifest, the events, the files taken, and requests from operators."""
 
 import os
 import sqlite3
@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from radar_qc.errors import UsageError
 from radar_qc_streaming.core.inputs import input_id
-from radar_qc_streaming.core.manifest import Manifest
+from radar_qc_streaming.core.manifest import Manifest, decode_manifest
 from radar_qc_streaming.core.messages import Applied, Blob, DeadLetter, Event, Request, Result, decode, encode
 from radar_qc_streaming.core.names import safe_name
 from radar_qc_streaming.core.store import Unavailable
@@ -31,7 +31,6 @@ CREATE TABLE IF NOT EXISTS requests (number INTEGER PRIMARY KEY AUTOINCREMENT, r
 CREATE TABLE IF NOT EXISTS files (path BLOB PRIMARY KEY, signature TEXT, input BLOB, output TEXT) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS taken (id TEXT PRIMARY KEY) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS outputs (name TEXT PRIMARY KEY) WITHOUT ROWID;
-CREATE TABLE IF NOT EXISTS shapes (radar TEXT, shape TEXT, PRIMARY KEY (radar, shape)) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS moves (radar TEXT, source BLOB, target BLOB);
 PRAGMA user_version = {VERSION};
 COMMIT;
@@ -48,6 +47,7 @@ class Journal:
     """For one thread. Each method that writes is atomic by itself, or part of the `transaction` around it."""
 
     def __init__(self, folder: Path) -> None:
+        self.folder = folder
         self._path = folder / FILE_NAME
         with self._reaching():
             if not self._path.exists():
@@ -70,15 +70,15 @@ class Journal:
         finally:
             self._db.rollback()
 
-    def head(self, radar: str) -> Manifest:
+    def manifest(self, radar: str) -> Manifest:
         rows = self._run("SELECT head FROM heads WHERE radar = ?", radar)
-        return decode(rows[0][0], Manifest) if rows else Manifest(radar)
+        return decode_manifest(rows[0][0]) if rows else Manifest(radar)
 
-    def heads(self) -> dict[str, Manifest]:
-        return {radar: decode(head, Manifest) for radar, head in self._run("SELECT radar, head FROM heads")}
+    def manifests(self) -> dict[str, Manifest]:
+        return {radar: decode_manifest(manifest) for radar, manifest in self._run("SELECT radar, head FROM heads")}
 
-    def set_head(self, head: Manifest) -> None:
-        self._run("REPLACE INTO heads VALUES (?, ?)", head.radar, encode(head))
+    def set_manifest(self, manifest: Manifest) -> None:
+        self._run("REPLACE INTO heads VALUES (?, ?)", manifest.radar, encode(manifest))
 
     def add_event(self, event: Event) -> None:
         """A dead letter is listed once, however often its file is tried."""
@@ -152,12 +152,6 @@ class Journal:
 
     def add_output(self, name: str) -> None:
         self._run("REPLACE INTO outputs VALUES (?)", name)
-
-    def shapes(self, radar: str) -> set[str]:
-        return {row[0] for row in self._run("SELECT shape FROM shapes WHERE radar = ?", radar)}
-
-    def add_shape(self, radar: str, shape: str) -> None:
-        self._run("REPLACE INTO shapes VALUES (?, ?)", radar, shape)
 
     def moves(self) -> list[tuple[Path, Path]]:
         """The renames that go with each radar's last commit, done or not."""

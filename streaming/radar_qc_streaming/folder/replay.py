@@ -99,7 +99,7 @@ class Replay:
 
 def _plan(feed: FolderFeed, files: list[Path], actions: list[Applied], progress: Progress) -> list[RadarRun]:
     places = in_scan_order(files, feed.reader, feed.journal, progress)
-    assembling = [radar for radar, head in feed.journal.heads().items() if head.waiting]
+    assembling = [radar for radar, manifest in feed.journal.manifests().items() if manifest.waiting]
     radars = [*(place.radar for place in places), *assembling, *(action.radar for action in actions)]
     runs = {radar: RadarRun(radar, [], set(), []) for radar in radars}
     owners: dict[str, str] = {}
@@ -118,15 +118,17 @@ def _replay_radar(feed: FolderFeed, run: RadarRun) -> Iterator[list[Event]]:
 
     def act_before(next_scan: float) -> list[Event]:
         events = []
-        while actions and _is_due(actions[0], feed.journal.head(run.radar).latest, next_scan):
+        while actions and _is_due(actions[0], feed.journal.manifest(run.radar).latest, next_scan):
             action = actions.popleft()
             events += feed.carry_out(Order(radar=run.radar, action=action.action, id=action.id, note=action.note))
         return events
 
     for place, following in zip_longest(run.places, run.places[1:]):
         events = act_before(place.time)
-        signature, reading = signature_of(place.path) or "", feed.reader.open(place.path)
-        more_parts, contested = following is not None and following.time == place.time, place.path in run.contested
+        signature = signature_of(place.path) or ""
+        reading = feed.reader.open(place.path, radar=place.radar)
+        more_parts = following is not None and following.time == place.time
+        contested = place.path in run.contested
         yield events + feed.take_file(place.path, signature, reading, more_parts=more_parts, contested=contested)
     yield feed.release(run.radar, END_OF_TIME) + act_before(0) if run.radar else []
 

@@ -34,20 +34,23 @@ def serve_folder(config: Config, service: ServiceSettings, status: Status) -> No
 class _FolderLoop:
     def __init__(self, feed: FolderFeed, intake: Intake, status: Status, watch: Path) -> None:
         self._feed, self._intake, self._status, self._watch = feed, intake, status, watch
-        self._assembling = {radar for radar, head in feed.journal.heads().items() if head.waiting}
+        self._assembling = {radar for radar, manifest in feed.journal.manifests().items() if manifest.waiting}
         self._next_tidy = 0.0
         self._next_release = time.monotonic() + feed.service.settle_seconds + 1  # the missing parts may be there by now
 
     def run(self) -> None:
         failed = False
         while not self._status.stop.is_set():
-            self._status.beat()
+            self._status.heartbeat()
             try:
                 if failed:
                     self._feed.recover()
-                busy, failed = self._turn(), False
+                busy = self._turn()
+                failed = False
+                self._status.waiting_since = None
             except OSError as error:  # a full disk, say: nothing is given up
                 failed = True
+                self._status.waiting_since = self._status.waiting_since or time.monotonic()
                 self._status.report(str(error))
                 self._status.stop.wait(RETRY_SECONDS)
             else:
@@ -63,7 +66,7 @@ class _FolderLoop:
         if time.monotonic() >= self._next_release:
             for radar in [radar for radar in self._assembling if not self._status.backlog.get(radar)]:
                 self._status.announce(self._feed.release(radar, now()))
-                if not self._feed.journal.head(radar).waiting:
+                if not self._feed.journal.manifest(radar).waiting:
                     self._assembling.discard(radar)
             self._next_release = time.monotonic() + 1
         return took_one
@@ -73,11 +76,7 @@ class _FolderLoop:
             return False
         if isinstance(file.reading, Parsed):
             self._assembling.add(file.reading.radar)
-        try:
-            self._status.announce(
-                self._feed.take_file(file.path, file.signature, file.reading, more_parts=file.more_parts)
-            )
-        except OSError:
-            self._intake.put_back(file)
-            raise
+        events = self._feed.take_file(file.path, file.signature, file.reading, more_parts=file.more_parts)
+        self._intake.done()
+        self._status.announce(events)
         return True

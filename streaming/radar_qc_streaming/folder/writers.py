@@ -4,13 +4,15 @@ import fcntl
 import os
 import signal
 import sys
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
-import numpy as np
+from radar_qc_streaming.core.endings import OPEN_ENDED_FORMATS, Ending
+from radar_qc_streaming.core.inputs import Parsed
+from radar_qc_streaming.core.settings import ServiceSettings
 
-from radar_qc.volume import Sweep, Volume
-
+COMPRESSED = (b"\x1f\x8b", b"BZh")  # these mark their own end
 NETWORK_FILE_SYSTEMS = ("nfs", "cifs", "smb")  # they refuse a lease whether or not anyone writes
 
 
@@ -38,19 +40,30 @@ def is_open_for_writing(path: Path) -> bool:
     return False
 
 
-def shape_of(volume: Volume) -> str:
-    """What a cut would change: the number of sweeps, and how far the last one got."""
-    last = volume.sweeps[-1]
-    return f"{len(volume.sweeps)} sweeps, {'a full turn' if is_full_turn(last) else len(last.azimuth)}"
+def doubt_about(
+    reading: Parsed, recent: Sequence[Ending], service: ServiceSettings, *, grew: bool, is_followed: bool
+) -> tuple[str, float]:
+    """Why a file may not be finished, and for how many seconds it must lie unchanged.
 
-
-def is_full_turn(sweep: Sweep) -> bool:
-    """Whether there is no gap beside the ray that was written last."""
-    if len(sweep.azimuth) < 3:
-        return False
-    around = np.sort((sweep.azimuth - sweep.azimuth[-1]) % 360)
-    gaps = np.diff(around, append=360)
-    return bool(max(gaps[0], gaps[-1]) < 1.75 * np.median(gaps))
+    `grew` says that its writer has paused before, and `is_followed` that a later file of the radar is there.
+    """
+    volume = reading.volume
+    patience = service.patience_seconds
+    if volume.partial:
+        return "it is cut short", patience
+    if volume.format not in OPEN_ENDED_FORMATS or (reading.arrival.data or b"").startswith(COMPRESSED):
+        return "", 0
+    ending = Ending.of(volume)
+    others = [other for other in recent if not ending.continues(other)]
+    alike = sum(ending.matches(other, by_a_ray=True) for other in others)
+    is_short = any(ending.is_short_of(other, by_a_ray=True) for other in others)
+    if not is_short and (alike > 1 or (is_followed and (alike or ending.full_turn))):
+        return "", 0
+    if alike > (1 if is_short else 0):  # once may have been a writer that died
+        return "not all of this radar's volumes are known to end here", patience
+    doubt = "it ends where no volume of this radar has ended" if others else "it is this radar's first volume"
+    came_at_once = not (is_short or grew) and ending.sweeps > 1 and ending.full_turn
+    return doubt, patience if is_followed or came_at_once else max(patience, service.part_wait_seconds)
 
 
 @cache

@@ -8,10 +8,10 @@ from functools import cached_property
 
 from radar_qc_streaming.core.client import Deployment, unsettled
 from radar_qc_streaming.core.manifest import Manifest
-from radar_qc_streaming.core.messages import Applied, Blob, DeadLetter, Event, Request, decode
+from radar_qc_streaming.core.messages import Applied, Blob, DeadLetter, Event, Request
 from radar_qc_streaming.core.settings import ServiceSettings
 from radar_qc_streaming.core.store import Store
-from radar_qc_streaming.kafka.cluster import Cluster
+from radar_qc_streaming.kafka.cluster import Cluster, readable_events
 from radar_qc_streaming.kafka.publisher import Publisher
 from radar_qc_streaming.kafka.state_topic import read_committed
 from radar_qc_streaming.kafka.stores import Stores
@@ -30,15 +30,14 @@ class KafkaDeployment(Deployment):
         return self.stores.own
 
     def events(self, since: datetime, stop: threading.Event | None = None) -> Iterator[Event]:
-        for record in self.cluster.read(self.cluster.all_of(self.cluster.results), since, stop):
-            yield decode(record.value)
+        yield from readable_events(self.cluster.read(self.cluster.all_of(self.cluster.results), since, stop))
 
     def submit(self, request: Request) -> None:
         with closing(Publisher(self.cluster.service)) as publisher:
             publisher.send(request)
 
-    def heads(self) -> dict[str, Manifest]:
-        return read_committed(self.cluster).heads
+    def manifests(self) -> dict[str, Manifest]:
+        return read_committed(self.cluster).manifests
 
     def actions(self) -> list[Applied]:
         return [
@@ -63,4 +62,4 @@ class KafkaDeployment(Deployment):
         return waiting
 
     def _all(self, topic: str) -> Iterator[Event]:
-        return (decode(record.value) for record in self.cluster.read(self.cluster.all_of(topic)))
+        return readable_events(self.cluster.read(self.cluster.all_of(topic)))

@@ -1,8 +1,9 @@
 """Reaching the brokers, and the topics that a deployment uses."""
 
+import logging
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from datetime import datetime
 from functools import cached_property
@@ -11,11 +12,14 @@ from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
 from kafka.consumer.fetcher import ConsumerRecord
 from kafka.partitioner import murmur2
 
-from radar_qc.errors import UsageError
+from radar_qc.errors import InputError, UsageError
+from radar_qc_streaming.core.messages import Event, decode
 from radar_qc_streaming.core.settings import ServiceSettings
 from radar_qc_streaming.core.store import Unavailable
-from radar_qc_streaming.kafka.patches import cause_of, connect
+from radar_qc_streaming.kafka import patches  # noqa: F401 (importing it applies them)
+from radar_qc_streaming.kafka.connecting import Client, cause_of, connect
 
+log = logging.getLogger(__name__)
 READ_SECONDS = 120  # without progress; an open transaction of a dead worker holds readers back until it expires
 REFUSALS = (errors.SaslAuthenticationFailedError, errors.AuthorizationError, errors.UnsupportedSaslMechanismError)
 
@@ -28,23 +32,23 @@ class Cluster:
         self.group = f"{service.topics}.workers"
         self.volumes = f"{service.topics}.volumes"  # notices, volumes and orders, keyed by radar
         self.results = f"{service.topics}.results"  # every event
-        self.state = f"{service.topics}.state"  # each radar's head, and each partition's next offset; compacted
+        self.state = f"{service.topics}.state"  # each radar's manifest, and each partition's next offset; compacted
         self.actions = f"{service.topics}.actions"  # a copy of the applied actions, kept for good
         self.dead_letters = f"{service.topics}.dead-letters"  # a copy of those, and of the events that settle them
         self.topics = self.volumes, self.results, self.state, self.actions, self.dead_letters
 
     def consumer(self, **options: object) -> KafkaConsumer:
         safe = {"enable_auto_commit": False, "isolation_level": "read_committed", "auto_offset_reset": "earliest"}
-        return connect(KafkaConsumer, self._options(allow_auto_create_topics=False, **safe | options))
+        return self._connect(KafkaConsumer, allow_auto_create_topics=False, **safe | options)
 
     def producer(self, **options: object) -> KafkaProducer:
         timeouts = {"max_block_ms": self.timeout_ms, "delivery_timeout_ms": 3 * self.timeout_ms}
-        return connect(
-            KafkaProducer, self._options(allow_auto_create_topics=False, enable_idempotence=True, **timeouts | options)
+        return self._connect(
+            KafkaProducer, allow_auto_create_topics=False, enable_idempotence=True, **timeouts | options
         )
 
     def admin(self) -> KafkaAdminClient:
-        return connect(KafkaAdminClient, self._options())
+        return self._connect(KafkaAdminClient)
 
     @contextmanager
     def reaching(self) -> Iterator[None]:
@@ -54,10 +58,11 @@ class Cluster:
         except errors.KafkaError as error:
             cause = cause_of(error)
             if isinstance(cause, REFUSALS):
-                raise UsageError(f"Kafka at {self.address} refuses this client: {cause}") from error
+                advice = "check its login, and its rights against those in docs/kafka.md"
+                raise UsageError(f"Kafka at {self.address} refuses this client: {cause}; {advice}") from error
             hint = "; if this lasts, check security_protocol, the password and the certificates"
             hung_up = "disconnected" in str(cause)  # the client often misses the refusal that came before
-            raise Unavailable(f"Kafka at {self.address}: {cause}{hint * hung_up}") from error
+            raise Unavailable(f"Kafka at {self.address}: {cause}{hint if hung_up else ''}") from error
 
     def create_topics(self, partitions: int, replicas: int | None) -> list[str]:
         """Those that were missing."""
@@ -75,7 +80,8 @@ class Cluster:
             replicas = replicas or min(3, brokers)
             if replicas > brokers:
                 raise UsageError(f"{replicas} replicas need as many brokers, and there are {brokers}")
-            safe, present = {"min.insync.replicas": str(min(2, replicas))}, admin.list_topics()
+            safe = {"min.insync.replicas": str(min(2, replicas))}
+            present = admin.list_topics()
             missing = {
                 name: {"num_partitions": count, "replication_factor": replicas, "configs": configs | safe}
                 for name, (count, configs) in layout.items()
@@ -92,7 +98,8 @@ class Cluster:
         with self.reaching(), closing(self.consumer()) as consumer:
             counts = [len(consumer.partitions_for_topic(topic) or ()) for topic in topics]
         if not all(counts):
-            raise UsageError(f"there is no topic {topics[counts.index(0)]}; create it with `radar-qc topics`")
+            advice = "create it with `radar-qc topics`, or grant this client the rights to it"
+            raise UsageError(f"there is no topic {topics[counts.index(0)]}; {advice}")
         if len(set(counts[:3])) > 1:
             raise UsageError(f"{', '.join(topics[:3])} must have the same number of partitions")
         return counts[0]
@@ -136,12 +143,10 @@ class Cluster:
                 if not follow_until and time.monotonic() > deadline:
                     raise errors.KafkaTimeoutError(f"{partitions[0].topic} cannot be read to its end")
 
-    def _options(self, **own: object) -> dict[str, object]:
+    def _connect(self, kind: Callable[..., Client], **own: object) -> Client:
         service = self.service
         options: dict[str, object] = {
-            "bootstrap_servers": [address.strip() for address in self.address.split(",")],
             "client_id": "radar-qc",
-            "bootstrap_timeout_ms": self.timeout_ms,
             "request_timeout_ms": self.timeout_ms,
             "reconnect_backoff_max_ms": 1000,
             "security_protocol": service.security_protocol,
@@ -156,7 +161,16 @@ class Cluster:
             options["sasl_mechanism"] = service.sasl_mechanism
             options["sasl_plain_username"] = service.sasl_username
             options["sasl_plain_password"] = service.sasl_password
-        return options | own
+        return connect(kind, self.address, options | own, self.timeout_ms)
+
+
+def readable_events(records: Iterable[ConsumerRecord]) -> Iterator[Event]:
+    """A message that is no event of this release is passed over, since it must not hide those that are."""
+    for record in records:
+        try:
+            yield decode(record.value or b"")
+        except InputError as error:
+            log.warning("%s-%d, offset %d: %s", record.topic, record.partition, record.offset, error)
 
 
 def _start_offsets(

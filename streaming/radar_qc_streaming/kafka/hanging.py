@@ -57,7 +57,8 @@ def _end(
     admin: KafkaAdminClient, partition: TopicPartition, producer: ProducerState, last: TransactionDescription
 ) -> None:
     """A transactional id is given up at its first failure, so all but its last transaction were committed."""
-    where, commit = f"{partition.topic}-{partition.partition}", last.state is TransactionState.COMPLETE_COMMIT
+    where = f"{partition.topic}-{partition.partition}"
+    commit = last.state is TransactionState.COMPLETE_COMMIT
     if not commit and last.transaction_start_time_ms > producer.last_timestamp + CLOCK_SLACK_MS:
         log.error("a transaction hangs on %s, and the verdict on record may be that of a later one", where)
         return

@@ -1,4 +1,4 @@
-"""One worker's share of the input: its partitions, a short queue for each, and the heads of their radars."""
+"""One worker's share of the input: its partitions, a short queue for each, and the manifests of their radars."""
 
 import time
 from collections import deque
@@ -16,6 +16,8 @@ from radar_qc_streaming.kafka.cluster import Cluster
 from radar_qc_streaming.kafka.state_topic import read_committed
 
 QUEUE_LENGTH = 8  # from which a partition is not fetched
+LEAST_REQUEST_MS = 3000
+PROBE_SECONDS = 5
 
 
 @dataclass
@@ -25,7 +27,7 @@ class Share:
     source: TopicPartition
     member: ConsumerGroupMetadata  # as it was when the partition was assigned
     offset: int  # the next to process
-    heads: dict[str, Manifest]
+    manifests: dict[str, Manifest]
     queue: deque[ConsumerRecord] = field(default_factory=deque)
     blocked_until: float = 0.0
     problem: str | None = None  # why it is blocked
@@ -48,7 +50,7 @@ class Membership(ConsumerRebalanceListener):
             session_timeout_ms=session_ms,
             heartbeat_interval_ms=min(1000, session_ms // 4),
             max_poll_interval_ms=1000 * STUCK_SECONDS,
-            request_timeout_ms=session_ms + cluster.timeout_ms,
+            request_timeout_ms=max(session_ms // 3, LEAST_REQUEST_MS),  # to find a new coordinator within the session
             max_partition_fetch_bytes=32_000,  # a larger record still comes, alone
             fetch_max_wait_ms=200,
         )
@@ -58,10 +60,11 @@ class Membership(ConsumerRebalanceListener):
         self._consumer.close(autocommit=False, timeout_ms=2000)
 
     def on_partitions_revoked(self, revoked: set[TopicPartition]) -> None:
-        self._assigned, self._restored = None, False
+        self._assigned = None
+        self._restored = False
 
     def on_partitions_assigned(self, assigned: set[TopicPartition]) -> None:
-        # The generation can move on before any listener runs. A later one would vouch for partitions that have gone.
+        # The generation can move on before any listener runs. A later one would claim partitions that have gone.
         self._assigned = sorted(source.partition for source in assigned), self._consumer.group_metadata()
         self._restored = False
 
@@ -69,7 +72,7 @@ class Membership(ConsumerRebalanceListener):
     def is_joined(self) -> bool:
         return self._restored
 
-    def distrust(self) -> None:
+    def reload(self) -> None:
         """After a commit whose outcome is unknown: read everything back from Kafka."""
         self._restored = False
 
@@ -83,10 +86,7 @@ class Membership(ConsumerRebalanceListener):
             share.queue.extend(fetched.get(share.source, ()))
             (self._consumer.pause if len(share.queue) >= QUEUE_LENGTH else self._consumer.resume)(share.source)
         if time.monotonic() >= self._next_probe:  # a poll is silent about a broker that is down
-            self._ends = self._consumer.end_offsets(
-                self._cluster.all_of(self._cluster.volumes), self._cluster.timeout_ms
-            )
-            self._next_probe = time.monotonic() + 5
+            self._probe()
 
     def next_share(self) -> Share | None:
         """The partitions take turns, so that one radar's backlog does not starve the others."""
@@ -99,6 +99,18 @@ class Membership(ConsumerRebalanceListener):
     def unfetched(self, share: Share) -> int:
         return max(0, self._ends.get(share.source, 0) - (self._consumer.position(share.source, 0) or share.offset))
 
+    @property
+    def letters_end(self) -> int:
+        """Where the dead letters' topic ended a moment ago."""
+        return self._ends.get(TopicPartition(self._cluster.dead_letters, 0), 0)
+
+    def _probe(self) -> None:
+        """It outlasts a failover, since giving up costs the membership, and a new one waits for the old to expire."""
+        cluster = self._cluster
+        partitions = cluster.all_of(cluster.volumes) + cluster.all_of(cluster.dead_letters)
+        self._ends = self._consumer.end_offsets(partitions, 2 * cluster.timeout_ms)
+        self._next_probe = time.monotonic() + PROBE_SECONDS
+
     def _restore(self) -> None:
         self.shares.clear()
         if self._assigned is None:
@@ -106,13 +118,15 @@ class Membership(ConsumerRebalanceListener):
         partitions, member = self._assigned
         committed = read_committed(self._cluster, partitions, self._on_wait)
         for partition in partitions:
-            heads = {
-                radar: head for radar, head in committed.heads.items() if self._cluster.partition_of(radar) == partition
+            manifests = {
+                radar: manifest
+                for radar, manifest in committed.manifests.items()
+                if self._cluster.partition_of(radar) == partition
             }
             source = TopicPartition(self._cluster.volumes, partition)
-            self.shares.append(Share(source, member, committed.offsets.get(partition, 0), heads))
+            self.shares.append(Share(source, member, committed.offsets.get(partition, 0), manifests))
             self._consumer.seek(source, self.shares[-1].offset)
-        self._ends = self._consumer.end_offsets(self._cluster.all_of(self._cluster.volumes), self._cluster.timeout_ms)
+        self._probe()
         self._restored = True
 
 

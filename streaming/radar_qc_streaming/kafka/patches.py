@@ -1,26 +1,22 @@
-"""Mending what kafka-python 3.0.13, to which the project is pinned, gets wrong. See also transactions.py."""
+"""Fixes for what kafka-python 3.0.13, to which the project is pinned, gets wrong. See also transactions.py."""
 
+import gzip
+import io
 import logging
-from collections.abc import Callable
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterator
+from typing import Any, BinaryIO
 
+import lz4.frame
+import zstandard
 from kafka import KafkaProducer, errors
 from kafka.consumer.fetcher import Fetcher
-from kafka.net.compat import KafkaNetClient
+from kafka.record import default_records
+from kafka.record.default_records import DefaultRecord, DefaultRecordBatch
+from kafka.record.util import decode_varint
 
-Client = TypeVar("Client")
-
-
-class _BootstrapFailures(logging.Filter):
-    """Why a first connection failed (a wrong password, an unknown certificate) is only ever logged."""
-
-    cause: Exception | None = None  # a refusal, which not every try hears before the hang-up; else the first error
-
-    def filter(self, record: logging.LogRecord) -> bool:
-        error = next((value for value in record.args or () if isinstance(value, Exception)), None)
-        if self.cause is None or isinstance(error, errors.SaslAuthenticationFailedError):
-            self.cause = error
-        return False
+UNREADABLE = "radar-qc-unreadable"  # the header, holding the cause, of what stands in for a record that cannot be read
+MAX_BATCH_BYTES = 250_000_000  # once decompressed; a megabyte of zstd can hold 30 GB
+_list_offsets_of_known_leaders = Fetcher._send_list_offsets_requests
 
 
 def _contains_abort_marker(_: object, batch: Any) -> bool:
@@ -29,32 +25,59 @@ def _contains_abort_marker(_: object, batch: Any) -> bool:
     return bool(record and record.abort)
 
 
-_failures = _BootstrapFailures()
-logging.getLogger("kafka").setLevel(logging.CRITICAL)  # at DEBUG it logs its configuration, passwords included
-logging.getLogger("kafka.net.manager").setLevel(logging.WARNING)
-logging.getLogger("kafka.net.manager").addFilter(_failures)
-Fetcher.PartitionRecords._contains_abort_marker = _contains_abort_marker
+async def _list_offsets(fetcher: Any, timestamps: dict[Any, int]) -> Any:
+    """The client's own leaves out a partition that has no leader just now, as if it held nothing."""
+    if sum(map(len, fetcher._group_list_offset_requests(timestamps).values())) < len(timestamps):
+        raise errors.StaleMetadata
+    return await _list_offsets_of_known_leaders(fetcher, timestamps)
 
 
-def cause_of(error: errors.KafkaError) -> Exception:
-    return (_failures.cause if "Unable to bootstrap" in str(error) else None) or error
+def _limited(open_stream: Callable[[BinaryIO], Any]) -> Callable[[bytes], bytes]:
+    def decompress(payload: bytes) -> bytes:
+        with open_stream(io.BytesIO(payload)) as stream:
+            data = bytearray()
+            while block := stream.read(1 << 20):
+                data += block
+                if len(data) > MAX_BATCH_BYTES:
+                    raise ValueError(f"its batch holds more than {MAX_BATCH_BYTES:,} bytes once decompressed")
+        return bytes(data)
+
+    return decompress
 
 
-def connect(kind: Callable[..., Client], options: dict[str, object]) -> Client:
-    """A client that cannot reach a broker would leave its thread and sockets behind, at every try of a long outage."""
-    networks: list[KafkaNetClient] = []
+def _records(batch: Any) -> Iterator[DefaultRecord]:
+    """The client raises on a record that it cannot read, at every poll for good. This gives a stand-in."""
 
-    def network(**configs: object) -> KafkaNetClient:
-        networks.append(KafkaNetClient(**configs))
-        return networks[-1]
+    def stand_in(index: int, error: Exception) -> DefaultRecord:
+        headers = [(UNREADABLE, str(error).encode(errors="replace"))]
+        return DefaultRecord(
+            0, batch.base_offset + index, batch.max_timestamp, batch.timestamp_type, None, None, headers
+        )
 
-    _failures.cause = None
     try:
-        return kind(**options, kafka_client=network)
-    except BaseException:
-        for one in networks:
-            one.close()
-        raise
+        batch._maybe_uncompress()
+    except Exception as error:
+        yield from (stand_in(index, error) for index in range(batch.records_count))
+        return
+    for index in range(batch.records_count):
+        start = batch._pos
+        try:
+            yield batch._read_msg()
+        except (ValueError, errors.CorruptRecordError) as error:  # the broker has checked the lengths, and no more
+            length, body = decode_varint(batch._buffer, start)
+            batch._pos = body + length
+            yield stand_in(index, error)
+
+
+logging.getLogger("kafka").setLevel(logging.CRITICAL)  # at DEBUG it logs its configuration, passwords included
+Fetcher.PartitionRecords._contains_abort_marker = _contains_abort_marker
+Fetcher._send_list_offsets_requests = _list_offsets
+DefaultRecordBatch.__iter__ = _records
+default_records.gzip_decode = _limited(gzip.open)
+default_records.lz4_decode = _limited(lz4.frame.open)
+default_records.zstd_decode = _limited(
+    lambda file: zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True)
+)
 
 
 def close_producer(producer: KafkaProducer) -> None:

@@ -14,14 +14,16 @@ from radar_qc.errors import InputError
 from radar_qc.settings import Config
 from radar_qc.state import folder as state_folder
 from radar_qc_streaming.core.inputs import ArchivePosition, Parsed, Reader, Rejected
-from radar_qc_streaming.core.messages import Notice, Request, encode, new_id
+from radar_qc_streaming.core.messages import Blob, Notice, Request, encode, new_id
+from radar_qc_streaming.core.radars import Radars
 from radar_qc_streaming.core.settings import ServiceSettings
 from radar_qc_streaming.core.status import IDLE_SECONDS, RETRY_SECONDS, Status
 from radar_qc_streaming.core.store import FolderStore, Store, Unavailable, open_store
+from radar_qc_streaming.core.worker import with_input
 from radar_qc_streaming.folder.archive import Progress, archive_files, in_scan_order
 from radar_qc_streaming.folder.intake import Intake
 from radar_qc_streaming.folder.journal import Journal, KnownFile
-from radar_qc_streaming.folder.writers import shape_of, signature_of
+from radar_qc_streaming.folder.writers import signature_of
 from radar_qc_streaming.kafka.cluster import Cluster
 from radar_qc_streaming.kafka.patches import close_producer
 
@@ -43,7 +45,8 @@ class Publisher:
 
     def send(self, request: Request) -> None:
         """Returns once the brokers have it."""
-        key, partition = (request.radar or "").encode(), self.cluster.partition_of(request.radar or "")
+        key = (request.radar or "").encode()
+        partition = self.cluster.partition_of(request.radar or "")
         try:
             with self.cluster.reaching():
                 self._producer = self._producer or self.cluster.producer()
@@ -66,12 +69,14 @@ def publish_archive(
     publisher: Publisher, config: Config, paths: Sequence[Path], ledger: Path, speed: float | None, progress: Progress
 ) -> Iterator[InputError | None]:
     """For each file that the ledger does not list: None once it is sent, or why it is no volume."""
-    reader, files = Reader(config, ledger / "crashes"), archive_files(paths, _own_folders(publisher, ledger))
+    files = archive_files(paths, _own_folders(publisher, ledger))
     with state_folder.locked(ledger), closing(Journal(ledger)) as journal:
+        reader = _reader(config, journal)
         places = in_scan_order(files, reader, journal, progress)
         for place in progress(_paced(places, speed), "Sending", len(places)):
-            signature, reading = signature_of(place.path) or "", reader.open(place.path)
-            if isinstance(reading, Rejected):
+            signature = signature_of(place.path) or ""
+            reading = reader.open(place.path, radar=place.radar)
+            if isinstance(reading, Rejected) and not reading.is_harmless:
                 yield InputError(f"{place.path}: {reading.cause}")
             else:
                 _send_once(publisher, journal, place.path, signature, reading)
@@ -80,22 +85,20 @@ def publish_archive(
 
 def publish_folder(publisher: Publisher, config: Config, ledger: Path, status: Status) -> None:
     """Send each finished file, until `status.stop` is set. One that is no volume goes too, to become a dead letter."""
-    reader, own = Reader(config, ledger / "crashes"), _own_folders(publisher, ledger)
+    own = _own_folders(publisher, ledger)
     with (
         state_folder.locked(ledger),
         closing(Journal(ledger)) as journal,
-        closing(Intake(publisher.cluster.service, reader, journal, status, own)) as intake,
+        closing(Intake(publisher.cluster.service, _reader(config, journal), journal, status, own)) as intake,
     ):
         while not status.stop.is_set():
-            file = None
             try:
                 if file := intake.next():
                     _send_once(publisher, journal, file.path, file.signature, file.reading)
+                    intake.done()
                 status.report(None)
                 status.stop.wait(0 if file else IDLE_SECONDS)
             except Unavailable as error:
-                if file:
-                    intake.put_back(file)
                 status.report(str(error))
                 status.stop.wait(RETRY_SECONDS)
 
@@ -104,7 +107,8 @@ def _send_once(publisher: Publisher, journal: Journal, path: Path, signature: st
     """After a crash between the two steps the file goes again, and the workers skip it."""
     arrival = reading.arrival
     if isinstance(reading, Rejected) and arrival.data is None:
-        log.error("%s", reading.cause)
+        log.error("%s: %s", arrival.name, reading.cause)
+        publisher.send(Notice(name=arrival.name, input=Blob.of(path.as_uri(), b""), lost=reading.cause))
     elif not journal.has_taken(arrival.id):
         publisher.send_volume(reading.radar, arrival.name, arrival.data or b"")
         log.info("%s: sent", arrival.name)
@@ -112,8 +116,11 @@ def _send_once(publisher: Publisher, journal: Journal, path: Path, signature: st
         journal.set_file(path, KnownFile(signature, arrival.input, None))
         if isinstance(reading, Parsed):
             journal.add_taken(arrival.id)
-            if not reading.volume.partial:
-                journal.add_shape(reading.radar, shape_of(reading.volume))
+            journal.set_manifest(with_input(journal.manifest(reading.radar), reading))
+
+
+def _reader(config: Config, ledger: Journal) -> Reader:
+    return Reader(config, ledger.folder / "crashes", Radars(config, lambda: ledger.manifests().values()))
 
 
 def _paced(places: Iterable[ArchivePosition], speed: float | None) -> Iterator[ArchivePosition]:

@@ -1,7 +1,7 @@
 """One worker of a Kafka deployment."""
 
 import logging
-import os
+import tempfile
 import threading
 import time
 from collections import Counter
@@ -17,6 +17,7 @@ from radar_qc.settings import Config, Settings
 from radar_qc.simulate import SimulatedRadar
 from radar_qc.state import folder as state_folder
 from radar_qc.state.site import SiteState
+from radar_qc_models.jit import user_cache_folders
 from radar_qc_streaming.core.manifest import Manifest
 from radar_qc_streaming.core.messages import now
 from radar_qc_streaming.core.settings import ServiceSettings
@@ -57,12 +58,15 @@ def _warm_up() -> None:
 
 class _KafkaLoop:
     def __init__(self, config: Config, service: ServiceSettings, status: Status) -> None:
-        self._cluster, self._stores, self._status = Cluster(service), Stores(service), status
-        crashes = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "radar-qc" / "crashes"
+        self._cluster = Cluster(service)
+        self._stores = Stores(service)
+        self._status = status
+        crashes = (next(user_cache_folders(), None) or Path(tempfile.mkdtemp(prefix="radar-qc-"))) / "crashes"
         self._feed = KafkaFeed(self._cluster, self._stores, config, crashes)
         self._transactions = Transactions(self._cluster)
         self._next_prune = time.monotonic() + min(PRUNE_SECONDS / 6, 3600 * service.keep_hours)
         self._pruning = threading.Thread()
+        self._waiting_since: dict[int, float] = {}  # by partition: since when it has had work and done none
 
     def run(self) -> None:
         arguments = self._cluster, self._status.stop
@@ -70,8 +74,8 @@ class _KafkaLoop:
         while not self._status.stop.is_set():
             try:
                 with self._cluster.reaching(), closing(self._transactions):
-                    self._status.beat()
-                    self._stores.claim(is_new=not read_committed(self._cluster, on_poll=self._wait).heads)
+                    self._status.heartbeat()
+                    self._stores.claim(is_new=not read_committed(self._cluster, on_poll=self._wait).manifests)
                     self._transactions.open()
                     with closing(Membership(self._cluster, self._wait)) as membership:
                         while not self._status.stop.is_set():
@@ -83,12 +87,12 @@ class _KafkaLoop:
                 return
 
     def _wait(self) -> None:
-        self._status.beat()
+        self._status.heartbeat()
         if self._status.stop.is_set():
             raise _Stopped
 
     def _turn(self, membership: Membership) -> None:
-        self._status.beat()
+        self._status.heartbeat()
         membership.poll()
         if not membership.is_joined:
             self._status.problem = self._status.problem or "joining the group"
@@ -99,64 +103,74 @@ class _KafkaLoop:
         if share is None:
             return
         try:
+            self._feed.follow_letters(membership.letters_end)
             self._release(share, *overdue) if overdue else self._take(share)
             share.problem = None
         except Unavailable as error:  # the other partitions go on, if they can
-            share.problem, share.blocked_until = str(error), time.monotonic() + RETRY_SECONDS
+            share.problem = str(error)
+            share.blocked_until = time.monotonic() + RETRY_SECONDS
         except KafkaError as error:
             log.warning("a commit failed, so the state is read back from Kafka: %s", error)
             self._transactions.open()
-            membership.distrust()
+            membership.reload()
 
     def _take(self, share: Share) -> None:
         record = share.queue[0]
-        self._commit(share, self._feed.handle(record, share.heads), record.offset + 1)
+        self._commit(share, self._feed.handle(record, share.manifests), record.offset + 1)
         share.queue.popleft()
 
     def _overdue(self, membership: Membership) -> tuple[Share, tuple[Manifest, set[str]]] | None:
         """In a backlog, time is that of the next record: the missing parts may be right behind it."""
         for share in membership.shares:
-            assembling = [head for head in share.heads.values() if head.waiting]
+            assembling = [manifest for manifest in share.manifests.values() if manifest.waiting]
             if (
                 assembling
                 and share.blocked_until <= time.monotonic()
                 and (share.queue or not membership.unfetched(share))
             ):
                 moment = arrival_time(share.queue[0]) if share.queue else now()
-                for head in assembling:
-                    if parts := self._feed.worker.overdue(head, moment):
-                        return share, (head, parts)
+                for manifest in assembling:
+                    if parts := self._feed.worker.overdue(manifest, moment):
+                        return share, (manifest, parts)
         return None
 
-    def _release(self, share: Share, head: Manifest, parts: set[str]) -> None:
-        self._commit(share, self._feed.worker.release(head, parts), share.offset)
+    def _release(self, share: Share, manifest: Manifest, parts: set[str]) -> None:
+        self._commit(share, self._feed.worker.release(manifest, parts), share.offset)
 
     def _commit(self, share: Share, outcome: Change | Record, offset: int) -> None:
         records = self._feed.records(outcome, share.source.partition, offset)
         self._transactions.commit(records, share.source, offset, share.member)
         share.offset = offset
+        self._waiting_since.pop(share.source.partition, None)
         if isinstance(outcome, Change):
-            if outcome.head:
-                self._adopt(share, outcome.head)
+            if outcome.manifest:
+                self._adopt(share, outcome.manifest)
+            self._feed.note_letters(outcome.events)
             self._status.announce(outcome.events)
 
-    def _adopt(self, share: Share, head: Manifest) -> None:
-        before, share.heads[head.radar] = share.heads.get(head.radar, head), head
+    def _adopt(self, share: Share, manifest: Manifest) -> None:
+        before = share.manifests.get(manifest.radar, manifest)
+        share.manifests[manifest.radar] = manifest
         try:
-            for key in before.files - head.files:
+            for key in before.files - manifest.files:
                 self._stores.own.delete(key)
         except Unavailable as error:
             log.warning("old files are left to retention: %s", error)
 
     def _show(self, membership: Membership) -> None:
-        backlog, lag = Counter[str](), {}
+        backlog = Counter[str]()
+        lag = {}
         for share in membership.shares:
             keys = [(record.key or b"").decode(errors="replace") for record in share.queue]
-            backlog.update(dict.fromkeys(share.heads, 0))  # the metrics tell by this which radars are ours
-            backlog.update(key if key in share.heads else "" for key in keys)
+            backlog.update(dict.fromkeys(share.manifests, 0))  # the metrics tell by this which radars are ours
+            backlog.update(key if key in share.manifests else "" for key in keys)
             backlog[""] += (unfetched := membership.unfetched(share))
             lag[share.source.partition] = len(keys) + unfetched
-        self._status.backlog, self._status.lag = dict(backlog), lag
+        self._status.backlog = dict(backlog)
+        self._status.lag = lag
+        moment = time.monotonic()
+        self._waiting_since = {number: self._waiting_since.get(number, moment) for number in lag if lag[number]}
+        self._status.waiting_since = min(self._waiting_since.values(), default=None)
         self._status.report(next((share.problem for share in membership.shares if share.problem), None))
 
     def _prune_now_and_then(self, membership: Membership) -> None:
@@ -170,5 +184,5 @@ class _KafkaLoop:
     def _prune(self) -> None:
         try:
             log.info("retention removed %d files", len(prune(self._cluster.service)))
-        except Unavailable as error:
+        except (Unavailable, UsageError) as error:
             log.warning("retention will be tried again: %s", error)

@@ -5,10 +5,11 @@ from contextlib import closing
 from pathlib import Path
 
 from kafka import OffsetAndMetadata, TopicPartition
+from msgspec import Struct
 
 from radar_qc._util.files import write_atomically
 from radar_qc.errors import InputError
-from radar_qc_streaming.core.messages import Event, Result, decode
+from radar_qc_streaming.core.messages import Blob, Event, NewerRelease, decode
 from radar_qc_streaming.core.names import safe_name, tagged
 from radar_qc_streaming.core.settings import ServiceSettings
 from radar_qc_streaming.core.status import RETRY_SECONDS, Status
@@ -16,11 +17,19 @@ from radar_qc_streaming.kafka.cluster import Cluster
 from radar_qc_streaming.kafka.stores import Stores
 
 
+class _Output(Struct):
+    """All that is needed of a result, so that a newer release's outputs are collected too."""
+
+    name: str
+    output: Blob
+
+
 def subscribe(
     service: ServiceSettings, out: Path, group: str, status: Status, *, once: bool
 ) -> Iterator[Event | InputError]:
     """Each event once its output is in `out`, or why it is not. The group's offsets hold retention back."""
-    cluster, stores = Cluster(service), Stores(service)
+    cluster = Cluster(service)
+    stores = Stores(service)
     while not status.stop.is_set():
         try:
             yield from _collect(cluster, stores, out, group, status, once)
@@ -35,17 +44,16 @@ def subscribe(
 def _collect(
     cluster: Cluster, stores: Stores, out: Path, group: str, status: Status, once: bool
 ) -> Iterator[Event | InputError]:
-    sources, timeout = cluster.all_of(cluster.results), cluster.timeout_ms
+    sources = cluster.all_of(cluster.results)
+    timeout = cluster.timeout_ms
     with cluster.reaching(), closing(cluster.consumer(group_id=group)) as offsets:
         starts = cluster.group_offsets(group, sources)
         offsets.commit({source: OffsetAndMetadata(start) for source, start in starts.items()}, timeout)
         status.report(None)
         for record in cluster.read(sources, starts, None if once else status.stop):
             try:
-                event = decode(record.value)
-                if isinstance(event, Result):
-                    _save(event, stores, out)
-                yield event
+                _save(record.value or b"", stores, out)
+                yield decode(record.value or b"")
             except InputError as error:
                 yield error
             offsets.commit(
@@ -55,9 +63,16 @@ def _collect(
                 return
 
 
-def _save(result: Result, stores: Stores, out: Path) -> None:
+def _save(message: bytes, stores: Stores, out: Path) -> None:
     """Doing this twice for one result changes nothing."""
-    data, path = stores.read(result.output), out / safe_name(result.name)
+    if decode(message, dict[str, object]).get("type") != "result":
+        return
+    try:
+        result = decode(message, _Output)
+    except InputError as error:  # going on would pass over the output for good
+        raise NewerRelease(error) from error
+    data = stores.read(result.output)
+    path = out / safe_name(result.name)
     if path.exists() and path.read_bytes() != data:
         path = path.with_name(tagged(path.name, result.output.sha256))
     if not path.exists():

@@ -36,11 +36,11 @@ class Follower:
                 stop.wait(RETRY_SECONDS)
 
     def _read_back(self) -> History:
-        history, heads = History(self._keep_hours), self._deployment.heads()
-        since = now() - timedelta(hours=self._hours(len(heads)))
-        for radar, head in heads.items():
-            if head.latest:
-                history.expect(radar, head.latest)
+        history, manifests = History(self._keep_hours), self._deployment.manifests()
+        since = now() - timedelta(hours=self._hours(len(manifests)))
+        for radar, manifest in manifests.items():
+            if manifest.latest and not manifest.retired:
+                history.expect(radar, manifest.latest)
         lasting: list[Event] = [*self._deployment.actions(), *self._deployment.dead_letters()]
         for event in chain((one for one in lasting if one.published < since), self._deployment.events(since)):
             history.add(event)

@@ -8,8 +8,9 @@ from statistics import median
 
 from msgspec import Struct
 
+from radar_qc_streaming.core.client import is_open
 from radar_qc_streaming.core.logs import describe
-from radar_qc_streaming.core.messages import Applied, DeadLetter, Event, Result, now
+from radar_qc_streaming.core.messages import Applied, DeadLetter, Dismissed, Event, Result, Retire, now
 from radar_qc_streaming.monitoring.figures import Figures
 
 KEPT_VOLUMES = 144  # of each radar
@@ -25,6 +26,7 @@ class Radar:
     results: tuple[Result, ...] = ()  # in order of publication
     frozen: bool = False
     bypassed: bool = False
+    retired: bool = False
     model_version: int = 0
     revision: str = ""  # the id of its last event
 
@@ -57,13 +59,15 @@ class Radar:
             results=(*self.results, result)[-keep:],
             frozen=update == "frozen" if update in ("frozen", "learned", "refused", "no_labels") else self.frozen,
             bypassed=self.bypassed and not report.judged,
+            retired=False,
             model_version=report.model_version,
             revision=result.id,
         )
 
     def after_action(self, applied: Applied) -> "Radar":
         modes = {name: getattr(applied, name) for name in ("frozen", "bypassed", "model_version")}
-        return replace(self, revision=applied.id, **modes)
+        retired = self.retired or isinstance(applied.action, Retire)
+        return replace(self, revision=applied.id, retired=retired, **modes)
 
 
 class Entry(Struct, frozen=True):
@@ -85,12 +89,13 @@ class History:
         self._radars: dict[str, Radar] = {}
         self._letters: dict[str, DeadLetter] = {}
         self._entries: dict[str, Entry] = {}
-        self._settled: set[str] = set()
+        self._settled: dict[str, datetime] = {}  # when, by the dead letter's id
 
     def radars(self) -> dict[str, Radar]:
-        """A radar that has been silent for as long as events are kept has been shut down."""
+        """Those in service. One that has been silent for as long as events are kept counts as retired."""
         since = now() - self._keep
-        return {name: radar for name, radar in self._radars.copy().items() if radar.arrived >= since}
+        radars = self._radars.copy()
+        return {name: radar for name, radar in radars.items() if radar.arrived >= since and not radar.retired}
 
     def letters(self) -> list[DeadLetter]:
         """The unsettled ones, newest first."""
@@ -112,14 +117,18 @@ class History:
                 self._radars[event.radar] = self._radars[event.radar].after_action(event)
             return self._log(Entry(event.id, event.radar, event.published, event.effect, event.note, event.refused))
         for letter in event.resends:
-            self._settled.add(letter)
-            self._letters.pop(letter, None)
-            failed = isinstance(event, DeadLetter)
-            self._log(Entry(letter, event.radar, event.published, f"sent again: {describe(event)}", "", failed))
+            self._settled[letter] = event.published
+            if letter in self._letters and self._letters[letter].published <= event.published:
+                del self._letters[letter]
+            if isinstance(event, Dismissed):
+                self._log(Entry(letter, event.radar, event.published, describe(event), event.note, False))
+            else:
+                failed = isinstance(event, DeadLetter)
+                self._log(Entry(letter, event.radar, event.published, f"sent again: {describe(event)}", "", failed))
         if isinstance(event, Result):
             self.expect(event.radar, event.published)
             self._radars[event.radar] = self._radars[event.radar].after_result(event, self._keep_volumes)
-        elif isinstance(event, DeadLetter) and event.id not in self._settled:
+        elif isinstance(event, DeadLetter) and is_open(event, self._settled):
             self._letters[event.id] = event
             while (oldest := next(iter(self._letters.values()))).published < event.published - self._keep:
                 del self._letters[oldest.id]

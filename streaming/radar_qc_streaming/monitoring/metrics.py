@@ -73,7 +73,7 @@ class Work:
             case DeadLetter():
                 self._count_volume(event.radar or "", "dead_letter")
             case Skipped():
-                self._count_volume(event.radar, "skipped")
+                self._count_volume(event.radar or "", "skipped")
             case Applied():
                 self._actions.labels(type(event.action).__name__.lower(), "refused" if event.refused else "done").inc()
 

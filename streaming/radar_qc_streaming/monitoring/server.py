@@ -73,7 +73,7 @@ def _monitoring_routes(registry: CollectorRegistry, status: Status) -> list[Base
 
     return [
         Route("/metrics", metrics),
-        probe("/healthz", lambda: status.alive, "stuck"),
+        probe("/healthz", lambda: status.healthy, "stuck"),
         probe("/readyz", lambda: status.ready, "not ready"),
     ]
 

@@ -9,7 +9,7 @@ from radar_qc._util.times import parse_period
 from radar_qc.errors import UsageError
 from radar_qc.learning.actions import Label
 from radar_qc_streaming.cli.regions import parse_corners, sector_corners
-from radar_qc_streaming.core.orders import in_words
+from radar_qc_streaming.core.orders import describe_action
 
 NOW = datetime(2024, 5, 2, 16, 0, tzinfo=UTC)
 
@@ -93,4 +93,4 @@ def test_a_region_needs_three_corners(text):
 
 def test_a_period_is_told_in_utc_whatever_its_zones():
     label = Label(datetime.fromisoformat("2024-05-02T21:00+07:00"), NOW, rain=False)
-    assert in_words(label) == "labelled 2024-05-02 14:00:00 to 2024-05-02 16:00:00 UTC as dry"
+    assert describe_action(label) == "labelled 2024-05-02 14:00:00 to 2024-05-02 16:00:00 UTC as dry"

@@ -128,7 +128,7 @@ def test_a_drawn_label_is_taken_by_the_model_and_can_be_rolled_back(site, page):
     (result,) = site.wait_for(1)
     page.goto(f"{web.url}#/radar/{RADAR}")
     shown(page, result)
-    before = site.deployment.state(site.deployment.heads()[RADAR])
+    before = site.deployment.state(site.deployment.manifests()[RADAR])
     sweep = site.deployment.cleaned(result).sweeps[0]
     ray, gate = np.unravel_index(np.where(sweep.probability <= 100, sweep.probability, 0)[:, 30:60].argmax(), (120, 30))
     east, north = ((gate + 30.5) * turn(math.radians(3 * ray + 1.5)) for turn in (math.sin, math.cos))
@@ -149,7 +149,7 @@ def test_a_drawn_label_is_taken_by_the_model_and_can_be_rolled_back(site, page):
     (applied,) = site.events(Applied)
     assert np.array(applied.action.region) == pytest.approx(np.array(corners), abs=0.5)
     assert applied.action.elevation == pytest.approx(0.5)
-    after = site.deployment.state(site.deployment.heads()[RADAR])
+    after = site.deployment.state(site.deployment.manifests()[RADAR])
     assert after.version > before.version
     assert not np.array_equal(
         after.knowledge.learner.network.coefficients,

@@ -33,7 +33,7 @@ def test_the_ground_map_the_preview_and_a_volume_whose_state_is_gone(site):
     )
 
     old = last.replace(results[-1].id, results[1].id)
-    state = deployment.state(deployment.heads()[results[1].radar])
+    state = deployment.state(deployment.manifests()[results[1].radar])
     anew = step(deployment.volume(results[1]), state, Settings(), learn=False).cleaned.sweeps[1]
     assert np.array_equal(web.sweep(f"{old}/sweep?today=1&elevation=1.4")["reason"], anew.reason)
     assert not np.array_equal(web.sweep(f"{old}/sweep?elevation=1.4")["reason"], anew.reason)

@@ -11,7 +11,7 @@ from support.feeds import radar_id, undisturbed, write_scans
 from support.folder_site import FolderSite
 from support.processes import Fault, wait_for
 
-EFFECTS = "os:fsync", "os:replace", "os:link", "radar_qc_streaming.folder.journal:Journal.set_head"
+EFFECTS = "os:fsync", "os:replace", "os:link", "radar_qc_streaming.folder.journal:Journal.set_manifest"
 
 
 def test_kill_9_at_each_step_publishes_and_learns_each_volume_once(tmp_path, commands):
@@ -21,7 +21,7 @@ def test_kill_9_at_each_step_publishes_and_learns_each_volume_once(tmp_path, com
         site.replay(*write_scans(site.inbox, (0,), [0]))
         write_scans(site.inbox, (0,), [1])
         first = site.serve(fault=Fault(EFFECTS, nth))
-        wait_for(lambda: not first.is_running or "r0_998.uf:" in first.output)  # noqa: B023
+        wait_for(lambda: not first.is_running or "echo removed" in first.output)  # noqa: B023
         survived = first.stop() == 0
         consumed = {path.name: path.read_bytes() for path in site.out.glob("[!.]*")}
         for name in consumed:

@@ -22,7 +22,7 @@ def sweeps(data):
 
 
 def waiting(site):
-    return sum(len(head.waiting) for head in site.deployment.heads().values())
+    return sum(len(manifest.waiting) for manifest in site.deployment.manifests().values())
 
 
 def test_parts_wait_through_a_kill_and_give_what_a_replay_gives(tmp_path, site, commands, sweeps):

@@ -1,20 +1,25 @@
 import gzip
+import hashlib
 import os
 import signal
 import time
+from contextlib import closing
 from dataclasses import dataclass
 from datetime import timedelta
 
 import pytest
+from msgspec.structs import replace
 
 from radar_qc import formats
 from radar_qc.cleaned import Reason
 from radar_qc.state import folder as state_folder
 from radar_qc.state.site import SiteState
+from radar_qc_streaming.core.crashes import MAX_KILLS
 from radar_qc_streaming.core.messages import DeadLetter, Result, now
+from radar_qc_streaming.folder.journal import Journal
 from support import feeds
 from support.feeds import contents, radar_id, scan, scan_name, undisturbed, write_scans
-from support.processes import Fault
+from support.processes import Fault, wait_for
 
 
 def test_a_backlog_and_new_files_come_out_as_the_library_cleans_them(site):
@@ -119,7 +124,7 @@ def test_a_fault_of_ours_publishes_the_volume_unjudged(site):
 
 
 @pytest.mark.parametrize(
-    ("function", "kind"), [("radar_qc.pipeline:step", Result), ("radar_qc.formats:load", DeadLetter)]
+    ("function", "kind"), [("radar_qc.pipeline:step", Result), ("radar_qc.formats:parse", DeadLetter)]
 )
 def test_a_volume_that_crashes_the_process_does_so_once(site, function, kind):
     write_scans(site.inbox, (0,), [0])
@@ -153,7 +158,7 @@ def test_a_state_saved_by_another_command_is_taken_up(site):
 def test_a_lost_state_falls_back_to_the_one_before(site):
     site.serve()
     site.drop_scans(0, 1)
-    (site.state / site.deployment.heads()[radar_id(0)].state_key).unlink()
+    (site.state / site.deployment.manifests()[radar_id(0)].state_key).unlink()
     site.drop("again.uf", scan(0, 1))
     assert "earlier one" in site.wait_for(3)[-1].report.notes[-1]
     assert site.outcome()[1] == undisturbed((0,), 2)[1]
@@ -176,9 +181,9 @@ def test_a_file_cut_at_a_record_by_a_writer_that_has_paused_is_waited_for(site, 
     assert len(site.events()) == volumes_before
     with path.open("ab") as file:
         file.write(whole[len(start) :])
-    write_scans(site.inbox, (0,), [volumes_before + 1])
-    site.wait_for(volumes_before + 2)
-    assert site.outcome() == undisturbed((0,), volumes_before + 2)
+    write_scans(site.inbox, (0,), range(volumes_before + 1, 3))
+    site.wait_for(3)
+    assert site.outcome() == undisturbed((0,), 3)
 
 
 @pytest.mark.skipif(os.uname().sysname != "Linux", reason="needs Linux's leases")
@@ -201,5 +206,50 @@ def test_a_file_that_stays_cut_comes_out_partial_and_is_replaced_if_it_is_finish
     site.drop("a.uf", scan(0, 0))
     whole = site.wait_for(2)[1]
     assert not whole.report.partial
-    assert whole.report.learning.update in ("duplicate", "late")
+    assert whole.report.learning.update not in ("off", "duplicate", "late")
     assert contents(site.out) == {"a.uf": site.deployment.read(whole.output)}
+
+
+def test_a_damaged_file_that_is_delivered_again_whole_settles_its_dead_letter_and_no_other(site):
+    site.serve()
+    site.drop("a/x.uf", b"damaged")
+    site.drop("b/x.uf", b"damaged too")
+    site.wait_for(2, DeadLetter)
+    site.drop("a/x.uf", scan(0, 0))
+    site.wait_for(1)
+    assert [site.deployment.read(letter.input) for letter in site.deployment.dead_letters()] == [b"damaged too"]
+
+
+def test_the_next_volume_under_a_name_that_all_have_settles_nothing_and_dismissing_does(site):
+    site.serve()
+    for data, count, kind in (scan(0, 0), 1, Result), (b"damaged", 1, DeadLetter), (scan(0, 2), 2, Result):
+        site.drop("latest.uf", data)
+        site.wait_for(count, kind)
+    assert "dismissed" in site.operate("dismiss", "latest.uf", "--note", "lost at the radar")
+    assert not site.deployment.dead_letters()
+    site.drop("latest.uf", b"damaged")
+    wait_for(site.deployment.dead_letters)
+
+
+def test_a_state_of_a_newer_release_stops_the_service_and_costs_nothing(site):
+    site.replay(*write_scans(site.inbox, (0,), [0]))
+    newer = b"radar-qc state 99\n"
+    manifest = site.deployment.manifests()[radar_id(0)]
+    manifest = replace(manifest, states=(*manifest.states, f"9-{hashlib.sha256(newer).hexdigest()[:16]}"))
+    for key in manifest.state_key, f"radars/{radar_id(0)}/current.state":
+        site.deployment.store.write(key, newer)
+    with closing(Journal(site.state)) as journal:
+        journal.set_manifest(manifest)
+    write_scans(site.inbox, (0,), [1])
+    service = site.serve()
+    assert service.wait() == 2
+    assert "newer release" in service.output
+    assert (len(site.events()), site.deployment.manifests()[radar_id(0)]) == (1, manifest)
+
+
+def test_a_volume_during_which_the_process_is_killed_again_and_again_is_passed_on(site):
+    write_scans(site.inbox, (0,), [0])
+    for _ in range(MAX_KILLS):
+        assert site.serve(fault=Fault(("radar_qc.pipeline:step",))).wait() == -signal.SIGKILL
+    site.serve(fault=Fault(("radar_qc.pipeline:step",)))
+    assert not site.wait_for(1)[0].report.judged

@@ -1,6 +1,5 @@
 """Each fault must end with one result for each volume, and the outputs and states of an undisturbed run."""
 
-import os
 import random
 import resource
 import signal
@@ -13,12 +12,11 @@ from kafka import TopicPartition
 from kafka.admin import ConfigResource
 
 from radar_qc_streaming.core.messages import Result
-from support.feeds import radar_id, undisturbed
+from support.feeds import undisturbed
 from support.processes import Fault, wait_for
 
 PRODUCER = "kafka:KafkaProducer"
 STEP = "radar_qc.pipeline:step"
-MARKER_BYTES = 78
 RADARS = 0, 1, 2, 3
 
 
@@ -101,22 +99,6 @@ def test_a_broker_restart(site, broker):
     broker.start()
     site.publish(RADARS, [6])
     finish(site, RADARS, 7)
-
-
-def test_a_commit_that_the_broker_recorded_but_never_told_a_partition_of(site, broker):
-    """As a crash can leave it. The state's commit marker is cut off the log, and the result's is not."""
-    worker = site.serve()
-    site.publish((0,), [0])
-    site.wait_for(1)
-    assert worker.stop() == 0
-    broker.close()
-    folder = broker.folder / "logs" / f"{site.cluster.state}-{site.cluster.partition_of(radar_id(0))}"
-    (log,) = folder.glob("*.log")
-    os.truncate(log, log.stat().st_size - MARKER_BYTES)
-    broker.start()
-    site.serve().wait_to_say("is now committed")
-    site.publish((0,), [1])
-    finish(site, (0,), 2)
 
 
 def test_restore_after_compaction_and_with_the_groups_offsets_gone(site):

@@ -31,23 +31,31 @@ def promtool(*arguments, **options):
 
 
 class Prometheus(Server):
+    """With the job for Kubernetes, but a fixed list in place of the cluster's pods."""
+
     def __init__(self, folder, web):
         (self.port,) = free_ports(1)
         super().__init__(
             folder,
             [
                 "prometheus",
-                "--config.file=config.json",
+                "--config.file=config.yml",
                 "--storage.tsdb.path=data",
                 f"--web.listen-address=127.0.0.1:{self.port}",
             ],
             self.port,
         )
-        target = {"targets": [f"127.0.0.1:{web.port}"]}
-        job = {"job_name": "radar-qc", "authorization": {"credentials": web.token}, "static_configs": [target]}
-        intervals = {"scrape_interval": "1s", "evaluation_interval": "1s"}
-        config = {"global": intervals, "rule_files": [str(RULES)], "scrape_configs": [job]}
-        (folder / "config.json").write_text(json.dumps(config))
+        labels = {"label_app_kubernetes_io_name": "radar-qc", "container_port_name": "http", "name": "worker-1"}
+        pod = {
+            "targets": [f"127.0.0.1:{web.port}"],
+            "labels": {f"__meta_kubernetes_pod_{k}": v for k, v in labels.items()},
+        }
+        job = RULES.with_name("kubernetes.yml").read_text().replace("/etc/radar-qc-secret", str(folder))
+        job, found = re.subn("kubernetes_sd_configs:.*", f"static_configs: [{json.dumps(pod)}]", job)
+        assert found
+        intervals = "global: {scrape_interval: 1s, evaluation_interval: 1s}"
+        (folder / "config.yml").write_text(f"{job}{intervals}\nrule_files: [{RULES}]\n")
+        (folder / "RADAR_QC_TOKEN").write_text(web.token)
 
     def values(self, query):
         url = f"http://127.0.0.1:{self.port}/api/v1/query?{urlencode({'query': query})}"

@@ -18,9 +18,10 @@ export function noticeAnswers(log) {
   }
 }
 
-export async function resend(letter) {
+/** `how` is "resend" or "dismiss". */
+export async function settle(letter, how) {
   try {
-    awaited.set((await post(`dead-letters/${letter.id}/resend`, {})).id, () => {});
+    awaited.set((await post(`dead-letters/${letter.id}/${how}`, {})).id, () => {});
   } catch (error) {
     toast(sentence(error.message), true);
   }

@@ -1,6 +1,6 @@
 // Pieces that both views show: troubles, dead letters and the log of actions.
 
-import { resend } from "./actions.js";
+import { settle } from "./actions.js";
 import { button, h } from "./dom.js";
 import { dated, nameAndPlace, sentence } from "./words.js";
 
@@ -25,7 +25,8 @@ export function letterList(letters, total = letters.length) {
         h("span", sentence(letter.cause)),
         h("small", origin(letter.published, letter.radar)),
       ),
-      letter.kept && button("Send again", () => resend(letter), "small"),
+      letter.kept && button("Send again", () => settle(letter, "resend"), "small"),
+      button("Dismiss", () => settle(letter, "dismiss"), "small"),
     );
   const more = total > letters.length && h("p.muted", `And ${total - letters.length} more: see radar-qc dead-letters.`);
   return [h("ul.rows", letters.map(row)), more];

@@ -1,0 +1,144 @@
+"""Writers that pause between sweeps, or between the files of a volume."""
+
+import io
+import time
+
+import h5py
+import pytest
+
+from radar_qc_streaming.core.messages import Result, Skipped
+from support import feeds, released
+from support.feeds import RAYS, contents, radar_id, scan, scan_name, undisturbed, write_scans
+from support.folder_site import FolderSite
+from support.processes import wait_for
+
+PAST_PATIENCE = 0.6  # seconds
+
+
+def append_sweep(site, index, sweep):
+    data = scan(0, index)
+    with (site.inbox / scan_name(0, index)).open("ab") as file:
+        file.write(data[sweep * len(data) // 2 : (sweep + 1) * len(data) // 2])
+
+
+def stall_after_first_sweep(site, service, index):
+    append_sweep(site, index, 0)
+    service.wait_to_say(f"{scan_name(0, index)}: it ")
+    time.sleep(PAST_PATIENCE)
+
+
+@pytest.mark.parametrize("volumes_before", [0, 1, 2])
+def test_stalls_past_the_services_patience_change_nothing(site, volumes_before):
+    site.replay(*write_scans(site.inbox, (0,), range(volumes_before)), site.inbox)
+    service = site.serve()
+    for index in volumes_before, volumes_before + 1:
+        stall_after_first_sweep(site, service, index)
+        append_sweep(site, index, 1)
+    results = site.wait_for(volumes_before + 2)
+    assert site.outcome() == undisturbed((0,), volumes_before + 2)
+    assert [result.report.partial for result in results] == [False] * (volumes_before + 2)
+
+
+def test_a_volume_whose_writer_never_finishes_it_is_partial_and_teaches_nothing_as_in_a_replay(site, tmp_path):
+    site.replay(*write_scans(site.inbox, (0,), range(2)))
+    service = site.serve()
+    stall_after_first_sweep(site, service, 2)
+    stall_after_first_sweep(site, service, 3)
+    append_sweep(site, 3, 1)
+    cut, whole = site.wait_for(4)[2:]
+    assert (cut.report.partial, cut.report.learning.update) == (True, "off")
+    assert (len(site.deployment.cleaned(whole).sweeps), whole.report.partial) == (2, False)
+    again = FolderSite(tmp_path / "again", site.commands)
+    again.replay(site.inbox)
+    assert site.outcome() == again.outcome()
+
+
+def test_a_guess_that_proves_wrong_is_unlearned_and_its_output_replaced(site):
+    service = site.serve(RADAR_QC_PART_WAIT_SECONDS=0)
+    append_sweep(site, 0, 0)
+    assert site.wait_for(1)[0].report.learning.update != "off"
+    append_sweep(site, 0, 1)
+    site.wait_for(2)
+    assert "unlearned" in service.output
+    assert site.outcome() == undisturbed((0,), 1)
+    assert [ending.sweeps for ending in site.deployment.manifests()[radar_id(0)].endings] == [2]
+
+
+def test_a_radar_that_changes_to_a_shorter_scan_is_believed_the_second_time(site):
+    write_scans(site.inbox, (0,), range(2))
+    for index in 2, 3:
+        site.drop(f"short{index}.uf", feeds.radar(0, elevations=(0.5,)).uf(feeds.scan_time(index)))
+    site.replay(site.inbox)
+    assert [result.report.partial for result in site.events(Result)] == [False, False, True, False]
+
+
+def test_a_first_volume_that_ends_within_a_sweep_is_partial(site):
+    site.drop("a.uf", scan(0, 0)[: len(scan(0, 0)) // (2 * RAYS) * (RAYS + RAYS // 2)])
+    site.replay(site.inbox)
+    assert site.events(Result)[0].report.partial
+
+
+@pytest.fixture
+def sweep_files(tmp_path):
+    """By minute and sweep."""
+    root = released.unpack(tmp_path / "released")
+    return {(int(path.name[6:9]), int(path.name[10])): path for path in root.glob("folder/in/coast_*.h5")}
+
+
+def deliver(site, *paths):
+    """One by one, each once the last has been taken."""
+
+    def taken():
+        return [manifest.last_name for manifest in site.deployment.manifests().values()]
+
+    for path in paths:
+        site.drop(path.name, path.read_bytes())
+        wait_for(lambda: taken() == [path.name])  # noqa: B023
+
+
+def test_a_first_cycle_waits_for_a_sweep_that_comes_after_the_next_cycle_has_begun(site, sweep_files, tmp_path):
+    site.serve().wait_to_say("ready")
+    order = [sweep_files[key] for key in ((0, 1), (5, 0), (0, 0), (5, 1))]
+    deliver(site, *order)
+    assert [(len(result.inputs), result.report.partial) for result in site.wait_for(2)] == [(2, False), (2, False)]
+    again = FolderSite(tmp_path / "again", site.commands)
+    again.replay(*order)
+    assert site.outcome() == again.outcome()
+
+
+def test_a_first_cycle_that_lacks_a_sweep_of_the_second_is_partial(site, sweep_files):
+    site.replay(*(sweep_files[key] for key in ((0, 1), (5, 0), (5, 1))))
+    assert [result.report.partial for result in site.events(Result)] == [True, False]
+
+
+@pytest.fixture
+def moment_files(sweep_files, tmp_path):
+    """Reflectivity and RHOHV of one volume."""
+    paths = []
+    for quantity in b"TH", b"RHOHV":
+        with h5py.File(data := io.BytesIO(sweep_files[0, 0].read_bytes()), "r+") as file:
+            file["what"].attrs["object"] = b"PVOL"
+            file["dataset1/data1/what"].attrs["quantity"] = quantity
+        paths.append(tmp_path / f"{quantity.decode()}.h5")
+        paths[-1].write_bytes(data.getvalue())
+    return paths
+
+
+def test_a_first_reflectivity_file_waits_for_its_other_moments(site, moment_files):
+    service = site.serve()
+    service.wait_to_say("ready")
+    deliver(site, *moment_files)
+    assert service.stop() == 0
+    assert not contents(site.out)
+    site.serve(RADAR_QC_PART_WAIT_SECONDS=0)
+    assert len(site.wait_for(1)[0].inputs) == 2
+
+
+def test_a_first_volume_is_unlearned_if_a_part_comes_after_all(site, moment_files):
+    site.serve(RADAR_QC_PART_WAIT_SECONDS=0).wait_to_say("ready")
+    deliver(site, moment_files[0])
+    (result,) = site.wait_for(1)
+    assert site.deployment.state(site.deployment.manifests()[result.radar]).latest
+    deliver(site, moment_files[1])
+    site.wait_for(1, Skipped)
+    assert site.deployment.state(site.deployment.manifests()[result.radar]).latest is None
