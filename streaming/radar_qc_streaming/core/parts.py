@@ -5,6 +5,7 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from radar_qc.formats import assembly
+from radar_qc.formats.assembly.parts import CYCLE_SECONDS
 from radar_qc.formats.quantities import find_moments
 from radar_qc.volume import Moment
 from radar_qc_streaming.core.manifest import Manifest
@@ -41,7 +42,7 @@ def ready_batches(manifest: Manifest, overdue: Collection[str]) -> list[assembly
 def released_without(manifest: Manifest, part: assembly.Part) -> float | None:
     """The start of the latest volume that went out, if this part turns out to belong to it."""
     for cycle in manifest.assembly.recent(part)[-1:]:
-        same_period = cycle.part.cycle // assembly.CYCLE_SECONDS == part.cycle // assembly.CYCLE_SECONDS
+        same_period = cycle.part.cycle // CYCLE_SECONDS == part.cycle // CYCLE_SECONDS
         if (cycle.has(part) or (part.kind == "ppi" and same_period)) and cycle.lacks(part):
             return cycle.part.cycle
     return None
