@@ -40,9 +40,9 @@ def check_output(flag: str, path: Path | None, suffixes: Collection[str], inputs
 def check_terrain(config: Config) -> None:
     """Refuse a wrong --dem before the work is done."""
     for dem in {config.settings(radar).dem or "" for radar in (None, *config.radars)} - {""}:
-        from radar_qc.geography.dem import terrain_files
+        from radar_qc.geography.rasters import check_dem
 
-        terrain_files(dem)
+        check_dem(dem)
 
 
 def states(folder: Path | None) -> Callable[[str], "SiteState"]:

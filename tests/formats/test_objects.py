@@ -75,3 +75,19 @@ def test_cleaned_fields_go_on_a_copy_of_a_tree(originals, options):
     assert given.identical(before)
     assert result["sweep_0"]["ZE"].dims == given["sweep_0"]["DBZH"].dims
     np.testing.assert_array_equal(result["sweep_0"]["ZE"], cleaned.sweeps[0].reflectivity)
+
+
+@pytest.mark.parametrize("linear_interp", [True, False])
+@pytest.mark.parametrize("name", [NEXRAD[2], NEXRAD[1], "tdwr"])
+def test_reflectivity_that_pyart_interpolated_is_read_as_it_was_measured(originals, faults, saved, name, linear_interp):
+    parts = sorted((faults / "tdwr-chunks").iterdir())[:7] if name == "tdwr" else [originals / name]
+    path = saved(b"".join(part.read_bytes() for part in parts))
+    given = pyart.io.read_nexrad_archive(
+        path, scans=[0, 1], linear_interp=linear_interp, include_fields=["reflectivity", "velocity"]
+    )
+    field, measured = (
+        each.sweeps[0].field(Moment.REFLECTIVITY) for each in (radar.from_radar(given), formats.read_file(path))
+    )
+    assert field.gates.spacing_m == measured.gates.spacing_m
+    inner = slice(measured.gates.count - 2)
+    np.testing.assert_array_equal(field.decode()[:, inner], measured.decode()[:, inner])
