@@ -4,6 +4,7 @@ import logging
 import sys
 import tempfile
 from collections import defaultdict
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict, TypeVar, Unpack, overload
@@ -68,7 +69,10 @@ class Cleaner:
         config, state = (Path(str(path)) if (path := flags.pop(name, None)) else None for name in ("config", "state"))
         if state and not learn and not state_folder.radars(state):
             raise UsageError(f"{state} holds no radar's state")
-        self._config, self._folder, self._learn = Config.load(config, **flags), state, learn
+        self._known = set(state_folder.radars(state) if state else ())  # grows with each radar that is met
+        self._config = replace(Config.load(config, **flags), known=self._known)
+        self._folder = state
+        self._learn = learn
         self.states: dict[str, SiteState] = {}  # by radar
         self._checkpoints: dict[str, dict[str, bytes]] = defaultdict(dict)  # by radar, then by digest
         self.report: Report | None = None  # of the latest volume
@@ -130,6 +134,7 @@ class Cleaner:
     def _step(self, radar: str, volume: Volume, settings: Settings) -> Cleaned:
         _warn(volume, radar)
         if radar not in self.states:
+            self._known.add(radar)
             self.states[radar] = state_folder.load(self._folder, radar) if self._folder else SiteState()
         outcome = step(volume, self.states[radar], settings, learn=self._learn)
         self.states[radar], self.report = outcome.state, outcome.report

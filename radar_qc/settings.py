@@ -4,7 +4,7 @@ import logging
 import os
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -13,13 +13,14 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 import msgspec
 
 from radar_qc.errors import UsageError
+from radar_qc.identity import SITE_KEY, matching_key
+from radar_qc.identity import site_key as site_key
 from radar_qc.volume import POSSIBLE, Site
 
 Preset = Literal["default", "paper"]
 OutputFormat = Literal["uf", "odim", "cfradial"]
 Section = TypeVar("Section", bound=msgspec.Struct)
 RADAR_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,79}")  # safe in a path, a URL, a key and a metric's label
-_SITE_KEY = re.compile(r"[a-z0-9-]+_\d+\.\d\d[NS]_\d+\.\d\d[EW]", re.IGNORECASE)
 
 
 def _within(name: str) -> msgspec.Meta:
@@ -59,6 +60,7 @@ class Config:
     file: dict[str, Any] = field(default_factory=dict)
     flags: Mapping[str, object] = field(default_factory=dict)
     origin: str = "settings"
+    known: Collection[str] = ()  # the radars that have a state
 
     @classmethod
     def load(cls, path: Path | None = None, **flags: object) -> Self:
@@ -74,7 +76,11 @@ class Config:
 
     def radar_id(self, site: Site) -> str:
         """The name of the [radar.NAME] section that lists the site among its aliases, or else the site's key."""
-        key = site_key(site)
+        key = (
+            matching_key(site, [*self._aliases, *self._section_names])
+            or matching_key(site, self.known)
+            or site_key(site)
+        )
         return self._aliases.get(key.lower(), key)
 
     def settings(self, radar: str | None = None) -> Settings:
@@ -114,7 +120,7 @@ class Config:
                 raise UsageError(f'{self.origin}: radar {radar}...: a name with dots needs quotes, as [radar."NAME"]')
             self.settings(radar)
             aliases = [alias for alias, owner in self._aliases.items() if owner == radar]
-            if not any(map(_SITE_KEY.fullmatch, [radar, *aliases])):
+            if not any(map(SITE_KEY.fullmatch, [radar, *aliases])):
                 advice = "its name or an alias must be a radar as `radar-qc info` prints it"
                 logging.getLogger(__name__).warning(
                     "%s: [radar.%s] applies to no radar: %s", self.origin, radar, advice
@@ -141,14 +147,3 @@ def _convert(value: object, kind: Any, origin: str) -> Any:
     except msgspec.ValidationError as error:
         cause, _, key = str(error).partition(" - at `$.")
         raise UsageError(": ".join(filter(None, [origin, key.rstrip("`"), cause]))) from error
-
-
-def site_key(site: Site) -> str:
-    """Name and position together, since neither alone tells radars apart.
-
-    >>> site_key(Site("Omkoi ", 17.798, 98.432, 1173))
-    'omkoi_17.80N_98.43E'
-    """
-    name = re.sub(r"[^a-z0-9]+", "-", site.name.lower())[:40].strip("-") or "radar"
-    north, east = round(site.latitude, 2), round((site.longitude + 180) % 360 - 180, 2)
-    return f"{name}_{abs(north):.2f}{'NS'[bool(north < 0)]}_{abs(east):.2f}{'EW'[bool(east < 0)]}"

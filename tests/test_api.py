@@ -18,6 +18,7 @@ from radar_qc.cleaned import FIRST_REMOVED
 from radar_qc.simulate import START
 from radar_qc.simulate import radar as simulator
 from radar_qc.state import folder as state_folder
+from radar_qc.volume import Site
 
 
 @pytest.fixture
@@ -141,3 +142,15 @@ print(radar_qc.clean({str(scan)!r}, {str(tmp_path / "out")!r}).name)
 """
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert (result.stdout, result.stderr) == ("scan.uf\n", "")
+
+
+def test_jitter_in_the_position_makes_no_second_radar(tmp_path):
+    cleaner = radar_qc.Cleaner()
+    for latitude in (10.0049, 10.0051):
+        simulated = simulator.SimulatedRadar(site=Site("hill", latitude, 8, 100), elevations=(0.5,), gates=40)
+        (tmp_path / "scan.uf").write_bytes(simulated.uf())
+        cleaner.clean(tmp_path / "scan.uf", tmp_path / "out")
+    cleaner.save(tmp_path / "state")
+    resumed = radar_qc.Cleaner(state=tmp_path / "state")
+    resumed.clean(tmp_path / "scan.uf", tmp_path / "out")
+    assert list(cleaner.states) == list(resumed.states) == ["hill_10.00N_8.00E"]

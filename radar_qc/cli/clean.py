@@ -10,7 +10,7 @@ from typer import Argument, Exit, Option
 from radar_qc._util.text import printable
 from radar_qc.cli import options, process
 from radar_qc.cli.console import complain, progress
-from radar_qc.cli.paths import check_terrain, expand, states
+from radar_qc.cli.paths import check_terrain, expand, knowing, states
 from radar_qc.settings import Config
 
 if TYPE_CHECKING:
@@ -56,7 +56,7 @@ def clean(
     check_terrain(settings)
     paths = expand(files)
     jobs = jobs or max(min(len(paths) // _FILES_A_JOB, _cores(), _MOST_JOBS), 1)
-    results = clean_files(paths, out, settings, states(state), jobs)
+    results = clean_files(paths, out, knowing(settings, state), states(state), jobs)
     failed = False
     first = next(results)  # the jobs are forked before the progress bar starts its thread
     by_file = ((result, path) for result in chain([first], results) for path in result.inputs)

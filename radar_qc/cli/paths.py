@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Collection, Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -43,6 +44,13 @@ def check_terrain(config: Config) -> None:
         from radar_qc.geography.rasters import check_dem
 
         check_dem(dem)
+
+
+def knowing(config: Config, folder: Path | None) -> Config:
+    """The settings, with the state folder's radars recognised despite jitter in their positions."""
+    from radar_qc.state import folder as state_folder
+
+    return replace(config, known=state_folder.radars(folder)) if folder else config
 
 
 def states(folder: Path | None) -> Callable[[str], "SiteState"]:

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from radar_qc._util.text import printable
 from radar_qc.cli import options
-from radar_qc.cli.paths import check_output, states
+from radar_qc.cli.paths import check_output, knowing, states
 from radar_qc.settings import Config
 
 
@@ -36,7 +36,7 @@ def plot(
     check_output("--out", out, (), [file])
     flags = Config.load(config, preset=preset, threshold=threshold, model=model, reflectivity=reflectivity)
     check_models(flags)
-    radar, volume, settings = formats.load(file, flags)
+    radar, volume, settings = formats.load(file, knowing(flags, state))
     with formats.naming(file):
         formats.require_reflectivity(volume)
         cleaned = None if state or preset or threshold or model or reflectivity else formats.stored_cleaning(volume)

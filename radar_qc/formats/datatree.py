@@ -170,8 +170,11 @@ def _codes_left_in(variable: xr.Variable, about: Mapping[Hashable, Any]) -> tupl
         and encoding.get("_FillValue") is None
     ):
         return [0], [1] if str(about.get("scan_name")).startswith("VCP") else []  # NEXRAD, or else Rainbow
-    is_sigmet_power = about.get("source") == "Sigmet" and variable.attrs.get("units") == "dBZ"
-    return [-32, -327.68] if is_sigmet_power else [], []
+    if about.get("source") != "Sigmet":
+        return [], []
+    if "radial_velocity" in variable.attrs.get("standard_name", ""):
+        return [0], []  # a true 0 goes too, which is safer than taking rain without a velocity for still clutter
+    return [-32, -327.68] if variable.attrs.get("units") == "dBZ" else [], []
 
 
 def _marked(variable: xr.Variable, no_echo: list[float], unscanned: list[float]) -> NDArray:

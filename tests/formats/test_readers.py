@@ -121,3 +121,10 @@ formats.read_file({SIGMET!r})
 """
     result = subprocess.run([sys.executable, "-c", script], cwd=originals, capture_output=True, text=True)
     assert (result.returncode, result.stdout, result.stderr) == (0, "", "")
+
+
+def test_a_sigmet_bin_without_velocity_does_not_stand_still_in_xradars_tree(originals):
+    theirs = datatree.from_datatree(xradar.io.open_iris_datatree(str(originals / SIGMET), sweep=[0]))
+    volumes = (theirs, formats.read_file(originals / SIGMET))
+    blank = [np.isnan(volume.sweeps[0].field(Moment.VELOCITY).decode()).mean() for volume in volumes]
+    assert blank[0] == pytest.approx(blank[1], abs=0.005)
