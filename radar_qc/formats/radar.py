@@ -22,6 +22,7 @@ from radar_qc.formats.checks import refusing
 from radar_qc.formats.grids import ABSENT, NATIVE_GATES
 from radar_qc.formats.masking import find_masks, find_precipitation
 from radar_qc.formats.nexrad.interpolation import on_own_gates
+from radar_qc.formats.nexrad.reader import listed_site
 from radar_qc.formats.output import all_names, input_names
 from radar_qc.formats.quantities import NOT_SCANNED, REFLECTIVITIES, pyart_names, quantity_of
 from radar_qc.settings import Settings
@@ -59,7 +60,8 @@ def from_radar(radar: "Radar") -> Volume:
     volume = replace(cfradial.read(_group(radar)), format="pyart", source=None)
     if (radar.metadata or {}).get("original_container") != "NEXRAD Level II":
         return volume
-    return replace(volume, sweeps=[on_own_gates(sweep) for sweep in volume.sweeps])
+    site = volume.site if volume.site.has_position else listed_site(volume.site.name)
+    return replace(volume, site=site, sweeps=[on_own_gates(sweep) for sweep in volume.sweeps])
 
 
 def with_cleaned(radar: "Radar", cleaned: Cleaned, settings: Settings = _DEFAULTS) -> "Radar":

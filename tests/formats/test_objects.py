@@ -88,6 +88,7 @@ def test_reflectivity_that_pyart_interpolated_is_read_as_it_was_measured(origina
     field, measured = (
         each.sweeps[0].field(Moment.REFLECTIVITY) for each in (radar.from_radar(given), formats.read_file(path))
     )
+    assert radar.from_radar(given).site.has_position
     assert field.gates.spacing_m == measured.gates.spacing_m
     inner = slice(measured.gates.count - 2)
     np.testing.assert_array_equal(field.decode()[:, inner], measured.decode()[:, inner])

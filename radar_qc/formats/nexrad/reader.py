@@ -71,7 +71,12 @@ def _site(name: str, radials: Radials) -> Site:
         if abs(latitude) > 90:  # a TDWR counts in thousandths of a degree, and gives its antenna's altitude twice
             return Site(name, latitude / 1000, longitude / 1000, float(stated["height"]))
         return Site(name, latitude, longitude, float(stated["height"]) + float(stated["feedhorn"]))
-    if known := libraries.pyart("io.nexrad_common").NEXRAD_LOCATIONS.get(name):  # message 1 has no position
+    return listed_site(name)
+
+
+def listed_site(name: str) -> Site:
+    """From Py-ART's table, since message 1 has no position."""
+    if known := libraries.pyart("io.nexrad_common").NEXRAD_LOCATIONS.get(name):
         return Site(name, known["lat"], known["lon"], known["elev"] * _FOOT_M)
     return Site(name, 0.0, 0.0, np.nan)
 
