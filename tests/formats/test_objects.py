@@ -90,5 +90,7 @@ def test_reflectivity_that_pyart_interpolated_is_read_as_it_was_measured(origina
     )
     assert radar.from_radar(given).site.has_position
     assert field.gates.spacing_m == measured.gates.spacing_m
+    if name == "tdwr":
+        assert radar.from_radar(given).sweeps[1].field(Moment.REFLECTIVITY).gates.range_km[-1] < 90
     inner = slice(measured.gates.count - 2)
     np.testing.assert_array_equal(field.decode()[:, inner], measured.decode()[:, inner])

@@ -7,19 +7,23 @@ import numpy as np
 from radar_qc.volume import Field, Floats, Moment, Sweep
 
 _FACTORS = {250: 4, 150: 2}  # by the fine gates' metres: a legacy WSR-88D has gates of 1 km, and a TDWR of 300 m
+_TDWR_GATE_M, _TDWR_GATES = 150, 592  # of all its cuts but the lowest, to whose length Py-ART pads them
 _STEP_DB = 0.5  # of the radar's codes
 _LEAST_SHARE = 0.99  # of the recovered values that must be whole steps; Py-ART treats a ray's last gate differently
 
 
 def on_own_gates(sweep: Sweep) -> Sweep:
-    """The sweep with its reflectivity as the radar measured it, if Py-ART has spread that over finer gates."""
+    """The sweep with its reflectivity as the radar measured it, if Py-ART has spread it over finer or more gates."""
     field = sweep.field(Moment.REFLECTIVITY)
     factor = _FACTORS.get(round(field.gates.spacing_m)) if field else None
-    if not (field and factor) or (coarse := _recovered(field.decode(), factor)) is None:
+    if not (field and factor):
         return sweep
-    gates = field.gates
-    own = Field.of(coarse, gates.first_m + (factor - 1) / 2 * gates.spacing_m, factor * gates.spacing_m)
-    return replace(sweep, fields=sweep.fields | {sweep.moments[Moment.REFLECTIVITY]: own})
+    values, gates = field.decode(), field.gates
+    if (coarse := _recovered(values, factor)) is not None:
+        field = Field.of(coarse, gates.first_m + (factor - 1) / 2 * gates.spacing_m, factor * gates.spacing_m)
+    elif round(gates.spacing_m) == _TDWR_GATE_M and np.isnan(values[:, _TDWR_GATES:]).all():
+        field = Field.of(values[:, :_TDWR_GATES], gates.first_m, gates.spacing_m)
+    return replace(sweep, fields=sweep.fields | {sweep.moments[Moment.REFLECTIVITY]: field})
 
 
 def _recovered(values: Floats, factor: int) -> Floats | None:
