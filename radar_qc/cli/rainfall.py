@@ -12,7 +12,7 @@ from radar_qc.cli import process
 from radar_qc.cli.console import complain, progress
 from radar_qc.cli.gauges import GaugeFlags
 from radar_qc.cli.options import ConfigFile
-from radar_qc.cli.paths import check_output, expand
+from radar_qc.cli.paths import check_output, check_terrain, expand
 from radar_qc.cli.station_options import MapFile, check_map, option_groups
 from radar_qc.errors import InputError, UsageError
 from radar_qc.geography.dem import driver_of
@@ -84,12 +84,9 @@ class RadarFlags:
     config: ConfigFile = None
 
     def load(self, more_terrain: list[Path]) -> Config:
-        from radar_qc.geography.rasters import check_dem
-
         dem = os.pathsep.join([*(self.dem or ()), *map(str, more_terrain)]) or None
         config = Config.load(self.config, dem=dem, wavelength_cm=self.wavelength_cm, utc_offset=self.utc_offset)
-        for terrain in filter(None, {config.settings(radar).dem for radar in (None, *config.radars)}):
-            check_dem(terrain)
+        check_terrain(config)
         return config
 
 
