@@ -48,7 +48,7 @@ class Brokers:
 
 
 def partitions(cluster: Cluster, *topics: str) -> list[dict]:
-    """As a broker that answers sees them. None while it cannot be asked."""
+    """As a broker that answers sees them. Empty while none can be asked."""
     with suppress(Unavailable), cluster.reaching(), closing(cluster.admin()) as admin:
         return [one for topic in admin.describe_topics(list(topics) or None) for one in topic["partitions"]]
     return []
@@ -118,12 +118,6 @@ def run() -> None:
             delays.append((resumed - failed_over).total_seconds())
             own = (failed_over - struck).total_seconds()
             print(f"{fault}: Kafka failed over in {own:.1f} s; every radar had a fresh result {delays[-1]:.1f} s later")
-        if os.environ.get("VERBOSE"):
-            print(
-                strikes,
-                *(line for one in workers for line in [*one.output.splitlines(), "=="] if "removed" not in line),
-                sep="\n",
-            )
         expected_outputs, expected_states = feeds.undisturbed(RADARS, len(sent))
         assert expected_outputs.items() <= outputs.items() and expected_states.items() <= states.items()
         print(f"{len(expected_outputs)} volumes: each once, and the same bytes")

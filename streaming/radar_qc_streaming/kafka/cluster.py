@@ -21,6 +21,10 @@ from radar_qc_streaming.kafka.connecting import Client, cause_of, connect
 
 log = logging.getLogger(__name__)
 READ_SECONDS = 120  # without progress; an open transaction of a dead worker holds readers back until it expires
+TRIES = 3  # of a request within request_seconds, since the first may go to a broker that has hung
+LEAST_REQUEST_MS = 2000
+METADATA_AGE_MS = 3000  # so that a producer has heard of a failover before it next sends
+FETCH_BYTES = 4_000_000
 REFUSALS = (errors.SaslAuthenticationFailedError, errors.AuthorizationError, errors.UnsupportedSaslMechanismError)
 
 
@@ -29,6 +33,7 @@ class Cluster:
         self.service = service
         self.address = service.required("kafka")
         self.timeout_ms = round(1000 * service.request_seconds)
+        self.failover_ms = 2 * self.timeout_ms  # for work that should outlast the loss of one broker
         self.group = f"{service.topics}.workers"
         self.volumes = f"{service.topics}.volumes"  # notices, volumes and orders, keyed by radar
         self.results = f"{service.topics}.results"  # every event
@@ -42,13 +47,17 @@ class Cluster:
         return self._connect(KafkaConsumer, allow_auto_create_topics=False, **safe | options)
 
     def producer(self, **options: object) -> KafkaProducer:
-        timeouts = {"max_block_ms": self.timeout_ms, "delivery_timeout_ms": 3 * self.timeout_ms}
+        timeouts = {
+            "max_block_ms": self.timeout_ms,
+            "delivery_timeout_ms": 3 * self.timeout_ms,
+            "metadata_max_age_ms": METADATA_AGE_MS,
+        }
         return self._connect(
             KafkaProducer, allow_auto_create_topics=False, enable_idempotence=True, **timeouts | options
         )
 
     def admin(self) -> KafkaAdminClient:
-        return self._connect(KafkaAdminClient)
+        return self._connect(KafkaAdminClient, request_timeout_ms=self.timeout_ms)
 
     @contextmanager
     def reaching(self) -> Iterator[None]:
@@ -127,10 +136,10 @@ class Cluster:
 
         The ends are the uncommitted ones, so that another worker's open transaction cannot hide a later record.
         """
-        with self.reaching(), closing(self.consumer(fetch_max_wait_ms=100)) as consumer:
+        with self.reaching(), closing(self.consumer(fetch_max_wait_ms=100, fetch_max_bytes=FETCH_BYTES)) as consumer:
             with closing(self.consumer(isolation_level="read_uncommitted")) as probe:
-                ends = probe.end_offsets(partitions, self.timeout_ms)
-                starts = _start_offsets(probe, ends, start, self.timeout_ms)
+                ends = probe.end_offsets(partitions, self.failover_ms)
+                starts = _start_offsets(probe, ends, start, self.failover_ms)
             consumer.assign(partitions)
             for partition in partitions:
                 consumer.seek(partition, starts[partition])
@@ -147,7 +156,7 @@ class Cluster:
         service = self.service
         options: dict[str, object] = {
             "client_id": "radar-qc",
-            "request_timeout_ms": self.timeout_ms,
+            "request_timeout_ms": max(self.timeout_ms // TRIES, LEAST_REQUEST_MS),
             "reconnect_backoff_max_ms": 1000,
             "security_protocol": service.security_protocol,
             "ssl_cafile": service.ssl_cafile,

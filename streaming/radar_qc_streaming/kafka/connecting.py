@@ -9,7 +9,8 @@ from kafka import errors
 from kafka.net.compat import KafkaNetClient
 
 Client = TypeVar("Client")
-FIRST_TRY_MS = 1000  # to connect to a broker; doubled at each further try
+FIRST_TRY_MS = 1000  # for each address; doubled in each further round
+SETUP_SHARE = 0.25  # of the time-out, for any later connection: the work goes to another broker if it fails
 
 
 class _BootstrapFailures(logging.Filter):
@@ -42,10 +43,9 @@ def connect(kind: Callable[..., Client], setting: str, options: dict[str, object
     patience_ms = FIRST_TRY_MS if len(addresses) > 1 else timeout_ms
     while True:
         for address in addresses:
+            this_try = {"bootstrap_servers": address, "bootstrap_timeout_ms": patience_ms}
             try:
-                client, named = _start(
-                    kind, options | {"bootstrap_servers": address, "bootstrap_timeout_ms": patience_ms}
-                )
+                client, named = _start(kind, options | this_try, max(SETUP_SHARE * timeout_ms, FIRST_TRY_MS))
             except errors.KafkaTimeoutError:
                 if address == addresses[-1] and time.monotonic() >= deadline:
                     raise
@@ -55,12 +55,12 @@ def connect(kind: Callable[..., Client], setting: str, options: dict[str, object
         patience_ms *= 2
 
 
-def _start(kind: Callable[..., Client], options: dict[str, object]) -> tuple[Client, list[str]]:
+def _start(kind: Callable[..., Client], options: dict[str, object], setup_ms: float) -> tuple[Client, list[str]]:
     """The client, and the brokers' addresses. One that fails would leave its thread and sockets behind."""
     networks: list[KafkaNetClient] = []
 
     def network(**configs: object) -> KafkaNetClient:
-        networks.append(KafkaNetClient(**configs, socket_connection_setup_timeout_ms=FIRST_TRY_MS))
+        networks.append(KafkaNetClient(**configs, socket_connection_setup_timeout_ms=setup_ms))
         return networks[-1]
 
     try:

@@ -16,7 +16,6 @@ from radar_qc_streaming.kafka.cluster import Cluster
 from radar_qc_streaming.kafka.state_topic import read_committed
 
 QUEUE_LENGTH = 8  # from which a partition is not fetched
-LEAST_REQUEST_MS = 3000
 PROBE_SECONDS = 5
 
 
@@ -50,7 +49,6 @@ class Membership(ConsumerRebalanceListener):
             session_timeout_ms=session_ms,
             heartbeat_interval_ms=min(1000, session_ms // 4),
             max_poll_interval_ms=1000 * STUCK_SECONDS,
-            request_timeout_ms=max(session_ms // 3, LEAST_REQUEST_MS),  # to find a new coordinator within the session
             max_partition_fetch_bytes=32_000,  # a larger record still comes, alone
             fetch_max_wait_ms=200,
         )
@@ -108,7 +106,7 @@ class Membership(ConsumerRebalanceListener):
         """It outlasts a failover, since giving up costs the membership, and a new one waits for the old to expire."""
         cluster = self._cluster
         partitions = cluster.all_of(cluster.volumes) + cluster.all_of(cluster.dead_letters)
-        self._ends = self._consumer.end_offsets(partitions, 2 * cluster.timeout_ms)
+        self._ends = self._consumer.end_offsets(partitions, cluster.failover_ms)
         self._next_probe = time.monotonic() + PROBE_SECONDS
 
     def _restore(self) -> None:

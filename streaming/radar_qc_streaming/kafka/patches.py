@@ -3,6 +3,7 @@
 import gzip
 import io
 import logging
+import time
 from collections.abc import Callable, Iterator
 from typing import Any, BinaryIO
 
@@ -10,12 +11,17 @@ import lz4.frame
 import zstandard
 from kafka import KafkaProducer, errors
 from kafka.consumer.fetcher import Fetcher
+from kafka.net.compat import KafkaNetClient
+from kafka.producer.transaction_manager import TxnRequestHandler
 from kafka.record import default_records
 from kafka.record.default_records import DefaultRecord, DefaultRecordBatch
 from kafka.record.util import decode_varint
 
 UNREADABLE = "radar-qc-unreadable"  # the header, holding the cause, of what stands in for a record that cannot be read
 MAX_BATCH_BYTES = 250_000_000  # once decompressed; a megabyte of zstd can hold 30 GB
+RETRY_SECONDS = 0.1
+_await_ready_or_raise = KafkaNetClient.await_ready
+_on_complete_or_give_up = TxnRequestHandler.on_complete
 _list_offsets_of_known_leaders = Fetcher._send_list_offsets_requests
 
 
@@ -30,6 +36,22 @@ async def _list_offsets(fetcher: Any, timestamps: dict[Any, int]) -> Any:
     if sum(map(len, fetcher._group_list_offset_requests(timestamps).values())) < len(timestamps):
         raise errors.StaleMetadata
     return await _list_offsets_of_known_leaders(fetcher, timestamps)
+
+
+def _await_ready(client: KafkaNetClient, node_id: object, timeout_ms: int = 30_000) -> bool:
+    """The client's own raises where its producer expects False, and the producer then drops the request."""
+    try:
+        return _await_ready_or_raise(client, node_id, timeout_ms)
+    except errors.KafkaConnectionError:
+        time.sleep(RETRY_SECONDS)
+        return False
+
+
+def _on_complete(handler: TxnRequestHandler, correlation_id: int, outcome: object) -> None:
+    """A coordinator that does not answer is looked for anew, as in Java's client. This one's gives the producer up."""
+    if isinstance(outcome, errors.RequestTimedOutError | errors.KafkaTimeoutError | errors.NodeNotReadyError):
+        outcome = errors.KafkaConnectionError(outcome)
+    _on_complete_or_give_up(handler, correlation_id, outcome)
 
 
 def _limited(open_stream: Callable[[BinaryIO], Any]) -> Callable[[bytes], bytes]:
@@ -72,6 +94,8 @@ def _records(batch: Any) -> Iterator[DefaultRecord]:
 logging.getLogger("kafka").setLevel(logging.CRITICAL)  # at DEBUG it logs its configuration, passwords included
 Fetcher.PartitionRecords._contains_abort_marker = _contains_abort_marker
 Fetcher._send_list_offsets_requests = _list_offsets
+KafkaNetClient.await_ready = _await_ready
+TxnRequestHandler.on_complete = _on_complete
 DefaultRecordBatch.__iter__ = _records
 default_records.gzip_decode = _limited(gzip.open)
 default_records.lz4_decode = _limited(lz4.frame.open)

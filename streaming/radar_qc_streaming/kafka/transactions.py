@@ -74,7 +74,7 @@ class Transactions:
 
         threading.Thread(target=run, name="transaction", daemon=True).start()
         try:
-            outcome.result(2 * self._cluster.service.request_seconds)
+            outcome.result(self._cluster.failover_ms / 1000)
         except Exception as error:
             self.close()  # a producer keeps the offsets of a failed transaction, and would commit them with the next
             if isinstance(error, errors.KafkaError):
