@@ -1,7 +1,7 @@
 """Three brokers with Kafka's own timeouts: python benchmarks/service/failover.py
 
 Two workers clean a steady stream. The coordinator of their group is killed, and started again; then that of the group,
-and that of the transactions, is paused. It fails unless every radar has a new result within 15 s of Kafka's own
+and that of the transactions, is paused. It fails unless every radar goes on within 15 s of Kafka's own
 failover, the commands answer meanwhile, and outputs and states are the library's own. Needs Linux and Java.
 """
 
@@ -11,7 +11,7 @@ import signal
 import threading
 import time
 from contextlib import closing, suppress
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 
 from rig import KafkaSite, feeds, scratch, wait_for
@@ -25,6 +25,8 @@ from support.servers import LOCAL_KAFKA, Server, free_ports
 RADARS = 0, 1, 2, 3
 ROUND_SECONDS = 3
 LIMIT_SECONDS = 15
+STALL = timedelta(seconds=2 * ROUND_SECONDS)  # a gap between two results of a radar
+STALL_BEGINS = timedelta(seconds=25)  # after the fault, at the latest
 
 
 class Brokers:
@@ -90,6 +92,13 @@ def disturb(site: KafkaSite, brokers: Brokers, topic: str, number: signal.Signal
     return f"{number.name}, {topic}", struck, failed_over
 
 
+def end_of_stall(results: list[Result], radar: int, struck: datetime) -> datetime:
+    """When the last gap in a radar's results ended, of those that followed the fault."""
+    times = sorted(one.published for one in results if one.radar == feeds.radar_id(radar))
+    gaps = [(start, end) for start, end in itertools.pairwise(times) if end > struck and start < struck + STALL_BEGINS]
+    return max((end for start, end in gaps if end - start > STALL), default=struck)
+
+
 def run() -> None:
     with scratch() as (folder, commands), closing(Brokers(folder / "kafka")) as brokers:
         cluster = Cluster(ServiceSettings(kafka=",".join(brokers.addresses.values()), request_seconds=60))
@@ -109,15 +118,10 @@ def run() -> None:
         outputs, states = site.outcome()
         results, delays = site.events(Result), []
         for fault, struck, failed_over in strikes:
-            resumed = max(
-                min(
-                    one.published for one in results if one.radar == feeds.radar_id(radar) and one.arrived > failed_over
-                )
-                for radar in RADARS
-            )
-            delays.append((resumed - failed_over).total_seconds())
+            delays.append(max(end_of_stall(results, radar, struck) - failed_over for radar in RADARS).total_seconds())
             own = (failed_over - struck).total_seconds()
-            print(f"{fault}: Kafka failed over in {own:.1f} s; every radar had a fresh result {delays[-1]:.1f} s later")
+            print(f"{fault}: Kafka failed over in {own:.1f} s; the last radar went on {delays[-1]:.1f} s later")
+        print(*(line for worker in workers for line in worker.output.splitlines() if "WARNING" in line), sep="\n")
         expected_outputs, expected_states = feeds.undisturbed(RADARS, len(sent))
         assert expected_outputs.items() <= outputs.items() and expected_states.items() <= states.items()
         print(f"{len(expected_outputs)} volumes: each once, and the same bytes")

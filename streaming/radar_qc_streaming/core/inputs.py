@@ -102,7 +102,7 @@ class Reader:
         return Parsed(arrival, radar, volume, settings, position)
 
     def open(self, path: Path, arrived: datetime | None = None, radar: str | None = None) -> Parsed | Rejected:
-        arrival = _fetch(path, arrived or now())
+        arrival = fetch(path, arrived or now())
         return arrival if isinstance(arrival, Rejected) else self.parse(arrival, radar)
 
     def places(self, paths: Iterable[Path]) -> list[ArchivePosition]:
@@ -132,12 +132,13 @@ class Reader:
                 first = _checked(formats.parse(start))
                 if first.format == "uf":
                     return first.site, first.time.timestamp()
-        arrival = _fetch(path, now())
+        arrival = fetch(path, now())
         volume = arrival if isinstance(arrival, Rejected) else self._decode(arrival)
         return None if isinstance(volume, Rejected) else (volume.site, volume.time.timestamp())
 
 
-def _fetch(path: Path, arrived: datetime) -> Arrival | Rejected:
+def fetch(path: Path, arrived: datetime) -> Arrival | Rejected:
+    """Read and hash a file. Unlike parsing, this may run on any thread."""
     arrival = Arrival(safe_name(path.name), arrived)
     started = time.perf_counter()
     try:

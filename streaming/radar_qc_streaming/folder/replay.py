@@ -5,7 +5,7 @@ import os
 import time
 from collections import deque
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import closing
 from dataclasses import dataclass
@@ -18,8 +18,8 @@ from radar_qc.batch.jobs import FORK, follow
 from radar_qc.errors import InputError, UsageError
 from radar_qc.settings import Config
 from radar_qc.state import folder as state_folder
-from radar_qc_streaming.core.inputs import ArchivePosition
-from radar_qc_streaming.core.messages import Applied, Event, Order
+from radar_qc_streaming.core.inputs import ArchivePosition, Arrival, Rejected, fetch
+from radar_qc_streaming.core.messages import Applied, Event, Order, now
 from radar_qc_streaming.core.names import safe_name
 from radar_qc_streaming.core.settings import ServiceSettings
 from radar_qc_streaming.folder.archive import Progress, archive_files, in_scan_order
@@ -123,14 +123,28 @@ def _replay_radar(feed: FolderFeed, run: RadarRun) -> Iterator[list[Event]]:
             events += feed.carry_out(Order(radar=run.radar, action=action.action, id=action.id, note=action.note))
         return events
 
-    for place, following in zip_longest(run.places, run.places[1:]):
+    for (place, signature, arrival), following in zip_longest(_read_ahead(run.places), run.places[1:]):
         events = act_before(place.time)
-        signature = signature_of(place.path) or ""
-        reading = feed.reader.open(place.path, radar=place.radar)
+        reading = arrival if isinstance(arrival, Rejected) else feed.reader.parse(arrival, place.radar)
         more_parts = following is not None and following.time == place.time
         contested = place.path in run.contested
         yield events + feed.take_file(place.path, signature, reading, more_parts=more_parts, contested=contested)
     yield feed.release(run.radar, END_OF_TIME) + act_before(0) if run.radar else []
+
+
+def _read_ahead(places: list[ArchivePosition]) -> Iterator[tuple[ArchivePosition, str, Arrival | Rejected]]:
+    """Each file with its signature and its bytes. The next is read and hashed while the caller works on this one."""
+
+    def read(place: ArchivePosition) -> tuple[ArchivePosition, str, Arrival | Rejected]:
+        return place, signature_of(place.path) or "", fetch(place.path, now())
+
+    with ThreadPoolExecutor(1) as pool:
+        reads = (pool.submit(read, place) for place in places)
+        current = next(reads, None)
+        while current:
+            following = next(reads, None)
+            yield current.result()
+            current = following
 
 
 def _is_due(action: Applied, latest: datetime | None, next_scan: float) -> bool:
