@@ -24,7 +24,7 @@ def old_worker(source: Path, site: KafkaSite) -> Iterator[subprocess.Popen[bytes
     path = os.pathsep.join(str(source / folder) for folder in ("", "models", "streaming"))
     environment = os.environ | {name: str(value) for name, value in site.variables.items()} | {"PYTHONPATH": path}
     command = [sys.executable, "-c", "from radar_qc_streaming.cli import main; main()", "serve", "--port", "0"]
-    with subprocess.Popen(command, cwd=source, env=environment, stderr=subprocess.DEVNULL) as process:
+    with subprocess.Popen(command, cwd=source, env=environment) as process:
         try:
             yield process
         finally:
@@ -37,8 +37,10 @@ def upgrade(source: Path, site: KafkaSite, *, side_by_side: bool) -> None:
         site.wait_for(len(RADARS) * (indexes[-1] + 1))
 
     with ExitStack() as old:
-        workers = [old.enter_context(old_worker(source, site)) for _ in range(2)]
-        clean(0, 1)
+        workers = []
+        for index in range(2):  # one after the other, so that only the first compiles
+            workers.append(old.enter_context(old_worker(source, site)))
+            clean(index)
         site.publish(RADARS, [2])
         if not side_by_side:
             old.close()

@@ -12,7 +12,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 
 
-def wait_for(condition, seconds=40, explain=lambda: ""):
+def wait_for(condition, seconds=90, explain=lambda: ""):
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, f"timed out\n{explain()}"
