@@ -24,10 +24,10 @@ class Quantity:
 
     @property
     def rain(self) -> bool | None:
-        """Whether it is precipitation; None if neither its name nor its unit tells."""
-        if SIGNED_NAME.search(self.name) or (self.unit and self.unit.quantity == "temperature"):
-            return False
-        return True if RAIN_NAME.search(self.name) else None
+        """Whether it is precipitation; None if its name and unit do not tell, as for `z` or `rain anomaly`."""
+        signed = bool(SIGNED_NAME.search(self.name) or (self.unit and self.unit.quantity == "temperature"))
+        wet = bool(RAIN_NAME.search(self.name))
+        return None if wet == signed else wet
 
 
 @dataclass(frozen=True, eq=False)

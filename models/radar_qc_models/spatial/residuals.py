@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from radar_qc_models.spatial.base import Array, Indices, Mask, Places, varies
+from radar_qc_models.spatial.base import NORMAL_90, Array, Indices, Mask, Places, varies
 from radar_qc_models.spatial.kriging import Drift
 from radar_qc_models.spatial.likelihood import pooled_likelihood, sample_of_times
 from radar_qc_models.spatial.local import kriging_weights
@@ -125,9 +125,9 @@ def _level(scaled: Array, near: Indices, trusted: Mask) -> Array:
 
 
 def _deviation(errors: Array) -> float:
-    """A standard deviation that ignores the largest tenth."""
+    """A standard deviation that ignores the largest tenth, and always the very largest."""
     sizes = np.abs(errors[np.isfinite(errors)])
-    return float(np.quantile(sizes, 0.9) / 1.645 if sizes.size else 0) or 1e-100
+    return float(np.quantile(sizes, 0.9, method="lower") / NORMAL_90 if sizes.size else 0) or 1e-100
 
 
 def _from_median(series: Array, near: Indices) -> Array:
