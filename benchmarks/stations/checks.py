@@ -66,9 +66,9 @@ def measure(case, trials, path):
     """Each trial holds out a random fifth of the stations, which are never corrupted."""
     places = case.places(bool(case.covariate))
     typical = np.sqrt(np.mean((Kriging().fit(places, case.values).leave_one_out().estimate - case.values) ** 2))
-    tally, missed = Counter(), Counter()
+    tally = Counter()
     for trial in range(trials):
-        random = np.random.default_rng(trial)
+        random = np.random.default_rng(2000 + trial)  # the check was designed on lower seeds
         held_out = random.permutation(len(case.table)) % 5 == 0
         clean, test = case.table[~held_out].reset_index(drop=True), case.table[held_out]
         table, kinds = corrupted(case, clean, random)
@@ -77,11 +77,11 @@ def measure(case, trials, path):
         change = (table[case.value] - clean[case.value]).abs()
         gross = {row for row, kind in kinds.items() if kind in PLACE_ERRORS or change[row] > GROSS * typical}
         sound = set(range(len(table))) - set(kinds)
-        missed.update(str(kinds[row]) for row in gross & kept)
         tally.update(gross=len(gross), found=len(gross - kept), sound=len(sound), lost=len(sound - kept))
         tally["error"] += squared_error(case, rows, test)
         tally["clean error"] += squared_error(case, used(case, clean, path, check=False), test)
-    return tally, missed
+        tally["best error"] += squared_error(case, used(case, clean.drop(list(kinds)), path, check=False), test)
+    return tally
 
 
 def tables():
@@ -94,15 +94,18 @@ def tables():
 
 
 def main(trials=20):
-    print("| Field | Gross errors | Found | Sound left out | RMSE over clean | Missed |\n" + "|---" * 6 + "|")
+    print(
+        "| Field | Gross errors | Found | Sound left out | RMSE over clean | With a perfect check |\n"
+        + "|---" * 6
+        + "|"
+    )
     with tempfile.TemporaryDirectory() as folder:
         for case in tables():
-            tally, missed = measure(case, trials, Path(folder, "stations.csv"))
+            tally = measure(case, trials, Path(folder, "stations.csv"))
             name = f"{case.name} with {case.covariate}" if case.covariate else case.name
             shares = f"{tally['found'] / tally['gross']:.0%} | {tally['lost'] / tally['sound']:.2%}"
-            ratio = np.sqrt(tally["error"] / tally["clean error"])
-            kinds = ", ".join(f"{kind} ({count})" for kind, count in missed.most_common())
-            print(f"| {name} | {tally['gross']} | {shares} | {ratio:.3f} | {kinds} |", flush=True)
+            ratios = " | ".join(f"{np.sqrt(tally[key] / tally['clean error']):.3f}" for key in ("error", "best error"))
+            print(f"| {name} | {tally['gross']} | {shares} | {ratios} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ import numpy as np
 
 from radar_qc.errors import InputError
 from radar_qc.stations.dates import read_times, time_labels, time_texts
-from radar_qc.stations.observations import Observations, Quantity
+from radar_qc.stations.observations import Observations, ObservedQuantity
 from radar_qc.stations.reading import Source, complete, read_rows, station_key, with_times, with_values
 from radar_qc.stations.tables import Table, TableOptions
 from radar_qc.stations.units import MILLIMETRE
@@ -40,7 +40,7 @@ def gauge_totals(source: Source, options: TableOptions, period: GaugePeriod) -> 
     """One row for each gauge that covers the period. The others are reported as incomplete."""
     table, rows = read_rows(source, options, rain=True)
     millimetres = table.in_unit(source.value, rows.values, MILLIMETRE)
-    rows = replace(rows, values=millimetres, quantity=Quantity("rainfall", MILLIMETRE))
+    rows = replace(rows, values=millimetres, quantity=ObservedQuantity("rainfall", MILLIMETRE))
     columns = source.time_columns(table)
     if columns:
         offset = _utc_offset(table, columns) if period.utc_offset is None else period.utc_offset

@@ -18,7 +18,7 @@ _BLOCK_TIMES, _BLOCK_VALUES = 366, 5_000_000  # the most that are fitted togethe
 
 
 @dataclass(frozen=True)
-class Quantity:
+class ObservedQuantity:
     name: str
     unit: Unit | None
 
@@ -33,7 +33,7 @@ class Quantity:
 @dataclass(frozen=True, eq=False)
 class Observations:
     path: Path
-    quantity: Quantity
+    quantity: ObservedQuantity
     coordinates: Coordinates
     sources: Sequence[Covariate]
     times: np.ndarray | None  # the series' own, in order; None for a single field

@@ -13,7 +13,7 @@ from radar_qc.errors import InputError
 from radar_qc.stations.coordinates import Coordinates
 from radar_qc.stations.covariates import Covariate
 from radar_qc.stations.dates import read_times, time_columns, time_texts
-from radar_qc.stations.observations import Observations, Quantity
+from radar_qc.stations.observations import Observations, ObservedQuantity
 from radar_qc.stations.table_files import read_table
 from radar_qc.stations.tables import BLANK, Name, Table, TableOptions
 from radar_qc.stations.units import split_heading
@@ -77,7 +77,7 @@ def read_rows(
         sources.append(settled)
         columns.append(column if own else by_row(column))
     heading = table.heading(source.value)
-    quantity = Quantity(*split_heading(heading))
+    quantity = ObservedQuantity(*split_heading(heading))
     return table, Observations(
         table.path,
         quantity,

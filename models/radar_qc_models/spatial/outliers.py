@@ -12,9 +12,10 @@ from radar_qc_models.spatial.residuals import SUSPECT_Z, Residuals, RobustKrigin
 
 _FEWEST_STATIONS, _FEWEST_WITH_RADAR = 8, 4
 _GROSS_Z = 8.0  # from here a value is false even if no usual slip explains it
+_TOP_SHARE, _TOP_Z = 0.97, 3.0  # at twice this quantile of the network, a smaller departure is suspect
 _FITS_Z = 2.5  # a slip explains a value if undoing it brings the value this near
 _WITNESSES, _NEXT_DOOR = 8, 3  # nearest neighbours
-_WITNESS_SHARE = 0.2  # a witness departs by at least this share as much
+_WITNESS_SHARE, _EDGE_SHARE = 0.2, 0.05  # a witness, or a plume's edge, departs by at least this share as much
 _MISSING = "a code for a missing value"
 _CODE = re.compile(r"-?(9{2,}(\.9+)?|8{3,}(\.8+)?|7{3,}(\.7+)?)|-9(\.9+)?")
 _SLIPS: dict[str, Callable[[Array], Array]] = {
@@ -95,7 +96,8 @@ def find_suspects(
 
 def _verdicts(residuals: Residuals) -> dict[int, Verdict]:
     z = residuals.z
-    suspects = np.flatnonzero(np.abs(z) > SUSPECT_Z)
+    top = np.quantile(np.abs(residuals.values), _TOP_SHARE, method="lower")
+    suspects = np.flatnonzero(np.abs(z) > np.where(residuals.values > 2 * top, _TOP_Z, SUSPECT_Z))
     if not suspects.size:
         return {}
     slips = _slips(residuals, suspects)
@@ -128,14 +130,17 @@ def _slips(residuals: Residuals, suspects: Indices) -> dict[int, str]:
 def _confirmed(residuals: Residuals, suspects: Indices, slips: dict[int, str]) -> Mask:
     """Those whose neighbours depart in the same way, as in a plume.
 
-    That takes two neighbours, or one that is itself confirmed, or one next door that no slip explains.
+    That takes one next door, and a second one; or else one that is itself confirmed. The second may be a faint edge
+    if no slip explains the first.
     """
     z, values, near = residuals.z, residuals.values, residuals.near[suspects, :_WITNESSES]
     alike = np.isin(near, suspects) & (z[near] / z[suspects, None] > _WITNESS_SHARE)
     alike &= values[near] != values[suspects, None]
-    credible = alike & ~np.isin(near, list(slips))
+    faint = (z[near] / z[suspects, None] > _EDGE_SHARE) & (np.abs(z[near]) > _FITS_Z)
+    edge = faint.sum(axis=1, keepdims=True) > 1
+    credible = alike & ((alike.sum(axis=1, keepdims=True) > 1) | (edge & ~np.isin(near, list(slips))))
     confirmed = np.zeros(len(z), bool)
-    confirmed[suspects] = (alike.sum(axis=1) > 1) | credible[:, :_NEXT_DOOR].any(axis=1)
+    confirmed[suspects] = credible[:, :_NEXT_DOOR].any(axis=1)
     while (more := (alike & confirmed[near]).any(axis=1) & ~confirmed[suspects]).any():
         confirmed[suspects[more]] = True
     return confirmed
@@ -197,8 +202,9 @@ def _unless_height_explains(found: list[Suspect], places: Places, series: Array,
     still = set()
     for time in times:
         rows = np.flatnonzero(~np.isnan(series[:, time]))
-        verdicts = _verdicts(kriging.residuals(rows, series[rows, time]))
-        still |= {(rows[row], time) for row, (gross, _) in verdicts.items() if gross}
+        residuals = kriging.residuals(rows, series[rows, time])
+        far = np.abs(residuals.z) > _GROSS_Z
+        still |= {(rows[row], time) for row, (gross, _) in _verdicts(residuals).items() if gross or far[row]}
     return [
         replace(s, gross=False, reason="its height explains it") if s.gross and (s.station, s.time) not in still else s
         for s in found

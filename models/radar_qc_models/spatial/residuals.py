@@ -15,6 +15,7 @@ SUSPECT_Z = 4.0  # from here, a station is not used to check the others
 _NEIGHBOURS = 16
 _NETWORK_PULL = 8  # the network's error level counts as this many neighbours
 _MOST_ROUNDS = 8
+_SLOPE_DOUBT = 0.1  # the drift is not quite linear, which matters on a summit
 _MEDIAN_OF = 7  # neighbours, for a first look that needs no variogram
 _FAR_FROM_MEDIAN = 6  # standard deviations
 
@@ -85,8 +86,10 @@ class RobustKriging:
             weights[stale], variance[stale] = kriging_weights(
                 points, points[stale], near[stale], self._variogram, exact=False
             )
-            errors, sd = _without_drift(columns - np.einsum("ij,ijk->ik", weights, columns[near]), variance, trusted)
-            spread = np.maximum(sd * _level(errors / sd, near, trusted), resolution / 2)
+            departures = columns - np.einsum("ij,ijk->ik", weights, columns[near])
+            errors, sd = _without_drift(departures, variance, trusted)
+            spread = np.hypot(sd * _level(errors / sd, near, trusted), _SLOPE_DOUBT * (departures[:, 0] - errors))
+            spread = np.maximum(spread, resolution / 2)
             size = np.abs(errors) / spread * trusted
             worst = (size > SUSPECT_Z) & (size >= size[around].max(axis=1))
             if not worst.any() or np.sum(trusted & ~worst) <= near.shape[1]:

@@ -42,6 +42,7 @@ def test_a_plume_stays_and_neighbouring_codes_do_not():
     values, rows = 100 + 5 * SERIES[:, 0], [0, *NEAR[0, :2]]
     assert not gross(changed(values, rows, [1000, 1100, 400]))
     assert gross(changed(values, rows, 999)) == set(rows)
+    assert gross(changed(values, rows[:2], [1000, 400])) == set(rows[:2])  # no edge, so two errors
 
 
 def test_a_summit_stays_if_its_height_is_known():
@@ -49,6 +50,7 @@ def test_a_summit_stays_if_its_height_is_known():
     values = 15 + SERIES[:, 0] - 0.0065 * heights
     assert gross(values) == {0}
     assert not gross(values, heights=heights)
+    assert not gross(changed(values, 0, values[0] - 5), heights=heights)  # the lapse rate is steeper up there
     assert gross(changed(values, 1, -15), heights=heights) == {1}
 
 
