@@ -11,6 +11,7 @@ from radar_qc.volume import Mode, Sweep, Volume
 OPEN_ENDED_FORMATS = ("uf", "sigmet")  # they do not mark the end of a volume
 REMEMBERED = 48  # volumes
 ENOUGH_RAYS = 0.95  # of another volume's last sweep, since the number varies from scan to scan
+ENOUGH_DEGREES = 0.9  # of the same volume's first sweep
 WIDEST_GAP = 1.75  # times the usual step in azimuth, in a full turn
 
 
@@ -63,8 +64,7 @@ def ends_early(volume: Volume, recent: Sequence[Ending]) -> bool:
     last = volume.sweeps[-1]
     others = [other for other in recent if not ending.continues(other)]
     if not others:  # its own first sweep is all that there is to go by
-        is_cut = not ending.full_turn and ending.rays < ENOUGH_RAYS * len(first.azimuth)
-        return is_cut and last.mode is Mode.PPI and is_full_turn(first)
+        return first.mode is last.mode is Mode.PPI and _degrees_scanned(last) < ENOUGH_DEGREES * _degrees_scanned(first)
     return any(map(ending.is_short_of, others)) and not any(map(ending.matches, others))
 
 
@@ -75,3 +75,9 @@ def is_full_turn(sweep: Sweep) -> bool:
     around = np.sort((sweep.azimuth - sweep.azimuth[-1]) % 360)
     gaps = np.diff(around, append=360)
     return bool(max(gaps[0], gaps[-1]) < WIDEST_GAP * np.median(gaps))
+
+
+def _degrees_scanned(sweep: Sweep) -> float:
+    """Sweeps may differ in their step in azimuth, so rays cannot simply be counted."""
+    steps = np.diff(np.sort(sweep.azimuth))
+    return min(len(sweep.azimuth) * float(np.median(steps)), 360) if len(steps) else 0

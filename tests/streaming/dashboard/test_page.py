@@ -169,7 +169,7 @@ def test_a_drawn_label_is_taken_by_the_model_and_can_be_rolled_back(site, page):
     assert site.events(Applied)[-1].action == Label(result.report.time, result.report.end, rain=False)
 
 
-def test_markup_in_names_stays_text_and_a_dead_letter_can_be_sent_again(site, page):
+def test_markup_in_names_stays_text_and_a_dead_letter_can_be_sent_again_or_dismissed(site, page):
     markup = "<img src=x onerror=alert(1)>"
     web = serve(site)
     site.drop(f"{markup}.uf", replace(feeds.radar(0), site=Site("<i>../<", 40, 8, 0)).uf())
@@ -184,6 +184,8 @@ def test_markup_in_names_stays_text_and_a_dead_letter_can_be_sent_again(site, pa
     assert len(site.events(DeadLetter)) == 2
     expect(page.get_by_role("button", name="Send again")).to_have_count(1)
     assert page.locator("main img, main script").count() == 0
+    press(page, "Dismiss")
+    expect(page.get_by_role("region", name="Dead letters")).to_contain_text("Nothing has been set aside")
     page.locator(".tile").click()
     expect(page.locator("figcaption").first).to_contain_text("<i>../<")
     expect(page.locator(".when")).to_contain_text(f"{markup}.uf")

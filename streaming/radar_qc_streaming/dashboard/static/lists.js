@@ -25,8 +25,11 @@ export function letterList(letters, total = letters.length) {
         h("span", sentence(letter.cause)),
         h("small", origin(letter.published, letter.radar)),
       ),
-      letter.kept && button("Send again", () => settle(letter, "resend"), "small"),
-      button("Dismiss", () => settle(letter, "dismiss"), "small"),
+      h(
+        "span.stack",
+        letter.kept && button("Send again", () => settle(letter, "resend"), "small"),
+        button("Dismiss", () => settle(letter, "dismiss"), "small"),
+      ),
     );
   const more = total > letters.length && h("p.muted", `And ${total - letters.length} more: see radar-qc dead-letters.`);
   return [h("ul.rows", letters.map(row)), more];
