@@ -1,172 +1,132 @@
-"""What online learning and the ground map gain, and what bad lessons cost. All from reflectivity alone."""
+"""What online learning gains, and what it risks. Every model starts without having seen the radar in question."""
 
 import argparse
-import tempfile
-from collections.abc import Callable, Iterable
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import replace
-from datetime import UTC, datetime, timedelta
-from pathlib import Path
+from datetime import UTC, datetime
+from itertools import cycle, islice
 
+import labelled
 import numpy as np
-from labelled import DATA, cases
-from msgspec import structs
 
-from radar_qc import formats
-from radar_qc.classification.groundmap import FEWEST, GroundMap
-from radar_qc.learning.actions import Label
-from radar_qc.pipeline import act, step
-from radar_qc.settings import Config, Settings
-from radar_qc.state.site import SiteState
-from radar_qc.training import scores, variants
-from radar_qc.training.fitting import fit
-from radar_qc.training.sampling import draws
-from radar_qc.training.scans import Scan, scans_of, volume_of
+from radar_qc.features.scene import Scene
+from radar_qc.learning.batch import TrainingBatch
+from radar_qc.pipeline import step
+from radar_qc.settings import Settings
+from radar_qc.state.lineage import classifier_for, learned
+from radar_qc.state.site import Knowledge, SiteState
+from radar_qc.training import scores
+from radar_qc.training.scans import LABEL, Z, scans_of, volume_of
 from radar_qc.volume import Moment, Volume
 
-START = datetime(2020, 1, 1, tzinfo=UTC)
-DRY = "grezes-2015", "nancy-2015", "vimpeli-2015", "highmoorsley-2015"
-WET = "omkoi-2023-a", "phitsanulok-2018-a", "plabennec-2015", "vilebo-showers"
-AN_HOUR = 12
-DEFAULTS = Settings()
-Scans = list[Scan]
+START = datetime(2024, 1, 1, tzinfo=UTC)
+HOUR = 12  # volumes
+SECTOR_DEGREES = 90
 
 
-def reflectivity_of(path: Path) -> Scans:
-    return only(scans_of(formats.read_file(path)), Moment.REFLECTIVITY, Moment.LABEL)
+def taught(volumes: Iterable[Volume], settings: Settings) -> tuple[SiteState, Counter[str]]:
+    """The state after the volumes, without a map, and what became of their updates."""
+    state, updates, batches = SiteState(), Counter[str](), dict[Volume, TrainingBatch]()
+    for volume in volumes:
+        if volume not in batches:  # with no map, a volume's labels and inputs are the same each time
+            batches[volume] = TrainingBatch()
+            for layer in classifier_for(Knowledge(), settings).layers(Scene(volume)):
+                batches[volume].add(layer)
+        state, update = learned(state, batches[volume], settings)
+        updates[update] += 1
+    return state, updates
 
 
-def only(scans: Scans, *moments: Moment) -> Scans:
-    return [replace(scan, moments={name: scan.moments[name] for name in moments}) for scan in scans]
-
-
-def relabelled(scans: Scans, change: Callable[[Scan], np.ndarray]) -> Scans:
-    return [scan.changed({Moment.LABEL: change(scan)}) for scan in scans]
-
-
-def taught(series: Iterable[Scans], state: SiteState | None = None, settings: Settings = DEFAULTS) -> SiteState:
-    state = state or SiteState()
-    for number, scans in enumerate(series):
-        volume = replace(volume_of(scans), nominal=START + timedelta(minutes=5 * number))
-        state = step(volume, state, settings).state
-    return state
-
-
-def without_map(state: SiteState) -> SiteState:
-    """A map learned from one volume over and over would only measure memory."""
-    return structs.replace(state, knowledge=structs.replace(state.knowledge, ground=GroundMap()))
-
-
-def scored(scans: Scans, state: SiteState | None = None, settings: Settings = DEFAULTS) -> scores.Score:
-    volume = volume_of(scans)
-    return scores.score(volume, step(scores.shown(volume, "z"), state or SiteState(), settings, learn=False).cleaned)
-
-
-def total(each: Iterable[scores.Score]) -> scores.Score:
-    return sum(each, scores.Score())
-
-
-def half_the_azimuths(test: dict[str, Scans]) -> None:
-    def half(scans: Scans, east: bool) -> Scans:
-        return relabelled(scans, lambda scan: np.where((scan.azimuth[:, None] < 180) == east, scan.labels, np.nan))
-
-    pairs = [(half(scans, east), half(scans, not east)) for scans in test.values() for east in (True, False)]
-    print("Learn from the labels of one half, east or west, and count the errors on the other")
-    for passes in (0, 1, 5):
-        tally = total(scored(other, without_map(taught([seen] * passes))) for seen, other in pairs).tally
-        print(f"  {passes} passes: {tally.rain_cut + tally.other_kept:,.0f} bins wrong")
-
-
-def one_kind_then_the_other(test: dict[str, Scans], volumes: int) -> None:
-    random = np.random.default_rng(0)
-    for lesson, label, then, what in ((DRY, 0, WET, "rain kept"), (WET, 1, DRY, "other cut")):
-        kind = [variants.without(test[name], 1 - label) for name in lesson]
-        series = (variants.rescanned(kind[i % len(kind)], random, random.uniform(-3, 3)) for i in range(volumes))
-        state = taught(series)
-        fresh, after = (total(scored(test[name], each) for name in then).shares[1 - label] for each in (None, state))
-        print(f"{volumes} volumes of {('other echo', 'rain')[label]} alone: {what} {fresh:.4f} -> {after:.4f}")
-
-
-def wrong_labels(test: dict[str, Scans]) -> None:
-    random = np.random.default_rng(0)
-
-    def flipped(rays: int, gates: int) -> Callable[[Scans], SiteState]:
-        def flip(scan: Scan) -> np.ndarray:
-            rows, columns = (
-                np.arange(count) // size for count, size in zip(scan.dbz.shape, (rays, gates), strict=True)
-            )
-            wrong = random.random((rows[-1] + 1, columns[-1] + 1))[np.ix_(rows, columns)] < 0.3
-            return np.where(wrong, 1 - scan.labels, scan.labels)
-
-        return lambda scans: taught(relabelled(scans, flip) for _ in range(AN_HOUR))
-
-    def declared_dry(scans: Scans) -> SiteState:
-        dry = act(Label(START, START + timedelta(hours=1), rain=False), SiteState(), bytes)
-        return taught([only(scans, Moment.REFLECTIVITY)] * AN_HOUR, dry)
-
-    print(
-        f"An hour of wrong labels at each radar; HSS with none is {total(map(scored, test.values())).tally.heidke:.4f}"
-    )
-    for title, teach, names in (
-        ("30% of bins flipped", flipped(1, 1), test),
-        ("30% flipped in patches of 20 rays x 30 gates", flipped(20, 30), test),
-        ("30% of whole sweeps flipped", flipped(10**6, 10**6), test),
-        ("rain declared dry", declared_dry, WET),
-    ):
-        after = total(
-            scored(scans, without_map(teach(scans)) if name in names else None) for name, scans in test.items()
+def half(volume: Volume, side: int, blanked: set[Moment]) -> Volume:
+    """With these moments only in every second quadrant. The filter cuts nothing in the others."""
+    made = []
+    for scan in scans_of(volume):
+        hidden = (scan.azimuth // SECTOR_DEGREES % 2 != side)[:, None]
+        stand_in = {name: scan.dbz if name is Moment.FILTERED else np.float32(np.nan) for name in blanked}
+        made.append(
+            scan.changed({k: np.where(hidden, v, scan.moments[k]) for k, v in stand_in.items() if k in scan.moments})
         )
-        print(f"  {title}: {after.tally.heidke:.4f}")
+    return volume_of(made)
 
 
-def bornholm(model: Path) -> None:
-    """Each volume is cleaned with the map from those before it. The series is dry, so all that is kept is wrong."""
-    paths = [path for name, path in cases("train").items() if not name.startswith("bornholm")]
-    model.write_bytes(fit(list(draws(paths, Config(), 0)), []).to_bytes())
-    settings, state, left = Settings(model=str(model)), SiteState(), np.zeros(3)
-    files = (DATA / "radar/originals/series-bornholm").iterdir()
-    series = sorted((scores.shown(formats.read_file(file), "z") for file in files), key=lambda volume: volume.time)
-    for number, volume in enumerate(series):
-        outcome = step(volume, state, settings)
-        if number >= FEWEST:
-            alone = step(volume, SiteState(), settings, learn=False)
-            kept = (
-                sum(np.isfinite(s.reflectivity).sum() for s in each.cleaned.sweeps if s) for each in (alone, outcome)
-            )
-            left += sum(outcome.report.bins.values()), *kept
+def errors(score: scores.Score) -> float:
+    return score.tally.rain_cut + score.tally.other_kept
+
+
+def half_azimuths() -> None:
+    before = after = 0.0
+    updates = Counter[str]()
+    for case in labelled.cases("train") | labelled.cases("test"):
+        volume, settings = labelled.volume(case), labelled.unseen(case)
+        if not {Moment.RHOHV, Moment.FILTERED} & volume.sweeps[0].moments.keys():
+            continue
+        counts = np.zeros(2)
+        for side in 0, 1:
+            state, made = taught([scores.shown(half(volume, side, set(Moment) - {Z}), "all")] * HOUR, settings)
+            other_half = half(volume, 1 - side, {LABEL})
+            counts += [errors(labelled.score(other_half, "z", settings, known)) for known in (None, state)]
+            updates += made
+        print(f"  {case:22}{counts[0]:9.0f}{counts[1]:9.0f}", flush=True)
+        before, after = before + counts[0], after + counts[1]
+    print(
+        f"An hour of automatic labels on half the azimuths: errors on the others {before:.0f} -> {after:.0f}",
+        dict(updates),
+    )
+
+
+def long_spells() -> None:
+    volumes = {case: labelled.volume(case) for case in labelled.cases("test")}
+
+    def only(label: int) -> list[Volume]:
+        every = ([scan.blanked(scan.labels == 1 - label) for scan in scans_of(volume)] for volume in volumes.values())
+        return [volume_of(scans) for scans in every if (scans[0].labels == label).sum() > 1000]
+
+    def report(title: str, feed: list[Volume], count: int) -> None:
+        state, updates = taught(islice(cycle(feed), count), Settings())
+        total = sum((labelled.score(volume, "z", Settings(), state) for volume in volumes.values()), scores.Score())
+        print(f"{title:32}{total}  {dict(updates)}", flush=True)
+
+    print(" " * 32 + scores.HEADER)
+    report("fresh", [], 0)
+    report("1,000 dry volumes", only(0), 1000)
+    report("1,000 volumes of rain alone", only(1), 1000)
+    report("280 varied, automatic labels", [scores.shown(volume, "all") for volume in volumes.values()], 280)
+    random = np.random.default_rng(0)
+    for title, patch in ("30% of labels flipped, by bin", 1), ("the same, in patches", 20):
+        report(title, [flipped(volume, patch, random) for volume in volumes.values()], HOUR)
+
+
+def flipped(volume: Volume, patch: int, random: np.random.Generator) -> Volume:
+    made = []
+    for scan in scans_of(volume):
+        rays, gates = np.indices(scan.dbz.shape) // patch
+        labels = np.where(random.random(scan.dbz.shape)[rays, gates] < 0.3, 1 - scan.labels, scan.labels)
+        made.append(replace(scan, moments={Z: scan.dbz, LABEL: labels}))
+    return volume_of(made)
+
+
+def bornholm() -> None:
+    from radar_qc import formats
+
+    series = sorted(
+        map(formats.read_file, (labelled.DATA / "radar/originals/series-bornholm").iterdir()), key=lambda v: v.time
+    )
+    settings, state, left = labelled.unseen("bornholm-2013"), SiteState(), np.zeros(3, int)
+    for number, volume in enumerate(scores.shown(each, "z") for each in series):
+        fresh, outcome = step(volume, SiteState(), settings, learn=False), step(volume, state, settings)
         state = outcome.state
-    print(
-        "Bornholm, never seen by the model: of {:,.0f} bins it leaves {:,.0f}, and with map and FR {:,.0f}".format(
-            *left
-        )
-    )
-    rain_over(series[-1], state, settings)
-
-
-def rain_over(volume: Volume, state: SiteState, settings: Settings) -> None:
-    clutter = relabelled(scans_of(volume), lambda scan: 0 * scan.dbz)
-    for name in ("helchteren-rain", "vara-2011", "rost-2017"):
-        rain = variants.without(reflectivity_of(cases("train")[name]), 0)
-        both = variants.overlaid(clutter, rain)
-        on_clutter = [
-            scan.changed({Moment.LABEL: scan.labels + 0 * under.dbz})
-            for scan, under in zip(both, clutter, strict=False)
-        ]
-        alone, mapped = (scored(on_clutter, each, settings).shares[1] for each in (None, state))
-        print(
-            f"  {name} laid over its echo, where the rain is the stronger: kept {alone:.4f}, with the map {mapped:.4f}"
-        )
+        if number >= 4:
+            left += [fresh.report.echo, *(each.report.echo - each.report.removed for each in (fresh, outcome))]
+    print("Bornholm's last ten dry volumes: {} bins of echo; {} are left, and with the map {}".format(*left))
 
 
 def main() -> None:
+    trials = {trial.__name__: trial for trial in (half_azimuths, long_spells, bornholm)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--volumes", type=int, default=1000, help="of one kind, before the other kind is scored")
-    volumes = parser.parse_args().volumes
-    test = {name: reflectivity_of(path) for name, path in cases("test").items()}
-    half_the_azimuths(test)
-    one_kind_then_the_other(test, volumes)
-    wrong_labels(test)
-    with tempfile.TemporaryDirectory() as folder:
-        bornholm(Path(folder, "model"))
+    parser.add_argument("trials", nargs="*", help=f"some of {', '.join(trials)}; by default all")
+    for name in parser.parse_args().trials or trials:
+        trials[name]()
 
 
 if __name__ == "__main__":

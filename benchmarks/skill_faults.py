@@ -11,31 +11,31 @@ from radar_qc.pipeline import step
 from radar_qc.settings import Settings
 from radar_qc.state.site import SiteState
 from radar_qc.training import scores
-from radar_qc.training.scans import Scan, scans_of, volume_of
+from radar_qc.training.scans import LabelledScan, scans_of, volume_of
 from radar_qc.volume import Moment
 
 Z, FILTERED = Moment.REFLECTIVITY, Moment.FILTERED
 RANDOM = np.random.default_rng(0)
-Fault = Callable[[list[Scan]], list[Scan]]
+Fault = Callable[[list[LabelledScan]], list[LabelledScan]]
 
 
-def each(change: Callable[[Scan, np.ndarray], np.ndarray], *moments: Moment) -> Fault:
+def each(change: Callable[[LabelledScan, np.ndarray], np.ndarray], *moments: Moment) -> Fault:
     return lambda scans: [
         scan.changed({name: change(scan, scan.moments[name]) for name in moments if name in scan.moments})
         for scan in scans
     ]
 
 
-def noise_power(scan: Scan) -> np.ndarray:
+def noise_power(scan: LabelledScan) -> np.ndarray:
     """Of a receiver whose noise is 0 dBZ at 100 km."""
     return (np.maximum(scan.gates.range_km, 0.1) / 100) ** 2
 
 
-def with_noise(scan: Scan, dbz: np.ndarray) -> np.ndarray:
+def with_noise(scan: LabelledScan, dbz: np.ndarray) -> np.ndarray:
     return 10 * np.log10(np.nan_to_num(10 ** (dbz / 10)) + noise_power(scan) * RANDOM.gamma(16, 1 / 16, dbz.shape))
 
 
-def with_gaps(_: Scan, values: np.ndarray) -> np.ndarray:
+def with_gaps(_: LabelledScan, values: np.ndarray) -> np.ndarray:
     return np.where(RANDOM.random(values.shape) < 0.5, np.nan, values)
 
 

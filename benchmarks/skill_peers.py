@@ -9,20 +9,20 @@ from wradlib import classify, dp
 from radar_qc import formats
 from radar_qc.cleaned import Cleaned, CleanedSweep
 from radar_qc.training import scores
-from radar_qc.training.scans import Scan, scans_of, volume_of
+from radar_qc.training.scans import LabelledScan, scans_of, volume_of
 from radar_qc.volume import Moment
 
 
-def texture_filter(scan: Scan) -> np.ndarray:
+def texture_filter(scan: LabelledScan) -> np.ndarray:
     dbz = np.nan_to_num(scan.dbz.astype(float), nan=-32)
     return ~classify.filter_gabella(dbz, wsize=5, thrsnorain=0, tr1=6, n_p=8, tr2=1.3)
 
 
-def texture_filter_from_10_dbz(scan: Scan) -> np.ndarray:
+def texture_filter_from_10_dbz(scan: LabelledScan) -> np.ndarray:
     return texture_filter(scan) & (scan.dbz >= 10)
 
 
-def filter_then_depolarization(scan: Scan) -> np.ndarray:
+def filter_then_depolarization(scan: LabelledScan) -> np.ndarray:
     """Kilambi's threshold of -12 dB under 35 dBZ, or the texture filter where there is no dual-pol."""
     passed = scan.moments.get(Moment.FILTERED, scan.dbz) > scan.dbz - 3
     if not {Moment.ZDR, Moment.RHOHV} <= scan.moments.keys():

@@ -11,6 +11,7 @@ from pkgutil import resolve_name
 PARTS = {
     "chain": "timing.cleaning:chain",
     "python": "timing.cleaning:python",
+    "formats": "timing.formats:file_to_file",
     "read": "timing.formats:read",
     "write": "timing.formats:write",
     "services": "timing.services:services",

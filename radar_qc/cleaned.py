@@ -24,12 +24,18 @@ class Reason(IntEnum):
     FILLED_FROM_NEIGHBOURS = 6  # the same; the value is that of the rain around it
     OFF_MAP = 7  # the paper's preset: echo off the ground map is precipitation
     UNJUDGED = 8  # passed through: not a PPI, or cleaning was bypassed or failed
-    NON_PRECIPITATION = 10  # by the network
+    LABELLED_RAIN = 9  # by an operator
+    NON_PRECIPITATION = 10  # of a kind that the evidence does not say
     GROUND = 11  # matches the ground-echo map
     SPOKE = 12  # interference, or the sun
     SPECKLE = 13
     OUT_OF_LIMITS = 14  # the paper's preset: under 0 dBZ, or 60 dBZ and more
     OBSCURED = 15  # not precipitation, but strong enough to hide the rain around it: the rain here is unknown
+    CLUTTER = 16  # ground or sea, anomalous propagation included, known without the map
+    BIOLOGICAL = 17  # birds and insects
+    NOISE = 18  # of the receiver
+    REMOVED_BY_PRODUCER = 19  # and not surely precipitation, so not restored
+    LABELLED_OTHER = 20  # by an operator
 
     @property
     def verdict(self) -> str:

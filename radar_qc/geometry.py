@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 EFFECTIVE_EARTH_RADIUS_KM = 8495.0  # four thirds of the real one, for standard refraction
 GATE_SLACK = 1e-3  # of a gate, for ranges that were rounded
-_SAME_RAY, _WIDEST_RAY = 0.05, 5.0  # degrees
+_SAME_RAY, _WIDEST_RAY = 0.05, 12.0  # degrees
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Gates:
         return result
 
 
-def beam_height_km(range_km: NDArray, elevation: float) -> NDArray:
+def beam_height_km(range_km: NDArray, elevation: float | NDArray) -> NDArray:
     """The height of the beam's centre above the antenna, in km, at a slant range in km and an elevation in degrees.
 
     h = r sin(elevation) + r^2 / 2R, the parabolic form of the effective-Earth model, where R is the effective radius.
@@ -73,5 +73,6 @@ def nearest_ray(rays: NDArray, wanted: NDArray) -> tuple[NDArray[np.intp], NDArr
     around = np.concatenate([ordered[-1:] - 360, ordered, ordered[:1] + 360])
     steps = np.diff(around)
     nearest = np.searchsorted(around[:-1] + steps / 2, wanted)
-    spacing = min(np.median(steps[steps > _SAME_RAY]), _WIDEST_RAY)
+    distinct = np.sort(steps[steps > _SAME_RAY])
+    spacing = min(distinct[len(distinct) // 2], _WIDEST_RAY)
     return order[(nearest - 1) % len(rays)], np.abs(wanted - around[nearest]) <= 0.75 * spacing

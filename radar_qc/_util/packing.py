@@ -18,7 +18,7 @@ Content = TypeVar("Content")
 @dataclass(frozen=True)
 class FileFormat(Generic[Content]):
     name: str
-    version: int
+    version: int  # the one that is written. Each earlier one lacks only fields that have defaults, so it is read too
     content: type[Content]
 
     def pack(self, content: Content) -> bytes:
@@ -30,8 +30,8 @@ class FileFormat(Generic[Content]):
         name, _, version = line.decode("latin-1").rpartition(" ")
         if name != f"radar-qc {self.name}":
             raise InputError(f"not a radar-qc {self.name} file")
-        if version != str(self.version):
-            raise InputError(f"{self.name} format {version!r}, where this release reads format {self.version}")
+        if version not in map(str, range(1, self.version + 1)):
+            raise InputError(f"{self.name} format {version!r}, where this release reads up to format {self.version}")
         body = memoryview(data)[len(line) + 1 : -4]
         if _checksum(body) != data[-4:]:
             raise InputError(f"damaged {self.name} file: its checksum is wrong")

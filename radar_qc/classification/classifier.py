@@ -1,33 +1,54 @@
-"""Cleaning a volume, layer by layer from the top down."""
+"""Classifying a volume, layer by layer from the top down."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
+from math import ceil
 
 import numpy as np
 
-from radar_qc.classification.bins import cleaned_bins, within_paper_limits
-from radar_qc.classification.groundmap import GroundMap
-from radar_qc.classification.judgement import Verdict, judge, judge_as_paper
+from radar_qc.classification import networks
+from radar_qc.classification.bins import Codes, Verdict, cleaned_bins, to_percent, within_paper_limits
+from radar_qc.classification.filling import WET_SHARE, fill
+from radar_qc.classification.groundmap import GroundMap, map_features
+from radar_qc.classification.kinds import kinds
 from radar_qc.classification.model import Stage
-from radar_qc.classification.networks import corrections, pooled
-from radar_qc.cleaned import CleanedSweep
+from radar_qc.classification.networks import SURE
+from radar_qc.classification.places import Place
+from radar_qc.classification.rules import RULES, ruled
+from radar_qc.cleaned import FIRST_REMOVED, CleanedSweep, Reason
+from radar_qc.features import gates
 from radar_qc.features.evidence import Evidence
+from radar_qc.features.gates import Bins
 from radar_qc.features.layer import Features, Layer
 from radar_qc.features.scene import Scene
-from radar_qc.features.windows import to_length
+from radar_qc.features.windows import MEDIUM, SMALL, WIDE, to_length, window_mean
 from radar_qc.settings import Settings
-from radar_qc.volume import Floats
+from radar_qc.volume import Floats, Mask
 
-UNKNOWN_FR = 0.5
+_RULE_REASONS = np.array([*(rule.reason for rule in RULES), 0], np.uint8)  # the last is for no rule
+_NO_BINS = Bins(*np.empty((3, 0), np.int32))
 
 
 @dataclass(frozen=True, eq=False)
 class ClassifiedLayer:
+    """Arrays have a value for each cell with echo."""
+
     evidence: Evidence
-    features: Floats  # what the primary judge saw
-    odds: Floats  # from reflectivity alone
-    verdict: Verdict
+    features: Features  # of reflectivity and the map
+    inputs: Floats  # of the primary network
+    steps: dict[str, Floats]  # the log-odds after each step in turn, from "reflectivity" on
+    corrections: dict[str, networks.Correction]
+    ruling: np.ndarray  # the index in RULES of the rule that applies, or -1
+    kept: Mask
     cleaned: CleanedSweep
+
+    @cached_property
+    def wet(self) -> Mask:
+        """The blocks with a fairly sure shower, or a suspected wide rain. The map must not learn from them."""
+        layer, log_odds = self.evidence.layer, next(reversed(self.steps.values()))
+        showers = window_mean(layer.blocks(np.clip(log_odds - 0.5, 0, 5)), *MEDIUM) > 2 * WET_SHARE
+        return showers | (window_mean(layer.blocks(log_odds > -0.5), *WIDE) > 2 * WET_SHARE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,31 +57,91 @@ class Classifier:
     correctors: dict[str, Stage]
     ground: GroundMap
     settings: Settings
+    places: tuple[Place, ...] = ()
 
     def layers(self, scene: Scene) -> Iterator[ClassifiedLayer]:
         rain: dict[Layer, Floats] = {}
         for layer in reversed(scene.layers):
             upper = scene.above(layer)
             rain_above = layer.at(to_length(rain[upper], layer.rows, np.inf) if upper else np.inf)
-            judged = self._layer(Evidence(layer, scene), rain_above)
-            rain[layer] = layer.plane(np.where(judged.verdict.kept, layer.cell_dbz, np.float32(np.inf)), np.inf)
-            yield judged
+            classified = self._layer(Evidence(layer, scene), rain_above)
+            sound = classified.kept & ~classified.evidence.cut_by_filter
+            rain[layer] = layer.plane(np.where(sound, layer.cell_dbz, np.float32(np.inf)), np.inf)
+            yield classified
+
+    @property
+    def _least_percent(self) -> int:
+        return ceil(self.settings.threshold * 100 - 1e-6)
 
     def _layer(self, evidence: Evidence, rain_above: Floats) -> ClassifiedLayer:
-        layer, ground = evidence.layer, self.ground
-        features = layer.matrix(primary_features(evidence, ground, self.primary.features), self.primary.features)
-        odds = self.primary.network.predict(features)
+        layer = evidence.layer
+        features = evidence.reflectivity | map_features(layer, self.ground.at(layer.elevation))
+        inputs = networks.inputs_of(self.primary, layer, features)
+        steps = {"reflectivity": self.primary.network.predict(inputs)}
         if self.settings.preset == "paper":
-            verdict = judge_as_paper(odds, layer, ground, self.settings.threshold)
-            cleaned = within_paper_limits(cleaned_bins(layer, verdict, None), layer.values)
-            return ClassifiedLayer(evidence, features, odds, verdict, cleaned)
-        final = odds = pooled(odds, layer)
-        for _, _, corrected in corrections(odds, evidence, self.correctors):
-            final = corrected
-        verdict = judge(final, evidence, ground, rain_above, self.settings.threshold)
-        return ClassifiedLayer(evidence, features, odds, verdict, cleaned_bins(layer, verdict, evidence.filtered))
+            return self._as_paper(evidence, features, inputs, steps)
+        corrections = networks.corrections(steps["reflectivity"], features, evidence, self.correctors)
+        steps |= {name: correction.log_odds for name, correction in corrections.items()}
+        steps["pooling"] = networks.pooled(next(reversed(steps.values())), layer)
+        steps["rules"], ruling = ruled(steps["pooling"], evidence)
+        imposed = _RULE_REASONS[ruling]
+        for place in self.places:  # oldest first, since a later label overrules an earlier one
+            cells = place.applies(evidence)
+            steps["operator"] = np.where(
+                cells, np.float32(SURE if place.rain else -SURE), next(reversed(steps.values()))
+            )
+            imposed[cells] = Reason.LABELLED_RAIN if place.rain else Reason.LABELLED_OTHER
+        verdict = self._verdict(evidence, features, next(reversed(steps.values())), imposed, rain_above)
+        cleaned = cleaned_bins(layer, verdict, evidence.filtered, self._least_percent)
+        kept = verdict.percent >= self._least_percent
+        return ClassifiedLayer(evidence, features, inputs, steps, corrections, ruling, kept, cleaned)
 
+    def _verdict(
+        self, evidence: Evidence, features: Features, log_odds: Floats, imposed: Codes, above: Floats
+    ) -> Verdict:
+        """`imposed` is the reason that a rule or an operator gave each cell, or 0."""
+        percent = to_percent(log_odds)
+        kept = percent >= self._least_percent
+        bins, bin_log_odds = self._single_bins(evidence, features, log_odds, kept, imposed)
+        bin_percent = to_percent(bin_log_odds)
+        whole = kept.copy()
+        whole[bins.cell[bin_percent < self._least_percent]] = False
+        level, if_removed = fill(kept, whole & ~evidence.cut_by_filter, evidence, above)
+        dry = np.flatnonzero(~whole & (if_removed == 0))
+        if_removed[dry] = kinds(features, evidence, dry)
+        if_kept = np.where((imposed > 0) & (imposed < FIRST_REMOVED), imposed, np.uint8(Reason.PRECIPITATION))
+        return Verdict(
+            percent, if_kept, np.where(imposed >= FIRST_REMOVED, imposed, if_removed), level, bins, bin_percent
+        )
 
-def primary_features(evidence: Evidence, ground: GroundMap, names: Sequence[str]) -> Features:
-    mapped = ground.at(evidence.layer.elevation) if "FR" in names else None
-    return evidence.reflectivity | {"FR": mapped.recent(evidence.layer.rows) if mapped else UNKNOWN_FR}
+    def _single_bins(
+        self, evidence: Evidence, features: Features, log_odds: Floats, kept: Mask, imposed: Codes
+    ) -> tuple[Bins, Floats]:
+        """The bins that get log-odds of their own: along the edges of the verdict, and where peaks stand in rain."""
+        layer = evidence.layer
+        kept_share = layer.at(window_mean(layer.plane(kept), *SMALL)) / layer.small_cover
+        on_edge = (imposed == 0) & (kept_share > 0.01) & (kept_share < 0.99)
+        may_be_clutter = (imposed == 0) | (imposed == Reason.PRECIPITATION)
+        may_be_clutter &= (kept_share > 0.01) & ("gates" in self.correctors)
+        peak_dbz = np.where(may_be_clutter, gates.clutter_dbz(evidence), np.float32(np.inf))
+        bins = gates.bins_over(layer, np.where(on_edge, np.float32(-np.inf), peak_dbz))
+        bin_log_odds = log_odds[bins.cell]
+        if (chosen := on_edge[bins.cell]).any():
+            bin_log_odds[chosen] = networks.at_bins(log_odds, layer, bins.where(chosen))
+        if (chosen := layer.values[bins.ray, bins.gate] > peak_dbz[bins.cell]).any():
+            alone = networks.gate_log_odds(self.correctors["gates"], features, evidence, bins.where(chosen))
+            bin_log_odds[chosen] = np.minimum(bin_log_odds[chosen], alone)
+        return bins, bin_log_odds
+
+    def _as_paper(self, evidence: Evidence, features: Features, inputs: Floats, steps: dict) -> ClassifiedLayer:
+        """Echo off the map is precipitation, the network decides on the map, and only 0 to 60 dBZ is kept."""
+        layer, log_odds = evidence.layer, steps["reflectivity"]
+        mapped = self.ground.at(layer.elevation)
+        on_map = mapped.on_map(layer.rows)[layer.echo] if mapped else np.zeros(len(log_odds), bool)
+        percent = np.where(on_map, to_percent(log_odds), np.uint8(100))
+        if_kept = np.where(on_map, np.uint8(Reason.PRECIPITATION), np.uint8(Reason.OFF_MAP))
+        if_removed, no_level = np.full_like(percent, Reason.GROUND), np.full_like(log_odds, np.inf)
+        verdict = Verdict(percent, if_kept, if_removed, no_level, _NO_BINS, percent[:0])
+        cleaned = within_paper_limits(cleaned_bins(layer, verdict, None, self._least_percent), layer.values)
+        no_rule = np.full(len(log_odds), -1, np.int8)
+        return ClassifiedLayer(evidence, features, inputs, steps, {}, no_rule, percent >= self._least_percent, cleaned)

@@ -3,35 +3,54 @@
 import numpy as np
 from msgspec import Struct
 
+from radar_qc.classification import networks
 from radar_qc.classification.classifier import ClassifiedLayer, Classifier
-from radar_qc.classification.groundmap import GroundMap
-from radar_qc.classification.networks import calibrated, corrections, probability
+from radar_qc.classification.facts import facts
+from radar_qc.classification.groundmap import GroundMap, map_features
+from radar_qc.classification.model import Stage
+from radar_qc.classification.networks import probability
+from radar_qc.classification.rules import RULES
 from radar_qc.cleaned import NO_PROBABILITY, Reason
 from radar_qc.errors import InputError
-from radar_qc.features.grid import AZIMUTHS, Grid
+from radar_qc.features.gates import bins_at
+from radar_qc.features.grid import Grid
 from radar_qc.features.scene import Scene
 from radar_qc.volume import Field, Floats, Moment, Volume
 
 WORDS = {
-    Reason.NO_ECHO: "No echo.",
-    Reason.PRECIPITATION: "Kept: the network judges it precipitation.",
-    Reason.HAIL: "Kept: a strong core with echo above it.",
-    Reason.RESTORED: "Restored: precipitation that the producer's filter had cut.",
-    Reason.FILLED_FROM_FILTERED: "Filled from the producer's filtered field: clutter lies under rain.",
-    Reason.FILLED_FROM_ABOVE: "Filled from the sweep above: clutter lies under rain.",
-    Reason.FILLED_FROM_NEIGHBOURS: "Filled from the rain around it: clutter lies under rain.",
-    Reason.OFF_MAP: "Kept: the paper's method keeps all echo off the ground map.",
-    Reason.UNJUDGED: "Passed through unjudged.",
-    Reason.NON_PRECIPITATION: "Removed: the network judges it other echo.",
-    Reason.GROUND: "Removed: it matches the ground-echo map.",
-    Reason.SPOKE: "Removed: a spoke of interference or sun.",
-    Reason.SPECKLE: "Removed: a speck with little echo around it.",
-    Reason.OUT_OF_LIMITS: "Removed: the paper's method keeps only 0 to 60 dBZ.",
-    Reason.OBSCURED: "Removed: other echo beside rain, and strong enough to hide it.",
+    Reason.NO_ECHO: "No echo",
+    Reason.PRECIPITATION: "Precipitation",
+    Reason.HAIL: "A hail core",
+    Reason.RESTORED: "Precipitation that the radar's filter had cut, now restored",
+    Reason.FILLED_FROM_FILTERED: "Clutter under rain, filled from the radar's filtered field",
+    Reason.FILLED_FROM_ABOVE: "Clutter under rain, filled from the sweep above",
+    Reason.FILLED_FROM_NEIGHBOURS: "Clutter under rain, filled from the rain around it",
+    Reason.OFF_MAP: "Kept, as the paper's method keeps all echo off the ground map",
+    Reason.UNJUDGED: "Passed through unjudged",
+    Reason.LABELLED_RAIN: "Precipitation, by an operator's label",
+    Reason.NON_PRECIPITATION: "Not precipitation",
+    Reason.GROUND: "Ground clutter that is on the map",
+    Reason.SPOKE: "Interference, or the sun",
+    Reason.SPECKLE: "Speckle",
+    Reason.OUT_OF_LIMITS: "Removed, as the paper's method keeps only 0 to 60 dBZ",
+    Reason.OBSCURED: "Other echo beside rain, strong enough to hide it",
+    Reason.CLUTTER: "Ground or sea clutter",
+    Reason.BIOLOGICAL: "Birds or insects",
+    Reason.NOISE: "Receiver noise",
+    Reason.REMOVED_BY_PRODUCER: "Removed by the radar's own processing, and not surely precipitation",
+    Reason.LABELLED_OTHER: "Not precipitation, by an operator's label",
 }
+_DECIDED_BY_REASON = {
+    Reason.OFF_MAP: "map",
+    Reason.OUT_OF_LIMITS: "limits",
+    Reason.REMOVED_BY_PRODUCER: "filter",
+    Reason.LABELLED_RAIN: "operator",
+    Reason.LABELLED_OTHER: "operator",
+}
+_MOST_FACTS = 3
 
 
-class Rule(Struct, frozen=True):
+class FuzzyRule(Struct, frozen=True):
     number: int  # from 1
     membership: float
     probability: float  # of precipitation, by this rule alone
@@ -41,12 +60,13 @@ class Rule(Struct, frozen=True):
 class BinExplanation(Struct, frozen=True):
     values: dict[str, float | None]  # every field of the sweep, at this range
     reason: str
-    words: str
+    words: str  # the kind of echo, and the facts that decided
     cleaned: float | None = None
     probability: float | None = None
+    decided_by: str | None = None  # the last step that changed the verdict: a key of `stages`, "map" or a rule's name
     features: dict[str, float] = {}
-    rules: tuple[Rule, ...] = ()  # those that fired, strongest first
-    stages: dict[str, float] = {}  # the probability after each network in turn
+    rules: tuple[FuzzyRule, ...] = ()  # those of the reflectivity network that fired, strongest first
+    stages: dict[str, float] = {}  # the probability after each step in turn
 
 
 def explain(volume: Volume, classifier: Classifier | None, sweep: int, ray: int, gate: int) -> BinExplanation:
@@ -57,18 +77,10 @@ def explain(volume: Volume, classifier: Classifier | None, sweep: int, ray: int,
         raise InputError(f"there is no reflectivity at sweep {sweep}, ray {ray}, gate {gate}")
     values = {name: _value(each, ray, field.gates.range_km[gate]) for name, each in scan.fields.items()}
     layers = classifier.layers(Scene(volume)) if classifier else ()
-    judged = next((each for each in layers if each.evidence.layer.sweep is scan), None)
-    if judged is None or classifier is None:
-        return BinExplanation(values, Reason.UNJUDGED.name.lower(), WORDS[Reason.UNJUDGED])
-    reason, percent = Reason(judged.cleaned.reason[ray, gate]), int(judged.cleaned.probability[ray, gate])
-    return BinExplanation(
-        values,
-        reason.name.lower(),
-        WORDS[reason],
-        _number(judged.cleaned.reflectivity[ray, gate]),
-        None if percent == NO_PROBABILITY else percent / 100,
-        *_reasoning(judged, classifier, ray, gate),
-    )
+    classified = next((each for each in layers if each.evidence.layer.sweep is scan), None)
+    if classified is None or classifier is None:
+        return BinExplanation(values, Reason.UNJUDGED.name.lower(), f"{WORDS[Reason.UNJUDGED]}.")
+    return _explained(values, classified, classifier, ray, gate)
 
 
 def ground_layer(volume: Volume, ground_map: GroundMap, sweep: int) -> Floats | None:
@@ -81,37 +93,74 @@ def ground_layer(volume: Volume, ground_map: GroundMap, sweep: int) -> Floats | 
     return grid.on_bins(np.where(ground.on_map(grid.reach), ground.mean(grid.reach), np.float32(np.nan)), np.nan)
 
 
-def _reasoning(
-    judged: ClassifiedLayer, classifier: Classifier, ray: int, gate: int
-) -> tuple[dict[str, float], tuple[Rule, ...], dict[str, float]]:
-    layer, judge = judged.evidence.layer, classifier.primary
-    found = np.flatnonzero(layer.cells == layer.grid.gate_cell[gate] * AZIMUTHS + layer.grid.ray_cell[ray])
-    if not len(found):
-        return {}, (), {}
-    sample, cell = judged.features[:, found], found[0]
-    features = dict(zip(judge.features, sample.ravel().tolist(), strict=True))
-    stages = {"reflectivity": float(calibrated(judged.odds[cell]))}
-    correctors = classifier.correctors if classifier.settings.preset == "default" else {}
-    for name, inputs, odds in corrections(judged.odds, judged.evidence, correctors):
-        features |= {feature: float(layer.at(value)[cell]) for feature, value in inputs.items() if feature != "odds"}
-        stages[name] = float(calibrated(odds[cell]))
-    memberships, outputs = (each.ravel() for each in judge.network.explain(sample))
-    terms = (
-        judge.network.coefficients[:, 1 : 1 + len(sample)]
-        * (sample.ravel() - judge.network.offset)
-        / judge.network.scale
-    )
-    rules = tuple(
-        Rule(
+def _explained(
+    values: dict, classified: ClassifiedLayer, classifier: Classifier, ray: int, gate: int
+) -> BinExplanation:
+    layer, result, threshold = classified.evidence.layer, classified.cleaned, classifier.settings.threshold
+    reason, percent = Reason(result.reason[ray, gate]), int(result.probability[ray, gate])
+    final = None if percent == NO_PROBABILITY else percent / 100
+    known = values, reason.name.lower()
+    outcome = _number(result.reflectivity[ray, gate]), final
+    if final is None or not layer.values[ray, gate] > layer.floor[gate]:
+        decided = "noise floor" if reason is Reason.NOISE else None
+        return BinExplanation(*known, f"{WORDS[reason]}.", *outcome, decided)
+    cell = int(bins_at(layer, np.array([ray]), np.array([gate])).cell[0])
+    features = _features(classified, ray, gate, cell)
+    stages = {name: float(probability(log_odds[cell])) for name, log_odds in classified.steps.items()}
+    if abs(final - next(reversed(stages.values()))) > 0.011 and reason not in _DECIDED_BY_REASON:
+        stages["gates"] = final
+    decided = _DECIDED_BY_REASON.get(reason) or _deciding_step(stages, classified, classifier, cell)
+    agreeing = [fact for fact in facts(features) if fact.for_rain == (final >= threshold)]
+    told = [fact.words for fact in sorted(agreeing, key=lambda fact: fact.step != decided)]
+    if decided == "gates" and final < threshold:
+        told.insert(0, f"it stands {features['over_background']:.0f} dB above the echo around it")
+    words = _sentence(WORDS[reason], [] if reason in _DECIDED_BY_REASON else told[:_MOST_FACTS])
+    rules = _fuzzy_rules(classifier.primary, classified.inputs[:, [cell]])
+    return BinExplanation(*known, words, *outcome, decided, features, rules, stages)
+
+
+def _sentence(kind: str, told: list[str]) -> str:
+    if len(told) < 2:
+        return f"{': '.join([kind, *told])}."
+    return f"{kind}: {', '.join(told[:-1])}, and {told[-1]}."
+
+
+def _features(classified: ClassifiedLayer, ray: int, gate: int, cell: int) -> dict[str, float]:
+    evidence, features = classified.evidence, classified.features
+    for further, present in evidence.others.values():
+        features = features | further if present[cell] else features
+    found = {name: float(evidence.layer.at(value)[cell]) for name, value in features.items()}
+    dbz = evidence.layer.values[ray, gate]
+    found["over_background"] = float(dbz - evidence.background_dbz[cell])
+    if evidence.filtered is not None and (cut := dbz - evidence.filtered[ray, gate]) > 3:
+        found["bin_cut"] = float(cut)
+    return found
+
+
+def _deciding_step(stages: dict[str, float], classified: ClassifiedLayer, classifier: Classifier, cell: int) -> str:
+    layer, threshold = classified.evidence.layer, classifier.settings.threshold
+    unmapped = networks.inputs_of(classifier.primary, layer, classified.features | map_features(layer, None))
+    decided, kept = "reflectivity", probability(classifier.primary.network.predict(unmapped[:, [cell]]))[0] >= threshold
+    for name, share in stages.items():
+        if (share >= threshold) != kept:
+            decided, kept = "map" if name == "reflectivity" else name, not kept
+    return RULES[classified.ruling[cell]].name if decided == "rules" else decided
+
+
+def _fuzzy_rules(stage: Stage, sample: Floats) -> tuple[FuzzyRule, ...]:
+    network = stage.network
+    memberships, outputs = (each.ravel() for each in network.explain(sample))
+    terms = network.coefficients[:, 1 : 1 + len(sample)] * (sample.ravel() - network.offset) / network.scale
+    return tuple(
+        FuzzyRule(
             int(rule) + 1,
             float(memberships[rule]),
             float(probability(outputs[rule])),
-            {judge.features[i]: float(terms[rule, i]) for i in np.argsort(-np.abs(terms[rule]))[:3]},
+            {stage.input_names[i]: float(terms[rule, i]) for i in np.argsort(-np.abs(terms[rule]))[:3]},
         )
         for rule in np.argsort(-memberships)
         if memberships[rule] >= 0.05
     )
-    return features, rules, stages
 
 
 def _value(field: Field, ray: int, range_km: float) -> float | None:

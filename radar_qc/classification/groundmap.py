@@ -9,9 +9,9 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from radar_qc.features.grid import AZIMUTHS, BLOCK_DEGREES, BLOCK_KM, Indices, cell_range_km
-from radar_qc.features.layer import Layer
+from radar_qc.features.layer import FAINT_DBZ, Features, Layer
 from radar_qc.features.scene import SAME_ELEVATION
-from radar_qc.features.windows import on_cells, to_length, window_mean
+from radar_qc.features.windows import MEDIUM, mean_of, on_cells, to_length, window_mean
 from radar_qc.geometry import beam_height_km
 from radar_qc.volume import Floats, Mask
 from radar_qc_models.jit import kernel
@@ -23,9 +23,12 @@ FEWEST = 4  # dry volumes before a cell is believed
 MATURE = 30
 MAX_HEIGHT_KM, MAX_RANGE_KM = 5.0, 250
 MAX_ROWS = 1150  # over all elevations, which holds a map to 3.3 MB; the highest give way
+UNKNOWN_FR = 0.5
+MAP_FEATURES = "FR", "map_share", "map_match", "map_match_around", "map_peak", "over_map"
 STALE = timedelta(days=30)
 
 _FULL, _PER_DB, _PER_DB2, _ALWAYS = 65535, 256, 64, 255  # fixed-point scales
+_LEAST_VARIANCE = 6.0  # dB squared, for a map that has seen few volumes or one kind of weather
 _ROUNDING = 50  # what a running share may have lost to it
 
 
@@ -40,7 +43,7 @@ class GroundLayer(Struct, frozen=True, eq=False):
     recent_share: NDArray[np.uint8]
 
     def __post_init__(self) -> None:
-        if any(plane.shape != (len(self.count), AZIMUTHS) for plane in self._planes):
+        if any(plane.shape != (len(self.count), AZIMUTHS) for plane in self.planes):
             raise ValueError("the planes of a ground map differ in shape")
 
     @classmethod
@@ -67,20 +70,22 @@ class GroundLayer(Struct, frozen=True, eq=False):
     def on_map(self, rows: int) -> Mask:
         return to_length((self.count >= FEWEST) & (self.echo_share >= ON_MAP * _FULL - _ROUNDING), rows)
 
-    def expected(self, cells: Indices) -> Floats:
-        """For each of these cells: its frequency once that is believed, FR, and the most dBZ that ground explains."""
-        return _expect(cells, *(plane.ravel() for plane in self._planes))
+    def filled(self, volumes: int, share: NDArray, mean: NDArray, spread: NDArray, recent: NDArray) -> "GroundLayer":
+        """With these planes, as after so many dry volumes."""
+        values = volumes + 0 * share, share * _FULL, mean * _PER_DB, spread**2 * _PER_DB2, recent * _ALWAYS
+        planes = (value.astype(plane.dtype) for value, plane in zip(values, self.planes, strict=True))
+        return GroundLayer(self.elevation, self.updated, volumes, *planes)
 
     def after(self, layer: Layer, wet: Mask, time: datetime) -> "GroundLayer":
         """With one more volume. Blocks that are `wet`, and cells that were not scanned, say nothing of the ground."""
         rows = len(self.count)
-        planes = [plane.copy() for plane in self._planes]
+        planes = [plane.copy() for plane in self.planes]
         echo, dbz, wet = (to_length(plane, rows) for plane in (layer.echo, layer.dbz, on_cells(wet)))
         _observe(_observed(layer, rows), echo, dbz, wet, min(self.volumes + 1, RECENT), *planes)
         return GroundLayer(self.elevation, time, self.volumes + 1, *planes)
 
     @property
-    def _planes(self) -> tuple[np.ndarray, ...]:
+    def planes(self) -> tuple[np.ndarray, ...]:
         return self.count, self.echo_share, self.echo_mean, self.echo_variance, self.recent_share
 
 
@@ -123,6 +128,21 @@ class GroundMap(Struct, frozen=True, eq=False):
         return (np.minimum(before, MEMORY) + 1) * ~rain_near
 
 
+def map_features(layer: Layer, ground: GroundLayer | None) -> Features:
+    """How well the map explains each cell with echo. All but FR are 0 off the map, as they are with no map."""
+    if ground is None or not len(ground.count):
+        return {name: UNKNOWN_FR if name == "FR" else 0.0 for name in MAP_FEATURES}
+    planes = np.zeros((4, len(layer.cells)), np.float32)
+    _compare(layer.cells, layer.cell_dbz, planes, *(plane.ravel() for plane in ground.planes))
+    recent, share, match, over = planes
+    explained = layer.at(mean_of(window_mean(layer.blocks(match), *MEDIUM), layer.medium_cover))
+    mapped_dbz = np.where(share > 0, layer.cell_dbz - over, np.float32(FAINT_DBZ))
+    around = mean_of(window_mean(layer.blocks(mapped_dbz), *MEDIUM), layer.medium_cover)
+    relief = np.clip(mapped_dbz - layer.at(around), 0, 25) / 25
+    over_map = share * np.clip(over, 0, 20) / 20
+    return dict(zip(MAP_FEATURES, (recent, share, match, explained, match * relief, over_map), strict=True))
+
+
 def _nearest(layers: Sequence[GroundLayer], elevation: float) -> GroundLayer | None:
     nearest = min(layers, key=lambda layer: abs(layer.elevation - elevation), default=None)
     return nearest if nearest and abs(nearest.elevation - elevation) <= SAME_ELEVATION else None
@@ -138,23 +158,23 @@ def _observed(layer: Layer, rows: int) -> Mask:
 
 
 @kernel
-def _expect(
+def _compare(
     cells: Indices,
+    dbz: Floats,
+    out: Floats,
     count: NDArray[np.uint8],
     share: NDArray[np.uint16],
     mean: NDArray[np.int16],
     variance: NDArray[np.uint16],
     recent: NDArray[np.uint8],
-) -> Floats:
-    expected = np.zeros((3, len(cells)), np.float32)
+) -> None:
+    """FR, the cell's frequency, its match, and the dB by which the echo exceeds its mean."""
     for i, cell in enumerate(cells):
-        if cell >= len(count):
-            break
-        expected[1, i] = recent[cell] / _ALWAYS
-        if count[cell] >= FEWEST and share[cell]:
-            expected[0, i] = share[cell] / _FULL
-            expected[2, i] = mean[cell] / _PER_DB + min(2 * np.sqrt(variance[cell] / _PER_DB2), 8.0) + 3
-    return expected
+        out[0, i] = recent[cell] / _ALWAYS if cell < len(count) else UNKNOWN_FR
+        if cell < len(count) and count[cell] >= FEWEST and share[cell]:
+            over, expected = dbz[i] - mean[cell] / _PER_DB, variance[cell] / _PER_DB2 + _LEAST_VARIANCE
+            out[1, i], out[3, i] = share[cell] / _FULL, over
+            out[2, i] = out[1, i] / (1 + (over * over / (4 * expected)) ** 2)
 
 
 @kernel

@@ -1,67 +1,141 @@
-"""From a layer's features to the log-odds that each of its cells is precipitation."""
+"""From a layer's features to the log-odds that each of its cells, or gates, is precipitation."""
 
-from collections.abc import Iterator, Mapping
-from math import log
+from collections.abc import Mapping
+from dataclasses import dataclass
 
 import numpy as np
 
 from radar_qc.classification.model import Stage
 from radar_qc.features.evidence import Evidence
+from radar_qc.features.gates import Bins, gate_features
+from radar_qc.features.grid import AZIMUTHS, Indices
 from radar_qc.features.layer import Features, Layer
-from radar_qc.features.windows import MEDIUM, WIDE, mean_of, window_mean
-from radar_qc.volume import Floats
+from radar_qc.features.windows import REGION, SMALL, mean_of, window_mean
+from radar_qc.volume import Floats, Mask
+from radar_qc_models.jit import kernel
 
 SURE = 8.0  # log-odds beyond this add nothing
-MIXED_RHOHV, MIXED_DBZ, MIXED_TDBZ = 0.85, 15.0, log(5**2)  # rain that outweighs the birds mixed into it
-_HIGH_KM, _WEAK_DBZ = 4.5, 18.0
-CONTEXT = ("dBZ", "height", "TDBZ")  # what a corrector knows of the reflectivity, besides the odds so far
+LOG_ODDS = "odds"  # the name by which a corrector takes the log-odds so far
+POOLING = 0.42, 0.16, 0.42  # the shares of a cell itself, its small window and its region
+_REGION_LIMITS = -3.5, 4.5  # so that a region never outvotes a cell that is sure
+_LEVELS_DBZ = range(-5, 36, 10)
+_ALIKE_DB = 4.0
 
 
-def probability(odds: np.ndarray) -> np.ndarray:
-    return 0.5 + 0.5 * np.tanh(odds / 2)
+def probability(log_odds: np.ndarray) -> np.ndarray:
+    return 0.5 + 0.5 * np.tanh(log_odds / 2)
 
 
-def calibrated(odds: np.ndarray) -> np.ndarray:
-    """The probability that the default preset reports. Harsh training variants and pooling leave the odds too timid."""
-    return probability(odds * np.float32(1.5))
+def inputs_of(stage: Stage, layer: Layer, features: Features) -> Floats:
+    """Inputs x cells with echo. The encoder works on blocks, since what it reads is wider than they are."""
+    matrix = np.empty((len(stage.network.offset), len(layer.cells)), np.float32)
+    for name, row in zip(stage.features, matrix, strict=False):
+        layer.at(features[name], row)
+    if stage.encoder:
+        blocks, columns = layer.block_matrix(features, stage.encoded)
+        layer.from_blocks(stage.encoder.encode(blocks), columns, matrix[len(stage.features) :])
+    return matrix
 
 
-def pooled(odds: Floats, layer: Layer) -> Floats:
-    """Each cell's odds blended with those around it, since echoes are wider than a cell."""
-    odds = np.clip(odds, -SURE, SURE)
-    blocks = layer.blocks(odds)
-    near = mean_of(window_mean(blocks, *MEDIUM), layer.medium_cover)
-    far = mean_of(*window_mean(np.stack([blocks, layer.block_cover]), *WIDE))
-    return 0.55 * odds + layer.at(0.25 * near + 0.2 * far)
+@dataclass(frozen=True, eq=False)
+class Correction:
+    """What one corrector made of a layer. Where its moments are absent it adds 0."""
 
+    stage: Stage
+    inputs: Floats
+    present: Mask
+    log_odds: Floats  # after it
 
-def limit_correction(corrector: str, change: Floats, context: Mapping[str, Floats]) -> Floats:
-    """How much of a corrector's change counts, where physics knows better than the labelled cases.
-
-    That a filter passes an echo shows it is not ground, but a weak one may still be birds. Up high, a noisy moment
-    means weak signal or melting snow. Most processors measure velocity after filtering, so it cannot vouch for rain.
-    Smooth, fairly strong echo with a middling RHOHV is rain with birds in it.
-    """
-    against, in_favour = np.minimum(change, 0), np.maximum(change, 0)
-    if corrector == "filter":
-        return against + in_favour * np.clip((context["dBZ"] - _WEAK_DBZ) / 10, 0.3, 1.2)
-    against *= np.clip((_HIGH_KM - context["height"] ** 2) / 2, 0.2, 1)  # that feature is the root of km
-    if corrector == "doppler":
-        return np.float32(0.4) * against
-    mixed = (context["block_decorrelation"] < log(1.01 - MIXED_RHOHV)) & (context["dBZ"] > MIXED_DBZ)
-    return against * ~(mixed & (context["TDBZ"] < MIXED_TDBZ)) + in_favour
+    def alone(self) -> Floats:
+        """The log-odds that it gives where those before it are undecided."""
+        inputs = self.inputs.copy()
+        inputs[self.stage.features.index(LOG_ODDS)] = 0
+        return self.stage.network.predict(inputs) * self.present
 
 
 def corrections(
-    odds: Floats, evidence: Evidence, correctors: Mapping[str, Stage]
-) -> Iterator[tuple[str, Features, Floats]]:
-    """Each corrector in turn, with its features and the odds after it. Where its moments are absent it adds 0."""
-    context = {name: evidence.layer.at(evidence.reflectivity[name]) for name in CONTEXT}
-    for name, (features, present) in evidence.others().items():
+    log_odds: Floats, features: Features, evidence: Evidence, correctors: Mapping[str, Stage]
+) -> dict[str, Correction]:
+    """By each corrector in turn."""
+    made = {}
+    for name, (further, present) in evidence.others.items():
         if name in correctors and present.any():
-            features = features | context | {"odds": np.clip(odds, -SURE, SURE)}
-            judge = correctors[name]
-            matrix = evidence.layer.matrix(features, judge.features)
-            inputs = dict(zip(judge.features, matrix, strict=True))
-            odds = odds + limit_correction(name, judge.network.predict(matrix), inputs) * present
-            yield name, features, odds
+            stage, log_odds = correctors[name], np.clip(log_odds, -SURE, SURE)
+            inputs = inputs_of(stage, evidence.layer, features | further | {LOG_ODDS: log_odds})
+            log_odds = log_odds + stage.network.predict(inputs).astype(np.float32, copy=False) * present
+            made[name] = Correction(stage, inputs, present, log_odds)
+    return made
+
+
+def gate_log_odds(stage: Stage, features: Features, evidence: Evidence, bins: Bins) -> Floats:
+    """That each of these bins is rain and not clutter, given that there is rain around it."""
+    known = gate_features(evidence, bins)
+    for name in {*stage.features, *stage.encoded} - known.keys():
+        known[name] = evidence.layer.at(features[name], among=bins.cell)
+    inputs = np.stack([known[name] for name in stage.features])
+    if stage.encoder:
+        inputs = np.vstack([inputs, stage.encoder.encode(np.stack([known[name] for name in stage.encoded]))])
+    return stage.network.predict(inputs)
+
+
+def pooled(log_odds: Floats, layer: Layer) -> Floats:
+    """Each cell's log-odds blended with those of its neighbours, and of the whole region's echo of like strength."""
+    log_odds = np.clip(log_odds, -SURE, SURE)
+    small = layer.at(window_mean(layer.plane(log_odds), *SMALL)) / layer.small_cover
+    position: np.ndarray = np.clip((layer.cell_dbz - _LEVELS_DBZ[0]) / _LEVELS_DBZ.step, 0, len(_LEVELS_DBZ) - 1.001)
+    sums = np.zeros((2, len(_LEVELS_DBZ), *layer.block_cover.shape), np.float32)
+    _add_by_level(log_odds, position, layer.cell_blocks, sums.reshape(2, len(_LEVELS_DBZ), -1))
+    total, share = window_mean(sums, *REGION)
+    means = mean_of(total, share, doubt=1e-4).clip(*_REGION_LIMITS).reshape(len(_LEVELS_DBZ), -1)
+    return POOLING[0] * log_odds + POOLING[1] * small + POOLING[2] * _take_by_level(means, position, layer.cell_blocks)
+
+
+def at_bins(log_odds: Floats, layer: Layer, bins: Bins) -> Floats:
+    """The log-odds of the cells near each bin, weighted by nearness and likeness, so that edges follow the echo."""
+    range_km = layer.field.gates.range_km.astype(np.float32)
+    azimuth, dbz = layer.grid.ray_degrees[bins.ray], layer.values[bins.ray, bins.gate]
+    return _interpolate(
+        layer.plane(log_odds, np.nan), layer.dbz, layer.cells[bins.cell], range_km[bins.gate], azimuth, dbz
+    )
+
+
+@kernel
+def _add_by_level(log_odds: Floats, position: Floats, blocks: Indices, sums: Floats) -> None:
+    """Each cell is shared between the two levels that its dBZ lies between."""
+    for i in range(len(blocks)):
+        level = np.uint32(position[i])
+        upper = position[i] - np.float32(level)
+        sums[0, level, blocks[i]] += (1 - upper) * log_odds[i]
+        sums[0, level + 1, blocks[i]] += upper * log_odds[i]
+        sums[1, level, blocks[i]] += 1 - upper
+        sums[1, level + 1, blocks[i]] += upper
+
+
+@kernel
+def _take_by_level(means: Floats, position: Floats, blocks: Indices) -> Floats:
+    result = np.empty(len(blocks), np.float32)
+    for i in range(len(blocks)):
+        level = np.uint32(position[i])
+        upper = position[i] - np.float32(level)
+        result[i] = (1 - upper) * means[level, blocks[i]] + upper * means[level + 1, blocks[i]]
+    return result
+
+
+@kernel
+def _interpolate(
+    log_odds: Floats, cell_dbz: Floats, cells: Indices, range_km: Floats, azimuth: Floats, dbz: Floats
+) -> Floats:
+    result = np.empty(len(cells), np.float32)
+    for i in range(len(cells)):
+        row, column = cells[i] // AZIMUTHS, cells[i] % AZIMUTHS
+        outward, onward = min(max(range_km[i] - row, 0), 1) - 0.5, azimuth[i] - column - 0.5
+        total = weights = 0.0
+        for near_row in range(max(row - 1, 0), min(row + 2, len(log_odds))):
+            for step in range(-1, 2):
+                near = near_row, (column + step) % AZIMUTHS
+                if log_odds[near] == log_odds[near]:
+                    weight = max(1.2 - abs(near_row - row - outward), 0) * max(1.2 - abs(step - onward), 0)
+                    weight /= 1 + ((dbz[i] - cell_dbz[near]) / _ALIKE_DB) ** 2
+                    total, weights = total + weight * log_odds[near], weights + weight
+        result[i] = total / weights
+    return result

@@ -1,10 +1,10 @@
 """radar-qc groundmap."""
 
+import dataclasses
 from pathlib import Path
 from typing import Annotated
 
 import numpy as np
-from msgspec.structs import replace
 from typer import Argument, Exit, Option
 
 from radar_qc import formats
@@ -26,7 +26,7 @@ def groundmap(
     reflectivity: options.Reflectivity = None,
 ) -> None:
     """Build each radar's ground-echo map from dry volumes. It replaces the map that the radar had."""
-    maps, failed = _build(expand(files), Config.load(config, reflectivity=reflectivity))
+    maps, failed = _build(expand(files), Config.load(config, reflectivity=reflectivity), state)
     for radar, ground in maps.items():
         volumes = max((layer.volumes for layer in ground.layers), default=0)  # a file may hold one sweep
         if volumes < FEWEST:
@@ -42,13 +42,13 @@ def groundmap(
     raise Exit(int(failed or not maps))
 
 
-def _build(files: list[Path], config: Config) -> tuple[dict[str, GroundMap], bool]:
+def _build(files: list[Path], config: Config, state: Path) -> tuple[dict[str, GroundMap], bool]:
     maps: dict[str, GroundMap] = {}
     seen: set[tuple[str, str]] = set()
-    failed = False
+    failed, known = False, state_folder.radars(state)
     for file in progress(files, "Mapping"):
         try:
-            radar, volume, _ = formats.load(file, config)
+            radar, volume, _ = formats.load(file, dataclasses.replace(config, known=[*known, *maps]))
             with formats.naming(file):
                 layers = Scene(volume).layers
         except InputError as error:
@@ -66,5 +66,4 @@ def _build(files: list[Path], config: Config) -> tuple[dict[str, GroundMap], boo
 
 def _store(ground: GroundMap, folder: Path, radar: str) -> None:
     state = state_folder.load(folder, radar)
-    state = replace(state, knowledge=replace(state.knowledge, ground=ground))
-    state_folder.save(folder, radar, state)
+    state_folder.save(folder, radar, state.knowing(ground=ground, map_site=None))

@@ -4,14 +4,16 @@ from functools import cached_property
 
 import numpy as np
 
-from radar_qc.features import moments, shape, texture, vertical
+from radar_qc.features import extent, moments, scales, shape, texture, vertical
 from radar_qc.features.filtering import filtered_values, filtering
 from radar_qc.features.layer import Features, Layer
 from radar_qc.features.moments import Gridded, gridded
 from radar_qc.features.scene import Scene
+from radar_qc.features.windows import mean_of, window_mean
 from radar_qc.volume import Floats, Mask, Moment
 
-FEATURES_VERSION = 1  # a model holds only for the definitions that it was trained on
+FEATURES_VERSION = 2  # each version has the features of those before it
+_BACKGROUND = 5, 5  # cells
 
 
 class Evidence:
@@ -25,14 +27,20 @@ class Evidence:
             shape.position(layer)
             | texture.small_texture(layer)
             | texture.wide_texture(layer)
+            | scales.scales(layer)
+            | scales.streaks(layer)
+            | scene.structure.of(layer)
             | shape.disc(layer)
             | shape.spoke(layer)
+            | extent.extent(layer)
             | vertical.column(layer, scene)
             | vertical.next_above(layer, scene)
+            | vertical.wide_loss(layer, scene)
             | vertical.well_above(layer, scene)
             | vertical.next_below(layer, scene)
         )
 
+    @cached_property
     def others(self) -> dict[str, tuple[Features, Mask]]:
         """For each further network that this layer has the moments for: its features, and the cells that have them."""
         found = {}
@@ -40,21 +48,37 @@ class Evidence:
             features = moments.correlation(self.rhohv) | moments.polarimetry(self.zdr, self.phidp)
             found["polarimetry"] = features, self._cells(self.rhohv.present)
         else:
-            if velocity := gridded(self.layer, self.scene, Moment.VELOCITY):
+            if self.velocity:
                 width = gridded(self.layer, self.scene, Moment.WIDTH)
-                found["doppler"] = moments.doppler(velocity, width), self._cells(velocity.present)
+                found["doppler"] = moments.doppler(self.velocity, width), self._cells(self.velocity.present)
             if self.rhohv:
                 found["correlation"] = moments.correlation(self.rhohv), self._cells(self.rhohv.present)
         if self.filtering:
-            found["filter"] = self.filtering, np.ones(len(self.layer.cells), bool)
+            found["filter"] = self.filtering, self.filter_reaches
         return found
 
     def _cells(self, blocks: Mask) -> Mask:
         return self.layer.at(blocks) > 0
 
     @cached_property
-    def filtered(self) -> Floats | None:
+    def background_dbz(self) -> Floats:
+        """For each cell with echo, the mean dBZ around it, with the cells that are over their own mean cut to it."""
+        layer = self.layer
+        cover = layer.at(window_mean(layer.echo, *_BACKGROUND))
+        mean = mean_of(layer.at(window_mean(layer.dbz, *_BACKGROUND)), cover)
+        return mean_of(layer.at(window_mean(layer.plane(np.minimum(layer.cell_dbz, mean)), *_BACKGROUND)), cover)
+
+    @cached_property
+    def _filtered(self) -> tuple[Floats, Mask] | None:
         return filtered_values(self.layer)
+
+    @property
+    def filtered(self) -> Floats | None:
+        return self._filtered[0] if self._filtered else None
+
+    @property
+    def filter_reaches(self) -> Mask:
+        return self._filtered[1] if self._filtered else np.zeros(len(self.layer.cells), bool)
 
     @cached_property
     def filtering(self) -> Features:
@@ -68,13 +92,17 @@ class Evidence:
         return (self.layer.at(self.filtering["cut"]) > 1) | (self.layer.at(self.filtering["blanked"]) > 0.1)
 
     @cached_property
+    def velocity(self) -> Gridded | None:
+        return gridded(self.layer, self.scene, Moment.VELOCITY)
+
+    @cached_property
     def rhohv(self) -> Gridded | None:
         return gridded(self.layer, self.scene, Moment.RHOHV)
 
     @cached_property
     def zdr(self) -> Gridded | None:
-        return gridded(self.layer, self.scene, Moment.ZDR)
+        return gridded(self.layer, self.scene, Moment.ZDR, self.rhohv)
 
     @cached_property
     def phidp(self) -> Gridded | None:
-        return gridded(self.layer, self.scene, Moment.PHIDP)
+        return gridded(self.layer, self.scene, Moment.PHIDP, self.rhohv)

@@ -37,21 +37,25 @@ class Grid:
 
     rays: Members
     gates: Members
+    ray_degrees: Floats  # where each ray lies among the cells
     ray_cell: Indices
     gate_cell: Indices
     scanned: Mask  # the azimuths that the antenna passed
 
     @classmethod
-    def of(cls, azimuth: NDArray[np.float64], gates: Gates) -> Self:
+    def of(cls, azimuth: NDArray[np.float64], gates: Gates, lost: Mask | None = None, end: int | None = None) -> Self:
+        """Rays that are `lost`, and gates from `end` on, were not scanned."""
         # Rounded as the coarsest format stores them, so that a scan falls on the same cells in any format.
         azimuth, range_km = np.round(azimuth * 64) / 64, np.round(gates.range_km, 3)
         if np.cos(2 * np.pi * azimuth).mean() > 0.3:  # rays at whole degrees would jitter across the cells' edges
             azimuth = azimuth + 0.5
         azimuth = azimuth % AZIMUTHS
-        reach = whole_blocks(int(np.clip(range_km[-1] + 1, 1, MAX_RANGE_KM)))
-        rays, scanned = _ray_members(azimuth)
-        along, _ = _members(range_km, np.arange(gates.count), reach)
-        return cls(rays, along, azimuth.astype(np.uint32), np.clip(range_km, 0, reach - 1).astype(np.uint32), scanned)
+        used_km = range_km[:end]
+        reach = whole_blocks(int(np.clip(used_km[-1] + 1, 1, MAX_RANGE_KM)))
+        rays, scanned = _ray_members(azimuth, lost)
+        along, _ = _members(used_km, np.arange(len(used_km)), reach)
+        gate_cell = np.clip(range_km, 0, reach - 1).astype(np.uint32)
+        return cls(rays, along, azimuth.astype(np.float32), azimuth.astype(np.uint32), gate_cell, scanned)
 
     @property
     def reach(self) -> int:
@@ -74,8 +78,10 @@ def cell_range_km(count: int) -> Floats:
     return np.arange(0.5, count, dtype=np.float32)[:, None]
 
 
-def _ray_members(azimuth: NDArray[np.float64]) -> tuple[Members, Mask]:
+def _ray_members(azimuth: NDArray[np.float64], lost: Mask | None) -> tuple[Members, Mask]:
     order = np.argsort(azimuth, kind="stable")
+    if lost is not None:
+        order = order[~lost[order]]
     ordered = azimuth[order]
     around = np.concatenate([ordered[-1:] - AZIMUTHS, ordered, ordered[:1] + AZIMUTHS])
     rays, distance = _members(around, np.concatenate([order[-1:], order, order[:1]]), AZIMUTHS)

@@ -5,11 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
+from radar_qc.features.coverage import Coverage
 from radar_qc.features.grid import AZIMUTHS, BLOCK_DEGREES, BLOCK_KM, Grid, Indices, cell_range_km
 from radar_qc.features.sums import Z, reflectivity_sums
-from radar_qc.features.windows import MEDIUM, SMALL, block_mean, window_mean
+from radar_qc.features.windows import MEDIUM, SMALL, block_mean, mean_of, window_mean
 from radar_qc.geometry import beam_height_km
-from radar_qc.volume import Field, Floats, Sweep
+from radar_qc.volume import Field, Floats, Mask, Sweep
 from radar_qc_models.jit import kernel
 
 FAINT_DBZ = -10.0
@@ -30,8 +31,10 @@ class Layer:
     def __init__(self, sweep: Sweep, field: Field, values: Floats, floor: Floats) -> None:
         self.sweep, self.field, self.values, self.floor = sweep, field, values, floor
         self.elevation = round(sweep.fixed_angle * 64) / 64
-        self.grid = Grid.of(sweep.azimuth, field.gates)
-        self.sums = reflectivity_sums(self.values, self.floor, self.grid)
+        self.coverage = Coverage.of(values, floor, sweep.azimuth, field.gates)
+        end = self.coverage.gates if self.coverage.cut_off else None
+        self.grid = Grid.of(sweep.azimuth, field.gates, self.coverage.lost, end)
+        self.sums, self.peak_dbz = reflectivity_sums(values, floor, self.grid, self.coverage.gates)
         self.rows = self.sums.shape[1]
         self.range_km = cell_range_km(self.rows)
         self.height_km = beam_height_km(self.range_km, self.elevation)
@@ -50,12 +53,55 @@ class Layer:
     def cell_rows(self) -> Indices:
         return self._index(self.rows, 1)
 
+    @property
+    def cell_blocks(self) -> Indices:
+        """Where each cell with echo lies in a flattened plane of blocks."""
+        return self._index(*self._block_shape)
+
     @cached_property
     def cell_dbz(self) -> Floats:
         return self.at(self.dbz)
 
-    def at(self, feature: Feature, out: Floats | None = None) -> Floats:
-        """The feature's value at each cell with echo."""
+    @cached_property
+    def cell_of_gate(self) -> Indices:
+        return np.minimum(self.grid.gate_cell, np.uint32(self.rows - 1))
+
+    @cached_property
+    def small_dbz(self) -> Floats:
+        """For each cell with echo, the mean dBZ of those in its small window."""
+        return self.at(window_mean(self.dbz, *SMALL)) / self.small_cover
+
+    @cached_property
+    def small_cover(self) -> Floats:
+        """For each cell with echo, the share of its small window's cells that have echo."""
+        return self.at(window_mean(self.echo, *SMALL))
+
+    @cached_property
+    def block_sums(self) -> dict[Z, Floats]:
+        return {plane: block_mean(self.sums[plane]) for plane in (Z.COVER, Z.INNER, Z.STEPS, Z.BENDS)}
+
+    @cached_property
+    def seen_rows(self) -> int:
+        """How far the sweep is known to have looked: as far as its farthest echo."""
+        return min(int(self.grid.gate_cell[self.coverage.gates - 1]) + 1, self.rows) if self.coverage.gates else 0
+
+    @cached_property
+    def seen_azimuths(self) -> Mask:
+        """Where the sweep is known to have looked: on or beside a ray with some echo."""
+        has_echo = np.zeros(AZIMUTHS, bool)
+        has_echo[self.grid.ray_cell[~self.coverage.empty]] = True
+        lost = np.zeros(AZIMUTHS, bool)
+        lost[self.grid.ray_cell[self.coverage.lost]] = True
+        beside = np.roll(has_echo, 1) | np.roll(has_echo, -1)
+        return self.grid.scanned & (has_echo | (beside & ~lost))
+
+    def at(self, feature: Feature, out: Floats | None = None, *, among: np.ndarray | None = None) -> Floats:
+        """The feature's value at each cell with echo, or at those `among` them."""
+        if among is not None:
+            if not isinstance(feature, np.ndarray):
+                return np.full(len(among), feature, np.float32)
+            index = among if feature.ndim == 1 else self._index(*feature.shape)[among]
+            return feature.ravel()[index].astype(np.float32, copy=False)
         if out is None:
             if isinstance(feature, np.ndarray) and feature.ndim == 1:
                 return feature
@@ -73,12 +119,44 @@ class Layer:
             self._indices[rows, columns] = _locate(self.cells, starts, _AZIMUTH // (AZIMUTHS // columns))
         return self._indices[rows, columns]
 
-    def matrix(self, features: Mapping[str, Feature], names: Sequence[str]) -> Floats:
-        """Features x cells with echo, as a network takes them."""
-        matrix = np.empty((len(names), len(self.cells)), np.float32)
+    def block_matrix(self, features: Mapping[str, Feature], names: Sequence[str]) -> tuple[Floats, Indices]:
+        """Features x blocks with echo, each a mean over its block; and for each cell with echo, its block's column."""
+        blocks, columns = self._echo_blocks
+        matrix = np.empty((len(names), len(blocks)), np.float32)
         for name, row in zip(names, matrix, strict=True):
-            self.at(features[name], row)
-        return matrix
+            plane = self._on_blocks(features[name])
+            if isinstance(plane, np.ndarray):
+                index = (
+                    blocks
+                    if plane.shape == self._block_shape
+                    else self._block_places[len(plane) == 1 and plane.shape[1] > 1]
+                )
+                _take(np.ascontiguousarray(plane, np.float32).ravel(), index, row)
+            else:
+                row[:] = plane
+        return matrix, columns
+
+    @cached_property
+    def _echo_blocks(self) -> tuple[Indices, Indices]:
+        """Where each block with echo lies in a flattened plane, and the place in that list of each cell's block."""
+        has_echo = self.block_cover.ravel() > 0
+        return np.flatnonzero(has_echo).astype(np.uint32), (np.cumsum(has_echo) - 1).astype(np.uint32)[self.cell_blocks]
+
+    @cached_property
+    def _block_places(self) -> tuple[Indices, Indices]:
+        """The row and the column of each block with echo, for planes that vary one way only."""
+        return np.divmod(self._echo_blocks[0], np.uint32(self._block_shape[1]))
+
+    def _on_blocks(self, feature: Feature) -> Feature:
+        if not isinstance(feature, np.ndarray) or feature.shape == self._block_shape:
+            return feature
+        if feature.ndim == 1:
+            return mean_of(self.blocks(feature), self.block_cover)
+        if len(feature) == self.rows:
+            feature = feature[BLOCK_KM // 2 :: BLOCK_KM]
+        if feature.shape[1] == AZIMUTHS:
+            return sum(feature[:, column::BLOCK_DEGREES] for column in range(BLOCK_DEGREES)) / BLOCK_DEGREES
+        return feature
 
     def plane(self, values: np.ndarray, elsewhere: float = 0) -> np.ndarray:
         """A value for each cell with echo, laid out as a plane."""
@@ -86,10 +164,15 @@ class Layer:
         _put(values, self.cells, plane.ravel())
         return plane
 
+    def from_blocks(self, values: Floats, columns: Indices, out: Floats) -> None:
+        """Spread rows of values on the blocks with echo over the cells with echo."""
+        for row, target in zip(values, out, strict=True):
+            _take(row, columns, target)
+
     def blocks(self, values: np.ndarray) -> Floats:
         """The mean over each block of a value for each cell with echo, counting 0 for the other cells."""
         sums = np.zeros(self._block_shape, np.float32)
-        _add(values.astype(np.float32, copy=False), self._index(*self._block_shape), sums.ravel())
+        _add(values.astype(np.float32, copy=False), self.cell_blocks, sums.ravel())
         sums /= BLOCK_KM * BLOCK_DEGREES
         return sums
 
@@ -103,7 +186,9 @@ class Layer:
 
     def grid_of(self, field: Field) -> Grid:
         """The grid for another of the sweep's fields, whose gates may differ."""
-        return self.grid if field.gates == self.field.gates else Grid.of(self.sweep.azimuth, field.gates)
+        if field.gates == self.field.gates:
+            return self.grid
+        return Grid.of(self.sweep.azimuth, field.gates, self.coverage.lost)
 
 
 @kernel

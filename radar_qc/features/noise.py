@@ -9,7 +9,9 @@ from radar_qc.geometry import Gates
 from radar_qc.volume import WEAKEST_ECHO_DBZ, Floats
 
 _RINGS = 8
-_MAX_NOISE_DBZ = -25  # at 1 km, so 15 dBZ at 100 km
+_QUIET_DBZ = -27  # at 1 km, so 13 dBZ at 100 km. Louder noise would hide rain, so it must be more even to be believed
+# From ring to ring, where rain of one strength would differ by 12 dB. More is allowed if nearly every bin is filled.
+_SPREAD_DB, _FULL_SPREAD_DB, _LOUD_SPREAD_DB = 2.5, 5.0, 1.2
 
 
 def echo_floors(sweeps: Sequence[tuple[Floats, Gates]]) -> list[Floats]:
@@ -49,6 +51,9 @@ def _far_power(values: Floats, gates: Gates) -> Floats | None:
 def _noise_level(power: Floats) -> float | None:
     """What noise seldom exceeds, if the weakest values are the same on every ring."""
     low, middle = np.nanpercentile(power, [15, 40], axis=0)
-    if np.ptp(low) > 2.5 or np.median(middle) > _MAX_NOISE_DBZ:
-        return None
-    return float(np.median(middle) + np.clip(3 * np.median(middle - low), 2, 6))
+    scatter, outer_low = (middle - low).min(), np.median(low[_RINGS // 2 :])
+    if outer_low > _QUIET_DBZ:
+        is_even = np.ptp(low) <= _LOUD_SPREAD_DB and (middle - low).max() <= _SPREAD_DB
+    else:
+        is_even = np.ptp(low) <= (_FULL_SPREAD_DB if np.isnan(power).mean(axis=0).max() < 0.15 else _SPREAD_DB)
+    return float(outer_low + np.clip(4.5 * scatter, 2, 7)) if is_even else None

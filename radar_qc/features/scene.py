@@ -7,7 +7,8 @@ import numpy as np
 from radar_qc.features.grid import AZIMUTHS, BLOCK_DEGREES, BLOCK_KM, cell_range_km
 from radar_qc.features.layer import Layer
 from radar_qc.features.noise import echo_floors
-from radar_qc.features.windows import WIDE, window_mean
+from radar_qc.features.structure import Structure
+from radar_qc.features.windows import MEDIUM, REGION, WIDE, window_mean
 from radar_qc.geometry import beam_height_km
 from radar_qc.volume import Floats, Mode, Moment, Sweep, Volume
 
@@ -16,6 +17,7 @@ NEXT_ELEVATION = 0.35  # a beam any closer sees much the same air
 ALOFT_KM = 2.5
 TOP_KM = 8.0
 _PROFILE_STEP_KM = 0.5
+_MODERATE_DB = 22.0  # of strength, so 12 dBZ
 
 
 class Scene:
@@ -26,24 +28,33 @@ class Scene:
         floors = echo_floors([(dbz, field.gates) for dbz, field in zip(values, fields, strict=True)])
         layers = map(Layer, sweeps, fields, values, floors)
         self.layers = sorted(layers, key=lambda layer: layer.elevation)
+        self.seen = [layer for layer in self.layers if layer.seen_rows]  # an empty sweep may never have been scanned
         self.rows = max((layer.rows for layer in self.layers), default=0)
         self.implausible: set[str] = set()  # what the moments' readers found wrong
 
     @staticmethod
     def is_classifiable(sweep: Sweep) -> bool:
         field = sweep.field(Moment.REFLECTIVITY)
-        return sweep.mode is Mode.PPI and sweep.fixed_angle < 85 and field is not None and field.gates.count > 0
+        is_ppi = sweep.mode is Mode.PPI and sweep.fixed_angle < 85
+        return is_ppi and not sweep.malfunction and field is not None and field.gates.count > 0
 
     def above(self, layer: Layer, gap: float = NEXT_ELEVATION) -> Layer | None:
-        return next((other for other in self.layers if other.elevation >= layer.elevation + gap), None)
+        return next((other for other in self.seen if other.elevation >= layer.elevation + gap), None)
+
+    def all_above(self, layer: Layer) -> list[Layer]:
+        return [other for other in self.seen if other.elevation >= layer.elevation + NEXT_ELEVATION]
 
     def below(self, layer: Layer) -> Layer | None:
-        return next((other for other in self.layers[::-1] if other.elevation <= layer.elevation - NEXT_ELEVATION), None)
+        return next((other for other in self.seen[::-1] if other.elevation <= layer.elevation - NEXT_ELEVATION), None)
 
     def twins(self, layer: Layer) -> list[Layer]:
         """The layer, then the other cuts at its elevation."""
         same = (other for other in self.layers if abs(other.elevation - layer.elevation) <= SAME_ELEVATION)
         return [layer, *(other for other in same if other is not layer)]
+
+    @cached_property
+    def structure(self) -> Structure:
+        return Structure(self.layers)
 
     @cached_property
     def aloft(self) -> Floats:
@@ -67,33 +78,55 @@ class Scene:
     @cached_property
     def regional_columns(self) -> Floats:
         """The last two of those over 100 km x 123 degrees, which reaches past the blind cone above the radar."""
-        return window_mean(self.wide_columns[2:], 25, 41)
+        return window_mean(self.wide_columns[2:], *REGION)
 
     @cached_property
     def ceiling_km(self) -> Floats:
-        """For each range, the height of the highest beam, up to TOP_KM."""
+        """For each range, the height of the highest beam that is known to reach it, up to TOP_KM."""
         range_km = cell_range_km(self.rows)
-        heights = [beam_height_km(range_km, layer.elevation) * (range_km < layer.grid.reach) for layer in self.layers]
+        heights = [beam_height_km(range_km, layer.elevation) * (range_km < layer.seen_rows) for layer in self.layers]
         return np.minimum(np.max(heights, axis=0), TOP_KM)
+
+    @cached_property
+    def heights(self) -> dict[str, Floats]:
+        """For each block: the highest beam that looked, and the highest that found weak and moderate echo, in km."""
+        planes = np.zeros((3, self.rows // BLOCK_KM, AZIMUTHS // BLOCK_DEGREES), np.float32)
+        for layer in self.seen:
+            height = np.clip(layer.height_km[BLOCK_KM // 2 :: BLOCK_KM], 0, TOP_KM)
+            looked = (layer.range_km[::BLOCK_KM] < layer.seen_rows) & layer.seen_azimuths[1::BLOCK_DEGREES]
+            found = np.stack([looked, layer.medium_cover > 0.5, layer.medium_strength > _MODERATE_DB])
+            np.maximum(planes[:, : len(height)], height * found, out=planes[:, : len(height)])
+        return {
+            f"{prefix}_{name}": plane
+            for prefix, window in (("medium", MEDIUM), ("wide", WIDE), ("region", REGION))
+            for name, plane in zip(("ceiling", "top", "moderate_top"), window_mean(planes, *window), strict=True)
+        }
+
+    def strength_at(self, height_km: Floats) -> Floats:
+        """The mean strength of all that the volume saw at a height."""
+        heights, mean, _ = self._profile
+        return np.interp(height_km, heights, mean).astype(np.float32)
 
     def variation_at(self, height_km: Floats) -> Floats:
         """How much strength varies over all that the volume saw at a height: the log of its spread over its mean."""
-        return np.interp(height_km, *self._profile).astype(np.float32)
+        heights, _, variation = self._profile
+        return np.interp(height_km, heights, variation).astype(np.float32)
 
     @cached_property
-    def _profile(self) -> tuple[np.ndarray, np.ndarray]:
+    def _profile(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         levels = int(TOP_KM / _PROFILE_STEP_KM)
         count, total, squares = np.zeros((3, levels))
-        for layer in self.layers:
-            height_km = beam_height_km(cell_range_km(layer.grid.reach), layer.elevation).ravel()
-            level = np.clip(height_km / _PROFILE_STEP_KM, 0, levels - 1).astype(int)
+        for layer in self.seen:
+            strength = layer.strength[: layer.seen_rows]
+            level = np.clip(layer.height_km[: len(strength), 0] / _PROFILE_STEP_KM, 0, levels - 1).astype(int)
             count += AZIMUTHS * np.bincount(level, minlength=levels)
-            total += np.bincount(level[: layer.rows], layer.strength.sum(axis=1), levels)
-            squares += np.bincount(level[: layer.rows], np.einsum("ra,ra->r", layer.strength, layer.strength), levels)
+            total += np.bincount(level, strength.sum(axis=1), levels)
+            squares += np.bincount(level, np.einsum("ra,ra->r", strength, strength), levels)
+        count[0] += not count.any()  # a volume with no echo has a flat profile
         seen = np.flatnonzero(count)
         mean = total[seen] / count[seen]
         spread = np.sqrt(np.maximum(squares[seen] / count[seen] - mean**2, 0))
-        return (seen + 0.5) * _PROFILE_STEP_KM, np.log((spread + 0.5) / (mean + 1))
+        return (seen + 0.5) * _PROFILE_STEP_KM, mean, np.log((spread + 0.5) / (mean + 1))
 
 
 def _raise_to(strongest: Floats, strength: Floats, height_km: Floats, scanned: np.ndarray, lowest: float) -> None:

@@ -53,7 +53,7 @@ def spoke(layer: Layer) -> Features:
     power, far = mean_of(total, cover) - 20 * np.log10(range_km / 100), cover * (range_km > _CLEAR_OF_CLUTTER_KM)
     length = far.sum(axis=0, keepdims=True) + 0.25
     deviation = np.abs(power - (far * power).sum(axis=0) / length)
-    spread, filled = ((far * deviation).sum(axis=0) + 2.5) / length, length * (BLOCK_KM / layer.grid.reach)
+    spread, filled = ((far * deviation).sum(axis=0) + 2.5) / length, length * (BLOCK_KM / layer.rows)
     return {
         "spoke": np.maximum(ray - beside, 0),
         "ray_cover": filled,

@@ -33,14 +33,16 @@ class M(IntEnum):
     SUM = 1
     INNER = 2  # those whose next gate has a value too
     STEPS = 3  # absolute step to the next gate
+    SMALL = 4  # values under Clipping.small
+    JUMPS = 5  # steps over Clipping.jump
 
 
-def reflectivity_sums(values: Floats, floor: Floats, grid: Grid) -> Floats:
-    """The planes of Z, out to one block past the farthest echo."""
-    farthest = int(grid.gate_cell[_last_echo(values, floor)])
-    sums = np.zeros((len(Z), min(whole_blocks(farthest + 1) + BLOCK_KM, grid.reach), AZIMUTHS), np.float32)
-    _sum_reflectivity(values, floor, *grid.rays, grid.gates.start, grid.gates.stop, sums)
-    return sums
+def reflectivity_sums(values: Floats, floor: Floats, grid: Grid, gates_with_echo: int) -> tuple[Floats, Floats]:
+    """The planes of Z and that of each cell's highest dBZ, out to one block past the farthest echo."""
+    farthest = int(grid.gate_cell[max(gates_with_echo - 1, 0)])
+    sums = np.zeros((len(Z) + 1, min(whole_blocks(farthest + 1) + BLOCK_KM, grid.reach), AZIMUTHS), np.float32)
+    _sum_reflectivity(values, floor, *grid.rays, grid.gates.start, grid.gates.stop, sums[:-1], sums[-1])
+    return sums[:-1], sums[-1]
 
 
 class Clipping(NamedTuple):
@@ -51,6 +53,8 @@ class Clipping(NamedTuple):
     max_step: float = 0.0
     period: float = 1e9  # steps are taken modulo this
     signed: bool = True
+    small: float = 0.0
+    jump: float = 0.0
 
 
 def moment_sums(values: Floats, reading: Clipping, grid: Grid, rows: int) -> Floats:
@@ -71,17 +75,6 @@ def cell_sums(values: Floats, low: float, high: float, grid: Grid, rows: int) ->
 
 
 @kernel
-def _last_echo(values: Floats, floor: Floats) -> int:
-    last = 0
-    for ray in range(len(values)):
-        for gate in range(len(floor) - 1, last, -1):
-            if values[ray, gate] > floor[gate]:
-                last = gate
-                break
-    return last
-
-
-@kernel
 def _sum_reflectivity(
     values: Floats,
     floor: Floats,
@@ -91,14 +84,16 @@ def _sum_reflectivity(
     first_gate: Indices,
     end_gate: Indices,
     sums: Floats,
+    peak: Floats,
 ) -> None:
     planes, rows, _ = sums.shape
     gates = np.int64(end_gate[rows - 1])
     zero, one, most = np.float32(0), np.float32(1), np.float32(MAX_STEP_DB)
     echo = np.full(gates + 2, np.nan, np.float32)
     along = np.empty((planes, gates), np.float32)  # sums over the rays of one azimuth
+    highest = np.empty(gates, np.float32)
     for azimuth in range(AZIMUTHS):
-        along[:] = 0
+        along[:], highest[:] = 0, -MAX_DBZ
         for ray in rays[first_ray[azimuth] : end_ray[azimuth]]:
             for gate in range(gates):
                 z = values[ray, gate]
@@ -108,6 +103,7 @@ def _sum_reflectivity(
                 along[0, gate] += one if z == z else zero
                 along[1, gate] += z if z == z else zero
                 along[2, gate] += z * z if z == z else zero
+                highest[gate] = z if z > highest[gate] else highest[gate]
             for gate in range(gates):
                 before, after = echo[gate + 1] - echo[gate], echo[gate + 2] - echo[gate + 1]
                 bend = abs(after - before)
@@ -121,10 +117,13 @@ def _sum_reflectivity(
                 cover += along[0, gate]
             if cover == 0:
                 continue
+            top = np.float32(-MAX_DBZ)
             for gate in range(first_gate[row], end_gate[row]):
+                top = max(top, highest[gate])
                 total, squares, inner = total + along[1, gate], squares + along[2, gate], inner + along[3, gate]
                 steps, bends, spins = steps + along[4, gate], bends + along[5, gate], spins + along[6, gate]
             weight = one / np.float32((end_gate[row] - first_gate[row]) * (end_ray[azimuth] - first_ray[azimuth]))
+            peak[row, azimuth] = top
             for plane, value in enumerate((cover, total, squares, inner, steps, spins, bends)):
                 sums[plane, row, azimuth] = weight * value
 
@@ -141,6 +140,7 @@ def _sum_moment(
     sums: Floats,
 ) -> None:
     low, high, max_step, period, signed = reading[0], reading[1], reading[2], reading[3], reading[4] > 0
+    small, jump = reading[5], reading[6]
     zero, one, gates = np.float32(0), np.float32(1), np.int64(end_gate[-1])
     along = np.empty((len(sums), gates), np.float32)
     for column in range(sums.shape[2]):
@@ -152,18 +152,21 @@ def _sum_moment(
                     value = values[ray, gate] if signed else abs(values[ray, gate])
                     along[0, gate] += one if value == value else zero
                     along[1, gate] += min(max(value, low), high) if value == value else zero
+                    along[4, gate] += one if value < small else zero
                 for gate in range(min(gates, values.shape[1] - 1)):
                     value, following = values[ray, gate], values[ray, gate + 1]
                     step = abs(following - value) if signed else abs(abs(following) - abs(value))
                     along[2, gate] += one if step == step else zero
                     along[3, gate] += min(step, abs(period - step), max_step) if step == step else zero
+                    along[5, gate] += one if (step > jump) & (abs(period - step) > jump) else zero
         for row in range(len(first_gate)):
-            cover = total = inner = steps = zero
+            cover = total = inner = steps = smalls = jumps = zero
             for gate in range(first_gate[row], end_gate[row]):
                 cover, total = cover + along[0, gate], total + along[1, gate]
                 inner, steps = inner + along[2, gate], steps + along[3, gate]
+                smalls, jumps = smalls + along[4, gate], jumps + along[5, gate]
             weight = one / np.float32((end_gate[row] - first_gate[row]) * count)
-            for plane, value in enumerate((cover, total, inner, steps)):
+            for plane, value in enumerate((cover, total, inner, steps, smalls, jumps)):
                 sums[plane, row, column] = weight * value
 
 

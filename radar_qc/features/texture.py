@@ -24,7 +24,7 @@ def small_texture(layer: Layer) -> Features:
 def wide_texture(layer: Layer) -> Features:
     contrasts = np.empty((5, layer.rows, AZIMUTHS), np.float32)
     _contrasts(layer.sums[Z.COVER], layer.dbz, layer.strength, layer.smooth, contrasts)
-    sums = [block_mean(layer.sums[plane]) for plane in (Z.INNER, Z.STEPS, Z.BENDS)]
+    sums = [layer.block_sums[plane] for plane in (Z.INNER, Z.STEPS, Z.BENDS)]
     blocks = np.stack([*sums, *block_mean(contrasts), layer.block_strength])
     inner, steps, bends, across, across_bends, along, along_bends, grain, strength = window_mean(blocks, *WIDE)
     return {

@@ -3,12 +3,14 @@
 import numpy as np
 
 from radar_qc.features.grid import BLOCK_DEGREES, BLOCK_KM
-from radar_qc.features.layer import Features, Layer
-from radar_qc.features.scene import Scene
-from radar_qc.features.windows import to_length
+from radar_qc.features.layer import Feature, Features, Layer
+from radar_qc.features.scene import TOP_KM, Scene
+from radar_qc.features.windows import MEDIUM, WIDE, mean_of, to_length, window_mean
+from radar_qc.geometry import beam_height_km
 from radar_qc.volume import Floats
 
 _CLEAR_GAP = 1.3  # degrees: a beam this much higher no longer overlaps
+_LOSS_FEATURES = "medium_seen", "medium_loss", "wide_seen", "wide_loss", "silent_above", "sqrt_gap_km", "log_gap"
 
 
 def column(layer: Layer, scene: Scene) -> Features:
@@ -24,7 +26,30 @@ def column(layer: Layer, scene: Scene) -> Features:
         "region_above_3.5km": region_high,
         "ceiling": scene.ceiling_km[: layer.rows],
         "height_variation": scene.variation_at(layer.height_km),
-    }
+        "height_strength": scene.strength_at(layer.height_km),
+    } | {name: plane[: layer.rows // BLOCK_KM] for name, plane in scene.heights.items()}
+
+
+def wide_loss(layer: Layer, scene: Scene) -> Features:
+    """The share of strength that the next sweep up has lost, over the part of each window where that sweep looked.
+
+    It is `silent` where it has no echo that far out or on that ray. That is weak evidence: it may not have looked.
+    """
+    upper, own = scene.above(layer), layer.block_strength
+    if upper is None:
+        return dict.fromkeys(_LOSS_FEATURES, 0.0)
+    seen = _where_seen(np.ones_like(own), upper)
+    planes = np.stack([seen * layer.block_cover, seen * own, seen * to_length(upper.block_strength, len(own))])
+    planes = np.concatenate([planes, layer.block_cover[None]])
+    values: list[Feature] = []
+    for window in (MEDIUM, WIDE):
+        looked, below, above, cover = window_mean(planes, *window)
+        values += [mean_of(looked, cover), np.clip(mean_of(below - above, below + cover), -0.5, 1)]
+    beyond = layer.range_km[::BLOCK_KM] >= upper.seen_rows
+    silent = (1 - seen) * upper.grid.scanned[1::BLOCK_DEGREES] * ~(beyond & upper.coverage.cut_off)
+    gap_km = np.clip(beam_height_km(layer.range_km, upper.elevation) - layer.height_km, 0, TOP_KM)
+    values += [silent, np.sqrt(gap_km), np.log(upper.elevation - layer.elevation)]
+    return dict(zip(_LOSS_FEATURES, values, strict=True))
 
 
 def next_above(layer: Layer, scene: Scene) -> Features:
@@ -59,8 +84,8 @@ def next_below(layer: Layer, scene: Scene) -> Features:
 
 def _where_seen(plane: Floats, other: Layer) -> Floats:
     """A plane of cells or blocks, with 0 where the other layer did not look."""
-    scanned, reach = other.grid.scanned, other.grid.reach
+    scanned, reach = other.seen_azimuths, other.seen_rows
     if plane.shape[1] < len(scanned):
-        scanned, reach = scanned[::BLOCK_DEGREES], reach // BLOCK_KM
+        scanned, reach = scanned[1::BLOCK_DEGREES], reach // BLOCK_KM
     seen = to_length(plane[:reach], len(plane))
     return seen if scanned.all() else seen * scanned

@@ -11,6 +11,7 @@ from radar_qc_models.jit import kernel
 SMALL = 3, 3  # cells: 3 km x 3 degrees
 MEDIUM = 3, 3  # blocks: 12 km x 9 degrees
 WIDE = 11, 9  # blocks: 44 km x 27 degrees
+REGION = 25, 41  # blocks: 100 km x 123 degrees
 
 
 def window_mean(planes: np.ndarray, rows: int, columns: int) -> Floats:

@@ -29,6 +29,12 @@ class Label(_Action, frozen=True):
             raise ValueError("rain needs a region: a whole scan always holds other echo too")
 
 
+class Unlabel(_Action, frozen=True):
+    """Withdraw one label of a region, and nothing else."""
+
+    label: int  # its number
+
+
 class Freeze(_Action, frozen=True):
     """Stop, or resume, learning of the model and the map."""
 
@@ -51,4 +57,4 @@ class ResetMap(_Action, frozen=True):
     """The hardware or its filter has changed: learn the map anew."""
 
 
-Action = Label | Freeze | Bypass | Rollback | ResetMap
+Action = Label | Unlabel | Freeze | Bypass | Rollback | ResetMap

@@ -1,4 +1,4 @@
-"""What the teachers said of one volume: how cleaning did against each, and which of their labels to learn from."""
+"""The labels of one volume: how cleaning did against each source, and which of them to learn from."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -7,71 +7,86 @@ import numpy as np
 
 from radar_qc.classification.classifier import ClassifiedLayer
 from radar_qc.classification.model import Samples
+from radar_qc.classification.networks import probability
 from radar_qc.learning.actions import Label
-from radar_qc.learning.label_sources import OTHER, RAIN, lessons
+from radar_qc.learning.label_sources import OTHER, RAIN, UNSURE, Labels, automatic_labels
+from radar_qc.learning.regions import cells_of
 from radar_qc.report import Tally
 from radar_qc.volume import Floats
 
 SAMPLES = 2000  # cells of a volume. So many weigh 1, as does all that the starting model was trained on
-CONFIDENT_ODDS = 1.5
-# A teacher is not believed for a volume where it contradicts more than this share of the model's confident answers.
-MAX_CONTRADICTED = {"labels": 0.2, "dualpol": 0.35}
-MAX_CONTRADICTED_BY_DRY_PERIOD = 0.04
+CONFIDENT_LOG_ODDS = 1.5
+# A source is not believed for a volume where it contradicts more than this share of the model's confident answers.
+# Moments have had their health checked instead, and are most needed just where the model is wrong.
+MAX_CONTRADICTED = {"labels": 0.2, "operator": 0.04}
+_EASY = 0.03  # a cell that the model gets right is drawn so much less often, and weighs so much more
 
 
 class TrainingBatch:
-    def __init__(self, labels: Sequence[Label], *, automatic: bool = True) -> None:
-        """With `automatic` false, only the operator's labels teach."""
+    def __init__(self, labels: Sequence[Label] = ()) -> None:
+        """Of an operator's `labels`, a dry period is the volume's only source. Regions are scored, but teach places."""
         self.skill: dict[str, Tally] = defaultdict(Tally)
         self.labelled: Counter[str] = Counter()  # bins
-        self._labels, self._automatic = labels, automatic
+        self._labels = labels
         self._cells: Counter[str] = Counter()
         self._contradicted: Counter[str] = Counter()
-        self._parts: dict[str, list[Samples]] = defaultdict(list)
+        self._parts: dict[str, list[tuple[Samples, Floats]]] = defaultdict(list)
 
-    def add(self, judged: ClassifiedLayer) -> None:
-        layer, kept = judged.evidence.layer, judged.verdict.kept
-        bins_in_cell = float(len(layer.values) / layer.grid.scanned.sum() * 1000 / layer.field.gates.spacing_m)
-        for teacher, labels in lessons(judged.evidence, self._labels, automatic=self._automatic):
-            counts = []
-            for label in (RAIN, OTHER):
-                cells = np.flatnonzero(labels == label)
-                counts += [hits := int(kept[cells].sum()), len(cells) - hits]
-                self._contradicted[teacher] += int((judged.odds[cells] * (1 - 2 * label) > CONFIDENT_ODDS).sum())
-                if len(cells):
-                    self._parts[teacher].append(_thinned(judged.features, cells, label))
-            if sum(counts):
-                self._cells[teacher] += sum(counts)
-                self.labelled[teacher] += round(sum(counts) * bins_in_cell)
-                self.skill[teacher] = self.skill[teacher].plus(Tally(*(float(n * bins_in_cell) for n in counts)))
+    def add(self, classified: ClassifiedLayer) -> None:
+        if any(label.region is None for label in self._labels):
+            self._add("operator", np.full(len(classified.kept), OTHER, np.int8), classified)
+            return
+        for label in self._labels:
+            self._score(
+                "operator", np.where(cells_of(label, classified.evidence.layer), label.rain, UNSURE), classified
+            )
+        for source, labels in automatic_labels(classified):
+            self._add(source, labels, classified)
+
+    @property
+    def is_empty(self) -> bool:
+        return not self._parts
 
     def samples(self) -> Samples | None:
-        """Up to SAMPLES cells, drawn evenly from the labels of the teachers that are believed."""
-        parts = [part for teacher, parts in self._parts.items() if self._believes(teacher) for part in parts]
+        """Up to SAMPLES cells from the sources that are believed, with weights that sum to at most 1."""
+        parts = [part for source, parts in self._parts.items() if self.believes(source) for part in parts]
         if not parts:
             return None
-        features = np.concatenate([part.features for part in parts], axis=1)
-        rain = np.concatenate([part.rain for part in parts])
-        stands_for = np.concatenate([part.weight for part in parts])
-        chosen = _spread(stands_for, SAMPLES)
-        return Samples(features[:, chosen], rain[chosen], np.full(len(chosen), 1 / SAMPLES, np.float32))
+        features = np.concatenate([part.features for part, _ in parts], axis=1)
+        rain, weight = (np.concatenate([getattr(part, name) for part, _ in parts]) for name in ("rain", "weight"))
+        chosen, stands_for = _drawn(weight, np.concatenate([interest for _, interest in parts]), SAMPLES)
+        return Samples(features[:, chosen], rain[chosen], stands_for / max(stands_for.sum(), SAMPLES))
 
-    def _believes(self, teacher: str) -> bool:
-        """A region that the operator drew is meant to contradict the model. A whole dry period is easily mistyped."""
-        limit = MAX_CONTRADICTED.get(teacher, 1.0)
-        if teacher == "operator" and any(label.region is None for label in self._labels):
-            limit = MAX_CONTRADICTED_BY_DRY_PERIOD
-        return self._contradicted[teacher] <= limit * self._cells[teacher]
+    def believes(self, source: str) -> bool:
+        return self._contradicted[source] <= MAX_CONTRADICTED.get(source, 1.0) * self._cells[source]
+
+    def _score(self, source: str, labels: Labels, classified: ClassifiedLayer) -> None:
+        cells = np.flatnonzero(labels != UNSURE)
+        if not len(cells):
+            return
+        layer, rain, kept = classified.evidence.layer, labels[cells] == RAIN, classified.kept[cells]
+        bins_in_cell = float(len(layer.values) / layer.grid.scanned.sum() * 1000 / layer.field.gates.spacing_m)
+        counts = np.bincount(2 * ~rain + ~kept, minlength=4)
+        self.skill[source] = self.skill[source].plus(Tally(*(counts * bins_in_cell).tolist()))
+        self.labelled[source] += round(len(cells) * bins_in_cell)
+
+    def _add(self, source: str, labels: Labels, classified: ClassifiedLayer) -> None:
+        self._score(source, labels, classified)
+        cells = np.flatnonzero(labels != UNSURE)
+        if not len(cells):
+            return
+        rain = labels[cells] == RAIN
+        against = classified.steps["reflectivity"][cells] * np.where(rain, np.float32(-1), np.float32(1))
+        self._cells[source] += len(cells)
+        self._contradicted[source] += int((against > CONFIDENT_LOG_ODDS).sum())
+        interest = probability(against) + _EASY
+        chosen, stands_for = _drawn(np.ones(len(cells), np.float32), interest, SAMPLES)
+        samples = Samples(classified.inputs[:, cells[chosen]], rain[chosen].astype(np.float32), stands_for)
+        self._parts[source].append((samples, interest[chosen]))
 
 
-def _thinned(features: Floats, cells: np.ndarray, label: int) -> Samples:
-    """Some of the cells, each weighted by how many it stands for."""
-    drawn = cells[:: -(-len(cells) // (SAMPLES // 2))]
-    same = np.ones(len(drawn), np.float32)
-    return Samples(features[:, drawn], label * same, len(cells) / len(drawn) * same)
-
-
-def _spread(weights: Floats, count: int) -> np.ndarray:
-    """Up to `count` indices, evenly spaced by weight."""
-    edges = np.cumsum(weights, dtype=np.float64)
-    return np.unique(np.searchsorted(edges, (np.arange(count) + 0.5) * edges[-1] / count))
+def _drawn(weights: Floats, interest: Floats, count: int) -> tuple[np.ndarray, Floats]:
+    """Up to `count` indices, evenly spaced by weight x interest, and the weight that each stands for."""
+    edges = np.cumsum(weights * interest, dtype=np.float64)
+    chosen, times = np.unique(np.searchsorted(edges, (np.arange(count) + 0.5) * edges[-1] / count), return_counts=True)
+    return chosen, (times * edges[-1] / count / interest[chosen]).astype(np.float32)

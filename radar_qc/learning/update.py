@@ -1,32 +1,34 @@
-"""Online learning of a radar's primary judge by recursive WLSE, guarded by the model's reference samples."""
+"""Online learning of a radar's primary network by recursive WLSE, guarded by the model's reference samples."""
 
 import numpy as np
 
 from radar_qc.classification.model import Primary, Samples
 from radar_qc.classification.networks import probability
 from radar_qc.settings import Preset
-from radar_qc.volume import Mask
+from radar_qc.volume import Floats
 from radar_qc_models.fuzzy import Learner, Network
 
 FORGETTING = 0.9  # a volume
+VOLUME_WEIGHT = 2.0  # of its labels, where all that the starting model was trained on weighs 1
 MAX_STEP = 6.0  # in log-odds, that one sample may ask for
-MARGIN = 4.0  # a sample that is right by these log-odds asks for no more, so dry weeks do not push the model dry
-LABEL_ERROR = 0.02  # a label that the starting model finds this unlikely counts half
+MARGIN = 3.0  # a sample that is right by these log-odds asks for no more, so dry weeks do not push the model dry
 PAPER_TARGET = 3.0  # the paper fits the class itself; this puts its output on the scale of log-odds
-MAX_RAIN_LOST, MAX_OTHER_ADMITTED = 0.008, 0.015  # of the reference samples, against the starting model
-TRUST = 1.0, 0.5, 0.25, 0.12, 0.06, 0.03  # a harmful update is tried again with less weight before it is refused
+CLEAR = 1.0  # the starting model's log-odds from which a reference sample that it gets right must stay right
+MAX_RAIN_LOST, MAX_OTHER_ADMITTED = 0.004, 0.015  # of those reference samples
+ROUNDS, FEWEST_ROUNDS = 8, 3
+_ANCHOR_WEIGHT = 4.0  # times its own, with which a reference sample first joins an update; it doubles each round
 
 
 def starting_learner(primary: Primary) -> Learner:
-    return Learner.from_prior(primary.judge.network, primary.information)
+    return Learner.from_prior(primary.stage.network, primary.information)
 
 
-def working_targets(odds: np.ndarray, samples: Samples) -> tuple[np.ndarray, np.ndarray]:
+def working_targets(log_odds: np.ndarray, samples: Samples) -> tuple[np.ndarray, np.ndarray]:
     """The targets and weights with which least squares takes a Newton step on the logistic loss."""
-    chance = probability(odds)
-    error = samples.rain - chance
-    curvature = np.maximum(np.maximum(chance * (1 - chance), np.abs(error) / MAX_STEP), 1e-4)
-    return odds + error / curvature, curvature * samples.weight
+    rain_probability = probability(log_odds)
+    error = samples.rain - rain_probability
+    curvature = np.maximum(np.maximum(rain_probability * (1 - rain_probability), np.abs(error) / MAX_STEP), 1e-4)
+    return log_odds + error / curvature, curvature * samples.weight
 
 
 def paper_targets(samples: Samples) -> tuple[np.ndarray, np.ndarray]:
@@ -34,32 +36,57 @@ def paper_targets(samples: Samples) -> tuple[np.ndarray, np.ndarray]:
 
 
 def learn(learner: Learner, samples: Samples, primary: Primary, preset: Preset) -> Learner | None:
-    """The learner after these samples, or None if that would harm the reference samples."""
-    start, reference = primary.judge.network, primary.reference
-    targets, weights = paper_targets(samples) if preset == "paper" else _wary_targets(samples, learner.network, start)
-    kept_before = start.predict(reference.features) > 0
-    for trust in TRUST:
-        updated = learner.update(samples.features, targets, trust * weights, FORGETTING)
-        if _harmless(kept_before, updated.network.predict(reference.features) > 0, reference):
+    """The learner after these samples, or None if no update could be found that leaves the reference unharmed.
+
+    Each round solves the same update again, at the last round's outputs. Reference samples that it would get wrong
+    join the batch and pull back, so the guard bends an update where it does harm and lets the rest of it through.
+    """
+    guard, updated = _Guard(primary), learner
+    for number in range(1, ROUNDS + 1):
+        targets, weights = paper_targets(samples) if preset == "paper" else _targets(samples, updated.network)
+        anchors, anchor_targets, anchor_weights = guard.anchors()
+        updated = learner.update(
+            np.hstack([samples.features, anchors]),
+            np.concatenate([targets, anchor_targets]),
+            np.concatenate([VOLUME_WEIGHT * weights, anchor_weights]),
+            FORGETTING,
+        )
+        if guard.passes(updated.network) and number >= FEWEST_ROUNDS:
             return updated
     return None
 
 
 def drift(network: Network, primary: Primary) -> float:
-    start = primary.judge.network.coefficients
+    start = primary.stage.network.coefficients
     return float(np.linalg.norm(network.coefficients - start) / np.linalg.norm(start))
 
 
-def _wary_targets(samples: Samples, current: Network, start: Network) -> tuple[np.ndarray, np.ndarray]:
-    """Working targets that ask nothing beyond MARGIN, with less weight on labels that the starting model doubts."""
-    side, odds = 2 * samples.rain - 1, current.predict(samples.features)
-    likelihood = probability(side * start.predict(samples.features))
-    targets, weights = working_targets(odds, samples)
-    return np.where(side * odds > MARGIN, odds, targets), weights * likelihood / (likelihood + LABEL_ERROR)
+def _targets(samples: Samples, network: Network) -> tuple[np.ndarray, np.ndarray]:
+    log_odds = network.predict(samples.features)
+    targets, weights = working_targets(log_odds, samples)
+    return np.where((2 * samples.rain - 1) * log_odds > MARGIN, log_odds, targets), weights
 
 
-def _harmless(kept_before: Mask, kept: Mask, reference: Samples) -> bool:
-    """A gain on some samples does not make up for a loss on others."""
-    lost = np.average(kept_before & ~kept, weights=reference.weight * reference.rain)
-    admitted = np.average(kept & ~kept_before, weights=reference.weight * (1 - reference.rain))
-    return bool(lost <= MAX_RAIN_LOST and admitted <= MAX_OTHER_ADMITTED)
+class _Guard:
+    """It compares with the starting model, so harm cannot add up, and a gain does not make up for a loss."""
+
+    def __init__(self, primary: Primary) -> None:
+        reference = primary.reference
+        side = np.where(reference.rain > 0.5, np.float32(1), np.float32(-1))
+        margin = side * primary.stage.network.predict(reference.features)
+        self._reference, self._side, self._protected = reference, side, margin > CLEAR
+        self._margin = np.minimum(margin, MARGIN)
+        self._pull = np.zeros(len(side), np.float32)
+
+    def anchors(self) -> tuple[Floats, Floats, Floats]:
+        """The features, targets and weights of the reference samples that are pulling."""
+        pulling = np.flatnonzero(self._pull)
+        weights = self._pull * self._reference.weight
+        return self._reference.features[:, pulling], (self._side * self._margin)[pulling], weights[pulling]
+
+    def passes(self, network: Network) -> bool:
+        margin = self._side * network.predict(self._reference.features)
+        slipping = self._protected & (margin < CLEAR / 2)
+        self._pull[slipping] = np.maximum(2 * self._pull[slipping], _ANCHOR_WEIGHT)
+        harmed, is_rain = self._protected & (margin < 0), self._side > 0
+        return bool(harmed[is_rain].mean() <= MAX_RAIN_LOST and harmed[~is_rain].mean() <= MAX_OTHER_ADMITTED)

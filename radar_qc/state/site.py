@@ -10,7 +10,9 @@ from msgspec.structs import replace
 from radar_qc._util.files import Bytes
 from radar_qc._util.packing import FileFormat
 from radar_qc.classification.groundmap import GroundMap
+from radar_qc.classification.places import Place
 from radar_qc.learning.actions import Label
+from radar_qc.quality.sectors import LearnedBlockage
 from radar_qc.report import Tally
 from radar_qc_models.fuzzy import Learner
 
@@ -23,6 +25,9 @@ class Knowledge(Struct, frozen=True, eq=False):
     ground: GroundMap = GroundMap()
     learner: Learner | None = None
     origin: str = ""  # the preset and the model that the learner started from; with another, it starts anew
+    places: tuple[Place, ...] = ()  # that operators have labelled
+    blockage: LearnedBlockage = LearnedBlockage()
+    map_site: tuple[float, float] | None = None  # the latitude and longitude at which the map was learned
 
     @classmethod
     def from_bytes(cls, data: Bytes) -> "Knowledge":
@@ -47,6 +52,11 @@ class SiteState(Struct, frozen=True, eq=False):
     refused: int = 0
     version: int = 0  # the one that the knowledge grew from; 0 is the starting model with no map
     versions: tuple[Version, ...] = ()
+    position: tuple[float, float] | None = None  # of the newest volume
+
+    def knowing(self, **changes: object) -> Self:
+        """With these fields of its knowledge changed."""
+        return replace(self, knowledge=replace(self.knowledge, **changes))
 
     def to_bytes(self) -> bytes:
         return _STATE.pack(self)
@@ -73,5 +83,5 @@ def _thinned(versions: tuple[Version, ...]) -> tuple[Version, ...]:
     return (*sorted(first_of_day.values(), key=lambda version: version.number)[-DAILY_VERSIONS:], *newest)
 
 
-_STATE = FileFormat("state", 1, SiteState)
-_CHECKPOINT = FileFormat("checkpoint", 1, Knowledge)
+_STATE = FileFormat("state", 2, SiteState)
+_CHECKPOINT = FileFormat("checkpoint", 2, Knowledge)

@@ -1,114 +1,152 @@
-"""From drawn cells to a model."""
+"""From drawn bins to a model."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from radar_qc.classification.model import PAPER_FEATURES, Model, Primary, Samples, Stage
-from radar_qc.classification.networks import CONTEXT, SURE, limit_correction
+from radar_qc.classification.model import Model, Primary, Samples, Stage
+from radar_qc.classification.networks import LOG_ODDS, SURE
 from radar_qc.errors import InputError
 from radar_qc.features.evidence import FEATURES_VERSION
 from radar_qc.learning.update import paper_targets, working_targets
+from radar_qc.training import designs
+from radar_qc.training.designs import Design
 from radar_qc.training.sampling import Draw
 from radar_qc.volume import Floats
-from radar_qc_models.fuzzy import Learner, place_rules
+from radar_qc_models.fuzzy import Learner, Network, place_rules
+from radar_qc_models.fuzzy.encoder import fit_encoder
 
-REFERENCE_CELLS = 6000
-FEWEST_CELLS = 200  # of each class, for a network to be fitted
-ROUNDS = 8
+REFERENCE_SAMPLES = 6000
+FEWEST_SAMPLES = 200  # of each class, for a network to be fitted
+ROUNDS = 6
 
-
-@dataclass(frozen=True)
-class Design:
-    premise: tuple[str, ...]
-    rules: int
-    ridge: float  # for samples of total weight 1
-    fuzzifier: float = 1.5
+LogOdds = dict[Draw, Floats]
 
 
-PRIMARY = Design(("dBZ", "TDBZ", "height", "aloft"), 12, 2e-5)
-PAPER = Design(PAPER_FEATURES, 10, 1e-4, 2.0)
-CORRECTORS = {  # in the order in which they are consulted
-    "doppler": Design(("odds", "speed", "dBZ"), 4, 1e-3),
-    "polarimetry": Design(("odds", "block_decorrelation", "dBZ"), 4, 2e-4),
-    "correlation": Design(("odds", "block_decorrelation", "dBZ"), 4, 4e-4),
-    "filter": Design(("odds", "cut", "blanked"), 4, 2e-4),
-}
+@dataclass(frozen=True, eq=False)
+class _Fitted:
+    stage: Stage
+    learner: Learner
+    samples: Samples
 
 
 def fit(draws: Sequence[Draw], sources: Sequence[str], seed: int = 0) -> Model:
+    of_gates = [draw for draw in draws if draw.of_gates]
+    draws = [draw for draw in draws if not draw.of_gates]
     if not _enough(draws):
-        raise InputError(f"training needs at least {FEWEST_CELLS} labelled cells of rain, and as many of other echo")
-    default = _primary(draws, draws[0].inputs["reflectivity"], PRIMARY, seed)
-    paper = _primary(draws, PAPER_FEATURES, PAPER, seed)
-    odds = {draw: default.judge.network.predict(_matrix(draw, default.judge.features)) for draw in draws}
-    return Model(FEATURES_VERSION, {"default": default, "paper": paper}, _correctors(odds, seed), tuple(sources))
+        raise InputError(f"training needs at least {FEWEST_SAMPLES} labelled bins of rain, and as many of other echo")
+    default, paper = (_primary(_fit(draws, design, seed), seed) for design in (designs.PRIMARY, designs.PAPER))
+    correctors = _correctors(_held_out(draws, default.stage, seed), seed)
+    if _enough(of_gates):
+        correctors["gates"] = _fit(of_gates, designs.GATES, seed).stage
+    return Model(FEATURES_VERSION, {"default": default, "paper": paper}, correctors, tuple(sources))
 
 
-def _primary(draws: Sequence[Draw], features: tuple[str, ...], design: Design, seed: int) -> Primary:
-    samples = _joined([Samples(_matrix(draw, features), draw.rain, draw.weight) for draw in draws])
-    if design is PAPER:
-        learner = _start(samples, features, design, seed).update(samples.features, *paper_targets(samples))
-    else:
-        learner = _logistic(samples, features, design, seed, np.zeros(1))
+def inputs(stage: Stage, draws: Sequence[Draw], before: LogOdds | None = None) -> Floats:
+    """What the stage's network takes for these bins."""
+    named = _columns(draws, stage.features, before)
+    return np.vstack([named, stage.encoder.encode(_encoded(draws, stage.encoded, before))]) if stage.encoder else named
+
+
+def _primary(fitted: _Fitted, seed: int) -> Primary:
+    samples = fitted.samples
     chances = samples.weight / samples.weight.sum(dtype=np.float64)
-    drawn = np.random.default_rng(seed).choice(len(chances), REFERENCE_CELLS, p=chances)
-    even = np.full(REFERENCE_CELLS, 1 / REFERENCE_CELLS, np.float32)
+    drawn = np.random.default_rng(seed).choice(len(chances), REFERENCE_SAMPLES, p=chances)
+    even = np.full(REFERENCE_SAMPLES, 1 / REFERENCE_SAMPLES, np.float32)
     reference = Samples(np.ascontiguousarray(samples.features[:, drawn]), samples.rain[drawn], even)
-    return Primary(Stage(features, learner.network), learner.information, reference)
+    return Primary(fitted.stage, fitted.learner.information, reference)
 
 
-def _correctors(odds: dict[Draw, Floats], seed: int) -> dict[str, Stage]:
-    """Each learns what to add to the odds, both as the primary gives them and as earlier correctors leave them."""
-    correctors, corrected = {}, dict(odds)
-    for name, design in CORRECTORS.items():
-        cells = {draw: draw.usable[name] for draw in odds if name in draw.usable}
-        if not _enough(list(cells)):
+def _held_out(draws: Sequence[Draw], primary: Stage, seed: int) -> LogOdds:
+    """Each bin's log-odds by a network that never saw its radar, so that correctors learn from real mistakes."""
+    radars = sorted({draw.radar for draw in draws if draw.radar})
+    log_odds: LogOdds = {}
+    for half in (set(radars[::2]), set(radars[1::2])):
+        others = [draw for draw in draws if draw.radar not in half]
+        stage = _fit(others, designs.PRIMARY.shortened(), seed).stage if _enough(others) else primary
+        log_odds |= _predicted(stage, [draw for draw in draws if draw.radar in half])
+    log_odds |= _predicted(primary, [draw for draw in draws if not draw.radar])
+    return {draw: log_odds[draw] for draw in draws}
+
+
+def _correctors(log_odds: LogOdds, seed: int) -> dict[str, Stage]:
+    """Each learns what to add to the log-odds that those before it leave."""
+    correctors, random = {}, np.random.default_rng(seed)
+    for name, design in designs.CORRECTORS.items():
+        parts = {draw: draw.where(draw.usable[name]) for draw in log_odds if name in draw.usable}
+        before = {part: np.clip(log_odds[draw][draw.usable[name]], -SURE, SURE) for draw, part in parts.items()}
+        if not _enough(list(before)):
             continue
-        features = ("odds", *CONTEXT, *next(iter(cells)).inputs[name])
-        starts = [(draw, corrected[draw] if i % 2 else odds[draw]) for i, draw in enumerate(cells)]
-        parts = [
-            Samples(_matrix(draw, features, start)[:, cells[draw]], draw.rain[cells[draw]], draw.weight[cells[draw]])
-            for draw, start in starts
-        ]
-        offsets = np.concatenate([start[cells[draw]] for draw, start in starts])
-        network = _logistic(_joined(parts), features, design, seed, offsets).network
-        correctors[name] = Stage(features, network)
-        for draw in cells:
-            change = network.predict(_matrix(draw, features, corrected[draw]))
-            corrected[draw] = corrected[draw] + limit_correction(name, change, draw.features) * draw.usable[name]
+        misled = {part: _misled(values, design.doubt, random) for part, values in before.items()}
+        correctors[name] = _fit(list(before), design, seed, misled).stage
+        changes = _predicted(correctors[name], list(before), before)
+        for draw, part in parts.items():
+            log_odds[draw][draw.usable[name]] = before[part] + changes[part]
     return correctors
 
 
-def _logistic(samples: Samples, features: tuple[str, ...], design: Design, seed: int, offsets: np.ndarray) -> Learner:
+def _misled(log_odds: Floats, doubt: float, random: np.random.Generator) -> Floats:
+    """On an unusual radar, reflectivity misleads more than it does in training."""
+    return np.clip(log_odds + doubt * random.standard_normal(len(log_odds), np.float32), -SURE, SURE)
+
+
+def _predicted(stage: Stage, draws: Sequence[Draw], before: LogOdds | None = None) -> LogOdds:
+    if not draws:
+        return {}
+    outputs = stage.network.predict(inputs(stage, draws, before))
+    return dict(zip(draws, np.split(outputs, np.cumsum([len(draw.rain) for draw in draws])), strict=False))
+
+
+def _fit(draws: Sequence[Draw], design: Design, seed: int, before: LogOdds | None = None) -> _Fitted:
+    """The encoder first, and then the rules' coefficients by rounds of WLSE."""
+    rain, weight = np.concatenate([draw.rain for draw in draws]), np.concatenate([draw.weight for draw in draws])
+    offsets = np.concatenate([before[draw] for draw in draws]) if before else np.zeros(len(rain), np.float32)
+    weight = weight * np.where(rain, np.float32(1), np.float32(design.other_cost))
+    named, weight = _columns(draws, design.features, before), weight / weight.sum()
+    encoded, encoder = design.encoded(draws[0]), None
+    if design.encoder:
+        samples, trial = _encoded(draws, encoded, before), _placed(named, weight, design, seed)
+        encoder = fit_encoder(design.encoder, samples, trial, named, rain, weight, offsets, seed)
+        named = np.vstack([named, encoder.encode(samples)])
+    labelled = Samples(named, rain, weight)
+    learner = Learner.start(_placed(named, weight, design, seed), design.ridge)
+    if design is designs.PAPER:
+        learner = learner.update(named, *paper_targets(labelled))
+    else:
+        learner = logistic(learner, labelled, offsets)
+    return _Fitted(Stage(design.features, learner.network, encoded, encoder), learner, labelled)
+
+
+def logistic(learner: Learner, samples: Samples, offsets: Floats) -> Learner:
     """Rounds of WLSE on the logistic loss of `offsets` plus the network's output."""
-    learner = _start(samples, features, design, seed)
     for _ in range(ROUNDS):
         targets, weights = working_targets(offsets + learner.network.predict(samples.features), samples)
         learner = learner.update(samples.features, targets - offsets, weights, forgetting=0)
     return learner
 
 
-def _start(samples: Samples, features: tuple[str, ...], design: Design, seed: int) -> Learner:
-    columns = [features.index(name) for name in design.premise]
-    network = place_rules(
-        samples.features, design.rules, columns=columns, fuzzifier=design.fuzzifier, weights=samples.weight, seed=seed
-    )
-    return Learner.start(network, design.ridge)
+def _placed(features: Floats, weights: Floats, design: Design, seed: int) -> Network:
+    columns = [design.features.index(name) for name in design.premise]
+    return place_rules(features, design.rules, columns=columns, fuzzifier=design.fuzzifier, weights=weights, seed=seed)
 
 
-def _matrix(draw: Draw, features: Sequence[str], odds: Floats | None = None) -> Floats:
-    columns = draw.features if odds is None else draw.features | {"odds": np.clip(odds, -SURE, SURE)}
-    return np.stack([columns[name] for name in features])
+def _columns(draws: Sequence[Draw], names: Sequence[str], before: LogOdds | None) -> Floats:
+    def column(name: str) -> Floats:
+        if before and name == LOG_ODDS:
+            return np.concatenate([before[draw] for draw in draws])
+        return np.concatenate([draw.cells[name] for draw in draws])
+
+    return np.stack([column(name) for name in names])
 
 
-def _joined(parts: list[Samples]) -> Samples:
-    weight = np.concatenate([part.weight for part in parts])
-    features = np.concatenate([part.features for part in parts], axis=1)
-    return Samples(features, np.concatenate([part.rain for part in parts]), weight / weight.sum())
+def _encoded(draws: Sequence[Draw], names: Sequence[str], before: LogOdds | None) -> Floats:
+    """An encoder reads blocks, unless it reads the features of single gates."""
+    if draws[0].of_gates:
+        return _columns(draws, names, before)
+    return np.stack([np.concatenate([draw.blocks[name] for draw in draws]) for name in names])
 
 
 def _enough(draws: Sequence[Draw]) -> bool:
-    rain, cells = sum(float(draw.rain.sum()) for draw in draws), sum(len(draw.rain) for draw in draws)
-    return min(rain, cells - rain) >= FEWEST_CELLS
+    rain, bins = sum(float(draw.rain.sum()) for draw in draws), sum(len(draw.rain) for draw in draws)
+    return min(rain, bins - rain) >= FEWEST_SAMPLES

@@ -1,46 +1,107 @@
 """Which variants are made of each labelled volume."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from numpy.random import Generator
 
-from radar_qc.training import synthetic
-from radar_qc.training.scans import LabelledScan, with_spread_labels
-from radar_qc.training.variants import degraded, ducted, overlaid, rain_moved_in, rescanned, without
+from radar_qc.training import synthetic, variants
+from radar_qc.training.mishaps import degraded
+from radar_qc.training.scans import Scans
 
-_REAL = 10
-VARIANTS = _REAL + 8
+_RAIN_KINDS = synthetic.stratiform, synthetic.stratiform, synthetic.showers, synthetic.storms
+_OTHER_KINDS = synthetic.bloom, synthetic.bloom, synthetic.bloom, synthetic.bloom, synthetic.sea, synthetic.duct
 
 
-def variants_of(
-    scans: list[LabelledScan], partner: Callable[[], tuple[str, list[LabelledScan]]], random: Generator
-) -> Iterator[tuple[set[str], list[LabelledScan]]]:
-    """Each variant, with the other radars whose echo is in it. `partner` gives another volume and its radar."""
-    scans = with_spread_labels(scans)
+class Recipe(NamedTuple):
+    """How many variants of each kind go with each volume."""
+
+    real: int
+    simulated: int
+
+
+FULL = Recipe(24, 16)
+LIGHT = Recipe(4, 0)  # for a model that has been trained once
+
+
+@dataclass(frozen=True, eq=False)
+class Variant:
+    scans: Scans
+    radars: frozenset[str] = frozenset()  # whose echo is in it
+    lasting: Scans = field(default_factory=list)  # the echo that a ground map of this radar would hold
+    radar: str = ""  # that it was made from; none for simulated echo
+
+
+Partner = Callable[[], Variant]  # another volume's other echo
+
+
+def variants_of(volume: Variant, recipe: Recipe, partner: Partner, random: Generator) -> Iterator[Variant]:
+    for number in range(recipe.real):
+        yield _finished(_seen_again(volume, number, random), partner, random)
+    for _ in range(recipe.simulated):
+        yield _finished(_simulated(random), partner, random, ground_share=0.55)
+
+
+def _seen_again(volume: Variant, number: int, random: Generator) -> Variant:
+    scans = volume.scans
     wet = any((scan.labels == 1).any() for scan in scans)
-
-    def again(source: list[LabelledScan] = scans) -> list[LabelledScan]:
-        return rescanned(source, random, random.uniform(-8, 4) if wet else random.uniform(-6, 7))
-
-    def finished(variant: list[LabelledScan], cluttered: bool = False) -> tuple[set[str], list[LabelledScan]]:
-        if not cluttered:
-            return set(), degraded(variant, random)
-        radar, other = partner()
-        clutter = with_spread_labels(rescanned(without(other, label=1), random, random.uniform(-8, 6)))
-        return {radar}, degraded(overlaid(variant, clutter), random)
-
-    yield set(), scans
-    for number in range(_REAL):
-        yield finished(again(rain_moved_in(scans, random) if wet and number % 3 == 0 else scans), number % 4 == 1)
-    if _has_ground_clutter(scans):
-        yield finished(again(ducted(without(scans, label=1), random)))
-    for make in (synthetic.stratiform, synthetic.showers, synthetic.storms, synthetic.bloom):
-        yield finished(make(again(), random), random.random() < 0.5)
-    for make in (synthetic.interference, synthetic.specks):
-        variant = again()
-        yield finished(overlaid(variant, make(variant, random)))
+    offset_db, size, tilt = random.uniform(-8, 4), 1.0, 1.0
+    if not wet:
+        offset_db, size = random.uniform(-6, 6), random.uniform(0.8, 1.5)
+    elif number % 6 == 1:  # as by a short-range radar, whose beams are steeper
+        size = random.uniform(0.3, 0.7)
+        tilt = size**-0.7
+    elif number % 6 == 2:  # shallower and weaker, as in winter
+        offset_db, size = random.uniform(-16, -2), random.uniform(0.6, 0.9)
+    scans = variants.rescanned(scans, random, offset_db, size, tilt)
+    if wet and number % 6 == 0:
+        scans = variants.rain_moved_in(scans, random)
+    if random.random() < 0.4:
+        scans = variants.averaged(scans, random)
+    return replace(volume, scans=scans)
 
 
-def _has_ground_clutter(scans: list[LabelledScan]) -> bool:
-    """Blooms seldom reach 40 dBZ."""
-    return bool(((scans[0].labels == 0) & (scans[0].dbz > 40)).sum() > 100)
+def _simulated(random: Generator) -> Variant:
+    """Rain, other echo, or both."""
+    radar, choice = synthetic.blank_radar(random), random.random()
+    rain, other = (kinds[random.integers(len(kinds))] for kinds in (_RAIN_KINDS, _OTHER_KINDS))
+    scans = (rain if choice < 0.55 else other)(radar, random)
+    if choice < 0.15 and rain is not synthetic.stratiform and other is not synthetic.duct:
+        scans = variants.overlaid(scans, other(radar, random))
+    if choice >= 0.55 or random.random() < 0.5:
+        scans = variants.overlaid(scans, synthetic.specks(radar, random))
+    return Variant(scans)
+
+
+def _finished(variant: Variant, partner: Partner, random: Generator, ground_share: float = 0.4) -> Variant:
+    """With some other echo laid over it, and some mishaps. A map may also hold echo that is not there today."""
+    scans, choice = variant.scans, random.random() - ground_share
+    if choice < 0.19:
+        other = partner()
+        lasting = variants.rescanned(other.scans, random, random.uniform(-6, 8), random.choice([1, 1, 1, 0.5]))
+        variant = replace(variant, radars=variant.radars | other.radars, lasting=lasting)
+        if choice < 0:
+            scans, ground = _over_ground(scans, lasting, random)
+            variant = replace(variant, lasting=ground)
+        elif choice < 0.12:
+            scans = variants.overlaid(scans, lasting)
+    elif choice < 0.33:
+        scans = variants.overlaid(scans, synthetic.interference(scans, random))
+    elif choice < 0.38:
+        scans = variants.overlaid(scans, synthetic.receiver_noise(scans, random))
+    return replace(variant, scans=degraded(scans, random))
+
+
+def _over_ground(scans: Scans, other: Scans, random: Generator) -> tuple[Scans, Scans]:
+    """The scans with the other's ground echo, and that echo as a map knows it. Ducting is not on the map."""
+    choice = random.random()
+    if choice > 0.82:
+        lowest = variants.with_ground_moments(synthetic.ducted_ground(scans, random), random)
+        return [*variants.overlaid(scans[:1], lowest), *scans[1:]], []
+    if choice < 0.3:
+        ground = variants.with_ground_moments(variants.ground_of(other), random)
+        return variants.overlaid(scans, ground), ground
+    lowest = variants.with_ground_moments(variants.ground_of(other[:1]), random)
+    ground = variants.with_sidelobes(variants.moved_out(lowest, random) if choice < 0.6 else lowest, scans, random)
+    return variants.overlaid(scans, ground), lowest if choice < 0.42 else ground

@@ -1,109 +1,208 @@
-"""Drawing a bounded sample of labelled cells from any number of volumes and their variants."""
+"""Drawing a bounded sample of labelled bins from any number of volumes and their variants."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 
-from radar_qc import formats
-from radar_qc.classification.classifier import UNKNOWN_FR
+from radar_qc.classification.groundmap import map_features
+from radar_qc.features import gates
 from radar_qc.features.evidence import Evidence
-from radar_qc.features.grid import AZIMUTHS
-from radar_qc.features.layer import Layer
+from radar_qc.features.layer import Features, Layer
 from radar_qc.features.scene import Scene
-from radar_qc.settings import Config
-from radar_qc.training import recipes
-from radar_qc.training.scans import LabelledScan, scans_of, volume_of
-from radar_qc.training.scores import CASE_BINS, require_labels
-from radar_qc.volume import Floats, Moment
+from radar_qc.features.sums import cell_sums
+from radar_qc.features.windows import window_mean
+from radar_qc.training import recipes, variants
+from radar_qc.training.maps import MapMaker
+from radar_qc.training.recipes import Variant
+from radar_qc.training.scans import LABEL, Scans, volume_of, with_spread_labels
+from radar_qc.training.scores import CASE_BINS
+from radar_qc.volume import Floats
 
-MAX_CELLS = 600_000  # in all, which bounds the memory that training takes
-MAX_CELLS_A_DRAW = 1000
+MAX_SAMPLES = 600_000  # in all, which bounds the memory that training takes
+MAX_SAMPLES_A_DRAW = 1000
 ORIGINAL_WEIGHT = 3  # a volume as it was scanned counts as this many variants
+MAX_PARTNERS = 40
+MAP_SHARE = 0.35  # of the variants
 
 # Losing rain costs more the heavier it is, and echo under 0 dBZ matters less either way.
-_DBZ_STEPS = [0, 35, 55]
-_COSTS = {1: np.array([0.4, 1, 6, 16]), 0: np.array([0.15, 1, 1, 1])}
+_DBZ_STEPS = [0, 15, 35, 55]
+_COSTS = np.array([[0.15, 1, 1, 1.5, 1.5], [0.5, 1.3, 2.6, 9, 14]], np.float32)  # of other echo, and of rain
+_UNSURE_COST, _SMOOTH_TDBZ, _RAINY_DBZ = 0.5, np.log(6.3**2), 18
+_LOW_KM = 2.0
+_GATE_COSTS = 2.5, 0.03, 0.3  # with further evidence; without it, over _STORM_DBZ and under
+_STORM_DBZ = 28
+_RAIN_ABOUT = 0.2  # the share of 9 km x 9 degrees
+
+Source = Callable[[], tuple[str, Scans]]  # reads a labelled volume, and names its radar
 
 
 @dataclass(frozen=True, eq=False)
 class Draw:
-    """Cells from one volume or variant."""
+    """Bins from one layer of a volume or variant, with the features that cleaning would give each."""
 
-    radars: frozenset[str]  # whose echo is in it
-    features: dict[str, Floats]
-    usable: dict[str, np.ndarray]  # for each corrector, the cells that have its moments
-    inputs: dict[str, tuple[str, ...]]  # the features of each corrector, and of "reflectivity"
+    radar: str
+    radars: frozenset[str]  # all whose echo is in it
+    families: dict[str, tuple[str, ...]]  # the names of the features, by what they are computed from
+    cells: dict[str, Floats]
+    blocks: dict[str, Floats]
+    usable: dict[str, np.ndarray]  # for each network after the first, the bins that it is asked about
     rain: Floats
     weight: Floats
 
+    @property
+    def of_gates(self) -> bool:
+        return "gates" in self.families
+
+    def where(self, chosen: np.ndarray) -> "Draw":
+        cells, blocks, usable = (
+            {name: values[chosen] for name, values in each.items()} for each in (self.cells, self.blocks, self.usable)
+        )
+        return replace(
+            self, cells=cells, blocks=blocks, usable=usable, rain=self.rain[chosen], weight=self.weight[chosen]
+        )
+
 
 def draws(
-    paths: Sequence[Path], config: Config, seed: int, progress: Callable = lambda items, _: items
+    sources: Sequence[Source], recipe: recipes.Recipe, seed: int, progress: Callable = lambda items, _: items
 ) -> Iterator[Draw]:
     """Each volume is read twice: as it is, and then to make variants, some with another's clutter laid over."""
-    cells = max(min(MAX_CELLS_A_DRAW, MAX_CELLS // (len(paths) * (recipes.VARIANTS + ORIGINAL_WEIGHT))), 1)
-    random, other_echo = np.random.default_rng(seed), []
-    for path in progress(paths, "Reading"):
-        radar, scans = _read(path, config)
-        other_echo.append(sum(int(((scan.labels == 0) & (scan.dbz > 10)).sum()) for scan in scans))
-        yield from _draw(scans, {radar}, ORIGINAL_WEIGHT * cells, ORIGINAL_WEIGHT, random)
-    chances = np.minimum(other_echo, CASE_BINS) + 1.0
+    count = max(min(MAX_SAMPLES_A_DRAW, MAX_SAMPLES // (len(sources) * (sum(recipe) + ORIGINAL_WEIGHT))), 1)
+    random, partners = np.random.default_rng(seed), list[tuple[int, Variant]]()
+    for source in progress(sources, "Reading"):
+        volume = _read(source)
+        yield from draw(volume, ORIGINAL_WEIGHT * count, ORIGINAL_WEIGHT, random)
+        partners = sorted([*partners, _other_echo(volume)], key=lambda partner: -partner[0])[:MAX_PARTNERS]
+    chances = np.array([size for size, _ in partners]) + 1.0
 
-    def partner() -> tuple[str, list[LabelledScan]]:
-        return _read(paths[random.choice(len(paths), p=chances / chances.sum())], config)
+    def partner() -> Variant:
+        return partners[random.choice(len(partners), p=chances / chances.sum())][1]
 
-    for path in progress(paths, "Varying"):
-        radar, scans = _read(path, config)
-        for others, variant in recipes.variants_of(scans, partner, random):
-            yield from _draw(variant, {radar, *others}, cells, 1, random)
-
-
-def _read(path: Path, config: Config) -> tuple[str, list[LabelledScan]]:
-    radar, volume, _ = formats.load(path, config)
-    with formats.naming(path):
-        require_labels(volume)
-        return radar, scans_of(volume)
+    for source in progress(sources, "Varying"):
+        for variant in recipes.variants_of(_read(source), recipe, partner, random):
+            maps = MapMaker(variant.lasting, random) if random.random() < MAP_SHARE else None
+            yield from draw(variant, count, 1, random, maps)
 
 
-def _draw(scans: list[LabelledScan], radars: set[str], count: int, weight: float, random: Generator) -> Iterator[Draw]:
-    """A draw for each layer. Cells are drawn by their cost; a larger case weighs more, up to a limit."""
-    scene = Scene(volume_of(scans))
-    costs = {layer: _costs(layer) for layer in scene.layers}
-    total = sum(float(cost.sum()) for cost in costs.values())
-    for layer, (rain, other) in costs.items():
-        cost = rain + other
-        chance = np.minimum(cost * count / max(total, 1), 1)
-        chosen = np.flatnonzero(random.random(len(cost)) < chance)
-        if not len(chosen):
+def _read(source: Source) -> Variant:
+    radar, scans = source()
+    return Variant(with_spread_labels(scans), frozenset([radar]), radar=radar)
+
+
+def _other_echo(volume: Variant) -> tuple[int, Variant]:
+    """The volume's other echo, and how often to use it: most if it has much ground clutter, or a dense bloom."""
+    scans = [scan.blanked(scan.labels != 0) for scan in volume.scans[:4]]
+    ground = variants.ground_of(scans[:1])[0]
+    cells_a_bin = ground.gates.spacing_m / 1000 * 360 / len(ground.azimuth)
+    cells = cells_a_bin * ((ground.dbz > 25).sum() + 0.02 * (scans[0].dbz > 10).sum())
+    return int(np.sqrt(cells)), Variant(scans, volume.radars)
+
+
+def draw(
+    variant: Variant, count: int, weight: float, random: Generator, maps: MapMaker | None = None
+) -> Iterator[Draw]:
+    """For each layer, a draw from all its labelled bins and one from those that the gates network is asked about."""
+    scene = Scene(volume_of(variant.scans))
+    evidence = [Evidence(layer, scene) for layer in scene.seen]
+    labelled = [_labelled_bins(each.layer) for each in evidence]
+    peaks = [bins.where(_is_peak_in_rain(each, bins)) for each, bins in zip(evidence, labelled, strict=True)]
+    chosen = _chosen(labelled, count, weight, random), _chosen(peaks, count // 2, weight, random)
+    for each, general, of_peaks in zip(evidence, *chosen, strict=True):
+        if not len(general.flat) + len(of_peaks.flat):
             continue
-        evidence = Evidence(layer, scene)
-        others = evidence.others()
-        groups = {"reflectivity": evidence.reflectivity} | {name: features for name, (features, _) in others.items()}
-        features = (
-            evidence.reflectivity
-            | {"FR": UNKNOWN_FR}
-            | {name: value for group in groups.values() for name, value in group.items()}
-        )
-        scale = weight * np.sqrt(min(total / CASE_BINS, 1)) / total
-        yield Draw(
-            frozenset(radars),
-            {name: layer.at(value)[chosen] for name, value in features.items()},
-            {name: present[chosen] for name, (_, present) in others.items()},
-            {name: tuple(group) for name, group in groups.items()},
-            (rain[chosen] / cost[chosen]).astype(np.float32),
-            (scale * cost[chosen] / chance[chosen]).astype(np.float32),
-        )
+        ground = maps.at(each.layer, _other_share(each.layer)) if maps else None
+        features = each.reflectivity | map_features(each.layer, ground)
+        if len(general.flat):
+            yield _of_cells(variant, each, features, general)
+        if len(of_peaks.flat):
+            yield _of_gates(variant, each, features, of_peaks)
 
 
-def _costs(layer: Layer) -> np.ndarray:
-    """For each cell with echo, what removing its rain would cost, and what keeping its other echo would."""
-    labels, costs = layer.sweep.fields[Moment.LABEL].decode(), []
-    for label in (1, 0):
-        rays, gates = np.nonzero((labels == label) & (layer.values > layer.floor))
-        cells = layer.grid.gate_cell[gates] * AZIMUTHS + layer.grid.ray_cell[rays]
-        each = _COSTS[label][np.searchsorted(_DBZ_STEPS, layer.values[rays, gates], "right")]
-        costs.append(np.bincount(cells, each, layer.rows * AZIMUTHS)[layer.cells])
-    return np.array(costs)
+class _Labelled(NamedTuple):
+    flat: np.ndarray  # where each bin lies in the flattened sweep
+    rain: np.ndarray
+    weight: Floats  # at first, what a mistake on it would cost
+
+    def where(self, chosen: np.ndarray) -> "_Labelled":
+        return _Labelled(self.flat[chosen], self.rain[chosen], self.weight[chosen])
+
+    def bins(self, layer: Layer) -> gates.Bins:
+        return gates.bins_at(layer, *np.divmod(self.flat, layer.values.shape[1]))
+
+
+def _chosen(layers: list[_Labelled], count: int, weight: float, random: Generator) -> list[_Labelled]:
+    """Bins are drawn by their cost, and more often where their class is rare. A larger case weighs more, to a limit."""
+    totals = sum((np.bincount(bins.rain, bins.weight, 2) for bins in layers), np.zeros(2))
+    total = max(totals.sum(), 1)
+    rates = count / np.sqrt(totals + 1) / max(np.sqrt(totals).sum(), 1)
+    scale, drawn = weight * np.sqrt(min(total / CASE_BINS, 1)) / total, []
+    for bins in layers:
+        chance = np.minimum(bins.weight * rates[bins.rain], 1)
+        weighted = bins._replace(weight=(scale * bins.weight / chance).astype(np.float32))
+        drawn.append(weighted.where(random.random(len(chance)) < chance))
+    return drawn
+
+
+def _is_peak_in_rain(evidence: Evidence, labelled: _Labelled) -> np.ndarray:
+    layer = evidence.layer
+    _, rain = cell_sums(layer.sweep.fields[LABEL].decode(), 0, 1, layer.grid, layer.rows)
+    least_dbz = np.where(
+        layer.at(window_mean(rain, 9, 9)) > _RAIN_ABOUT, gates.clutter_dbz(evidence), np.float32(np.inf)
+    )
+    return (layer.values > layer.grid.on_bins(layer.plane(least_dbz, np.inf), np.inf)).ravel()[labelled.flat]
+
+
+def _labelled_bins(layer: Layer) -> _Labelled:
+    labels = layer.sweep.fields[LABEL].decode()
+    bins = np.flatnonzero(((labels == 0) | (labels == 1)) & (layer.values > layer.floor))
+    rain, dbz = labels.ravel()[bins].astype(np.intp), layer.values.ravel()[bins]
+    return _Labelled(bins, rain, _COSTS[rain, sum(dbz >= step for step in _DBZ_STEPS)])
+
+
+def _rain_cost(cells: dict[str, Floats]) -> Floats:
+    """What losing rain costs, as a share. A scan with no sweep above, or a short range, must not lose more of it."""
+    is_poor = (cells["medium_seen"] < 0.5) | (cells["run_is_cut_off"] > 0) & (cells["run_end_height"] < _LOW_KM)
+    return np.where(is_poor & (cells["dBZ"] > _DBZ_STEPS[1]), 1 / _UNSURE_COST, 1)
+
+
+def _other_cost(cells: dict[str, Floats]) -> Floats:
+    """What keeping other echo costs, as a share. Smooth, wide echo that no sweep looked over may as well be rain."""
+    is_spoke = np.maximum(cells["spoke"], cells["even_power"]) > 0.25
+    unsure = (cells["medium_seen"] < 0.5) & (cells["TDBZ"] < _SMOOTH_TDBZ) & (cells["cover"] > 0.7) & ~is_spoke
+    return np.where(unsure, np.where(cells["medium_dBZ"] > _RAINY_DBZ, _UNSURE_COST**2, _UNSURE_COST), 1)
+
+
+def _other_share(layer: Layer) -> Floats:
+    labelled, rain = cell_sums(layer.sweep.fields[LABEL].decode(), 0, 1, layer.grid, layer.rows)
+    return (labelled - rain) / np.maximum(labelled, 1e-3)
+
+
+def _of_cells(variant: Variant, evidence: Evidence, features: Features, chosen: _Labelled) -> Draw:
+    layer, cell = evidence.layer, chosen.bins(evidence.layer).cell
+    families = {"reflectivity": tuple(evidence.reflectivity)}
+    for name, (further, _) in evidence.others.items():
+        features, families[name] = features | further, tuple(further)
+    matrix, columns = layer.block_matrix(features, list(features))
+    blocks = dict(zip(features, matrix[:, columns[cell]], strict=True))
+    cells = {name: layer.at(value)[cell] for name, value in features.items()}
+    usable = {name: present[cell] for name, (_, present) in evidence.others.items()}
+    weight = (chosen.weight * np.where(chosen.rain, _rain_cost(cells), _other_cost(cells))).astype(np.float32)
+    return Draw(variant.radar, variant.radars, families, cells, blocks, usable, chosen.rain.astype(np.float32), weight)
+
+
+def _of_gates(variant: Variant, evidence: Evidence, features: Features, chosen: _Labelled) -> Draw:
+    bins = chosen.bins(evidence.layer)
+    own = gates.gate_features(evidence, bins)
+    cells = {name: evidence.layer.at(value)[bins.cell] for name, value in features.items()} | own
+    rain = chosen.rain.astype(np.float32)
+    weight = (chosen.weight * np.where(chosen.rain, 1, _gate_cost(cells))).astype(np.float32)
+    return Draw(variant.radar, variant.radars, {"gates": tuple(own)}, cells, {}, {}, rain, weight)
+
+
+def _gate_cost(cells: dict[str, Floats]) -> np.ndarray:
+    """Of keeping clutter. By reflectivity alone a strong spike may be the core of a storm, so there it is small."""
+    has_evidence = (cells["has_rhohv"] > 0) | (cells["has_filter"] > 0) | (cells["map_match"] > 0.3)
+    has_evidence |= cells["gate_stillness"] > np.exp(-gates.STILL)
+    return np.where(has_evidence, _GATE_COSTS[0], np.where(cells["gate_dBZ"] > _STORM_DBZ, *_GATE_COSTS[1:]))

@@ -49,9 +49,13 @@ class Score:
         )
 
 
-def require_labels(volume: Volume) -> None:
+def has_labels(volume: Volume) -> bool:
     fields = filter(None, (sweep.field(Moment.LABEL) for sweep in volume.sweeps if Scene.is_classifiable(sweep)))
-    if not any(np.isin(field.decode(), (0, 1)).any() for field in fields):
+    return any(np.isin(field.decode(), (0, 1)).any() for field in fields)
+
+
+def require_labels(volume: Volume) -> None:
+    if not has_labels(volume):
         raise InputError("no labels: a PPI needs the field LB, with 1 for precipitation and 0 for other echo")
 
 

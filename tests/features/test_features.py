@@ -93,16 +93,25 @@ def test_moment_sums_take_steps_the_short_way_round():
     grid = Grid.of(np.arange(360) + 0.5, Gates(250, 500, 80))
     step = abs(np.diff(phase, append=np.nan))
     step = np.minimum(np.minimum(step, 360 - step), 60)
-    bins = [~np.isnan(phase), np.nan_to_num(phase.clip(20, 300)), ~np.isnan(step), np.nan_to_num(step)]
+    bins = [
+        ~np.isnan(phase),
+        np.nan_to_num(phase.clip(20, 300)),
+        ~np.isnan(step),
+        np.nan_to_num(step),
+        phase < 100,
+        step > 30,
+    ]
     blocks = [each.reshape(120, 3, 10, 8).mean(axis=(1, 3)).T for each in bins]
-    np.testing.assert_allclose(moment_sums(phase, Clipping(20, 300, 60, 360), grid, 40), blocks, rtol=1e-4)
+    np.testing.assert_allclose(
+        moment_sums(phase, Clipping(20, 300, 60, 360, small=100, jump=30), grid, 40), blocks, rtol=1e-4
+    )
     cells = [each.reshape(360, 40, 2).mean(axis=2).T for each in bins[:2]]
     np.testing.assert_allclose(cell_sums(phase, 20, 300, grid, 40), cells, rtol=1e-5)
 
 
 def test_vgz_is_db_a_degree_with_a_floor_where_the_upper_sweep_saw_nothing_and_0_where_it_did_not_look():
     upper = np.full((180, 120), 24.0)  # 2 degrees x 250 m, and half the range
-    upper[90:] = np.nan
+    upper[90:, 8:] = np.nan
     vgz = features(ppi(np.full((360, 60), 30.0)), ppi(upper, 2.5, 250))["VGZ"]
     assert (vgz[10, 45], vgz[10, 270], vgz[50, 45]) == pytest.approx((3, 40 / 2, 0))
 

@@ -9,17 +9,21 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
+from radar_qc.classification.model import Samples, load_model
 from radar_qc.cleaned import Cleaned
 from radar_qc.errors import InputError
+from radar_qc.learning import update
 from radar_qc.learning.actions import Bypass, Freeze, Label, ResetMap, Rollback
-from radar_qc.pipeline import act, export_model, step, teach
+from radar_qc.pipeline import step
 from radar_qc.settings import Settings
 from radar_qc.simulate import SimulatedRadar
 from radar_qc.simulate.radar import START
+from radar_qc.state.control import act
+from radar_qc.state.lineage import export_model
 from radar_qc.state.site import SiteState
 from radar_qc.training import scores
 from radar_qc.volume import Moment
-from support.scans import cleaned, edited, later, run, widespread_rain
+from support.scans import cleaned, edited, run, widespread_rain
 
 RADAR = SimulatedRadar(seed=2, elevations=(0.5, 1.5, 2.5), labels=True)
 FIRST_HOUR = START, START + timedelta(hours=1)
@@ -31,7 +35,7 @@ def errors(source, state, **settings):
 
 
 def do(action, state=None, checkpoints=None):
-    return act(action, state or SiteState(), (checkpoints or {}).__getitem__)
+    return act(action, state or SiteState(), (checkpoints or {}).__getitem__).state
 
 
 @pytest.fixture(scope="module")
@@ -54,7 +58,7 @@ def test_rain_mixed_with_birds_near_the_radar_outlasts_an_hour_of_dual_pol_lesso
     source = dataclasses.replace(radar, labels=True).volume(START + timedelta(minutes=55))
     dbz, labels = (source.sweeps[0].fields[name].decode()[:, :90] for name in ("DZ", "LB"))
     kept = cleaned(source, run(radar.series(11))[-1].state)[0].reflectivity[:, :90] > dbz - 3
-    assert kept[(labels == 1) & (dbz > 15)].mean() > 0.85
+    assert kept[(labels == 1) & (dbz > 15)].mean() > 0.95
 
 
 def test_the_processors_filter_teaches_only_what_it_cut():
@@ -74,11 +78,11 @@ def test_a_volume_is_cleaned_before_it_is_learned_from(outcomes):
     assert [outcome.report.model_version for outcome in outcomes] == [0, 1, 2]
 
 
-@pytest.mark.parametrize(("minutes", "update"), [(60, "duplicate"), (120, "duplicate"), (90, "late")])
-def test_a_late_or_repeated_volume_leaves_the_state_alone(outcomes, minutes, update):
+@pytest.mark.parametrize(("minutes", "expected"), [(60, "duplicate"), (120, "duplicate"), (90, "late")])
+def test_a_late_or_repeated_volume_leaves_the_state_alone(outcomes, minutes, expected):
     outcome = step(RADAR.volume(START + timedelta(minutes=minutes)), outcomes[-1].state, Settings())
     assert outcome.state is outcomes[-1].state
-    assert (outcome.report.judged, outcome.report.learning.update) == (True, update)
+    assert (outcome.report.judged, outcome.report.learning.update) == (True, expected)
 
 
 def test_a_top_down_volume_is_not_learned_again_once_it_is_whole():
@@ -96,12 +100,42 @@ def test_rain_declared_dry_is_refused_and_counted():
     assert (last.report.learning.update, last.state.refused, last.state.knowledge.learner) == ("refused", 1, None)
 
 
-def test_a_label_that_would_harm_the_reference_samples_is_refused_in_the_end():
-    everywhere = Label(*FIRST_HOUR, rain=False, region=((-200, -200), (200, -200), (200, 200), (-200, 200)))
-    source = widespread_rain(labels=True)
-    taught = run((later(scores.shown(source, "z"), number) for number in range(8)), do(everywhere))
-    assert taught[-1].state.refused > 0
-    assert errors(source, do(ResetMap(), taught[-1].state)) < 0.05 * scores.CASE_BINS
+def test_labels_that_call_all_rain_other_echo_do_not_cost_the_reference_its_rain():
+    primary = load_model()[0].primary["default"]
+    rain = primary.reference.rain > 0.5
+    lies = Samples(
+        primary.reference.features[:, rain], np.zeros(rain.sum(), "f4"), np.full(rain.sum(), 1 / rain.sum(), "f4")
+    )
+    learner = update.starting_learner(primary)
+    for _ in range(10):
+        learner = update.learn(learner, lies, primary, "default") or learner
+    clear = primary.stage.network.predict(lies.features) > 1
+    assert (learner.network.predict(lies.features)[clear] > 0).mean() > 0.995
+
+
+def test_a_steady_feed_of_sound_labels_goes_on_being_learned():
+    radars = [
+        SimulatedRadar(seed=seed, dual_pol=True, gates=120, spacing_m=1000, elevations=(0.5, 1.5)) for seed in range(4)
+    ]
+    feed = (radars[number % 4].volume(START + timedelta(minutes=20 * number)) for number in range(30))
+    assert run(feed)[-1].state.refused < 3
+
+
+def test_a_partial_volume_is_not_learned_from():
+    (outcome,) = run([dataclasses.replace(RADAR.volume(), partial=True)])
+    assert (outcome.report.judged, outcome.state.latest) == (True, None)
+
+
+def test_a_moving_radar_uses_no_map_and_keeps_its_old_one_until_it_stops(outcomes):
+    def at(hour, north):
+        volume = RADAR.volume(START + timedelta(hours=hour))
+        return dataclasses.replace(volume, site=dataclasses.replace(volume.site, latitude=47 + north))
+
+    state = outcomes[-1].state
+    moving, _, stopped = run([at(3, 0.02), at(4, 0.04), at(5, 0.04)], state)
+    assert "the radar has moved, so no ground map is used" in moving.report.notes
+    assert moving.state.knowledge.ground is state.knowledge.ground
+    assert [layer.volumes for layer in stopped.state.knowledge.ground.layers] == [1, 1, 1]
 
 
 def test_labels_flipped_at_random_are_not_learned():
@@ -110,17 +144,6 @@ def test_labels_flipped_at_random_are_not_learned():
         return {"label": np.where(np.random.default_rng(0).random(z.shape) < 0.3, 1 - labels, labels)}
 
     assert run([edited(RADAR.volume(), flip)])[0].state.knowledge.learner is None
-
-
-def test_a_region_labels_the_cells_inside_it_and_keeps_the_version_before():
-    source, state = widespread_rain(), run([widespread_rain()])[0].state
-    label = Label(*FIRST_HOUR, rain=True, region=((0, 0), (900, 0), (900, 900), (0, 900)), elevation=0.5)
-    taught = teach(label, source, state, Settings())
-    north_east = np.isfinite(source.sweeps[0].fields["DZ"].decode()[:90]).sum()
-    assert taught.learning.labels["operator"] == pytest.approx(north_east, rel=0.05)
-    again = teach(label, source, taught.state, Settings())
-    assert [version.note for version in again.state.versions] == ["hourly", "before the label for 2024-05-01 21:00"]
-    assert do(Rollback(2), again.state, taught.checkpoints).knowledge.learner is None
 
 
 def test_rollback_returns_model_and_map_together(outcomes):
@@ -163,8 +186,8 @@ def test_versions_thin_to_one_a_day():
 
 def test_a_state_of_another_format_is_refused_by_name(outcomes):
     data = outcomes[0].state.to_bytes()
-    with pytest.raises(InputError, match="state format '2', where this release reads format 1"):
-        SiteState.from_bytes(data.replace(b"state 1", b"state 2", 1))
+    with pytest.raises(InputError, match="state format '3', where this release reads up to format 2"):
+        SiteState.from_bytes(data.replace(b"state 2", b"state 3", 1))
     with pytest.raises(InputError, match="not a radar-qc state file"):
         SiteState.from_bytes(next(iter(outcomes[0].checkpoints.values())))
 

@@ -74,9 +74,7 @@ def states(deployment):
 
 
 def volumes_taught(effect):
-    """How many past volumes a label was tried on, whether or not the update was accepted."""
-    assert "no longer stored" not in effect
-    return sum(int(word) for word in effect.split("past volumes:")[1].split() if word.isdecimal())
+    return int(effect.split("learned from ")[1].split()[0])
 
 
 WANDERINGS = {"jitter": lambda index: 10.005 + 0.0003 * (-1) ** index, "under way": lambda index: 10 + 0.015 * index}

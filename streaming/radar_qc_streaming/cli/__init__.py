@@ -12,6 +12,7 @@ COMMANDS: cli.Commands = {
     "Watching a service": {
         "radars": "radar_qc_streaming.cli.inspect:radars",
         "versions": "radar_qc_streaming.cli.inspect:versions",
+        "labels": "radar_qc_streaming.cli.inspect:labels",
         "actions": "radar_qc_streaming.cli.inspect:actions",
         "dead-letters": "radar_qc_streaming.cli.dead_letters:dead_letters",
         "export": "radar_qc_streaming.cli.inspect:export",
@@ -19,6 +20,7 @@ COMMANDS: cli.Commands = {
     },
     "Steering a service": {
         "label": "radar_qc_streaming.cli.control:label",
+        "unlabel": "radar_qc_streaming.cli.control:unlabel",
         "freeze": "radar_qc_streaming.cli.control:freeze",
         "bypass": "radar_qc_streaming.cli.control:bypass",
         "rollback": "radar_qc_streaming.cli.control:rollback",

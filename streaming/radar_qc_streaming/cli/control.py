@@ -1,4 +1,4 @@
-"""The operator's commands that change a radar's state: label, freeze, bypass, rollback, reset-map and retire."""
+"""The operator's commands that change a radar's state, such as label, freeze, bypass and rollback."""
 
 from dataclasses import dataclass
 from typing import Annotated, Literal
@@ -7,7 +7,7 @@ import msgspec
 from typer import Argument, Option
 
 from radar_qc.errors import InputError, UsageError
-from radar_qc.learning.actions import Action, Bypass, Corner, Freeze, Label, ResetMap, Rollback
+from radar_qc.learning.actions import Action, Bypass, Corner, Freeze, Label, ResetMap, Rollback, Unlabel
 from radar_qc_streaming.cli.options import Note, Radar, Wait, option_groups
 from radar_qc_streaming.cli.regions import parse_corners, sector_corners
 from radar_qc_streaming.cli.target import Target, choose_radar
@@ -81,6 +81,15 @@ def label(
             raise UsageError(f"a dry period cannot start in the future, at {first:%Y-%m-%d %H:%M} UTC")
         last = min(last, present)
     order.send(Label(first, last, kind == "rain", corners, area.elevation))
+
+
+@option_groups
+def unlabel(
+    number: Annotated[int, Argument(min=1, max=10**9, help="One of those that `radar-qc labels` lists.")],
+    order: OrderFlags,
+) -> None:
+    """Withdraw the label of one region, and keep all else that the radar has learned."""
+    order.send(Unlabel(number))
 
 
 @option_groups

@@ -1,4 +1,4 @@
-"""The operator's commands that read a service: radars, versions, actions, export and backup."""
+"""The operator's commands that read a service: radars, versions, labels, actions, export and backup."""
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -43,6 +43,20 @@ def versions(target: Target, radar: Radar = None) -> None:
 
 
 @option_groups
+def labels(target: Target, radar: Radar = None) -> None:
+    """List the regions that operators have labelled on a radar."""
+    deployment = target.open()
+    places = deployment.state(choose_radar(deployment.manifests(), radar)).knowledge.places
+    rows = [(place.number, "rain" if place.rain else "not rain", _extent(place.region)) for place in places]
+    print_table(("label", "says", "region"), rows)
+
+
+def _extent(corners: Sequence[tuple[float, float]]) -> str:
+    east, north = zip(*corners, strict=True)
+    return f"{min(east):.0f} to {max(east):.0f} km east, {min(north):.0f} to {max(north):.0f} km north"
+
+
+@option_groups
 def actions(target: Target, json: Json = False) -> None:
     """List the operators' actions. With --json, in the form that `replay --actions` reads."""
     applied = target.open().actions()
@@ -60,7 +74,7 @@ def export(
     radar: Radar = None,
 ) -> None:
     """Write what a radar's model has learned as a model file."""
-    from radar_qc.pipeline import export_model
+    from radar_qc.state.lineage import export_model
 
     if out.exists():
         raise UsageError(f"{out} exists already")

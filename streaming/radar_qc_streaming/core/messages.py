@@ -178,6 +178,7 @@ class Applied(_Message, frozen=True, kw_only=True, tag="applied"):
     after: Time | None  # the radar's latest volume by then: the action's place in a replay
     effect: str = ""  # in words
     refused: bool = False
+    version_before: int | None = None  # kept by this action, to undo it; also the number of a labelled region
     model_version: int = 0  # this and the next two: the radar's state afterwards
     frozen: bool = False
     bypassed: bool = False

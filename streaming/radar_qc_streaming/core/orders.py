@@ -1,6 +1,6 @@
 """Carrying out an operator's order, the same way in every feed and in a replay."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import partial
@@ -8,9 +8,11 @@ from typing import Protocol
 
 from msgspec.structs import replace
 
-from radar_qc import formats, pipeline
+from radar_qc import formats
 from radar_qc.errors import InputError
-from radar_qc.learning.actions import Action, Bypass, Freeze, Label, ResetMap, Rollback
+from radar_qc.learning.actions import Action, Bypass, Freeze, Label, ResetMap, Rollback, Unlabel
+from radar_qc.settings import Settings
+from radar_qc.state import control
 from radar_qc.state.site import SiteState
 from radar_qc.volume import Volume
 from radar_qc_streaming.core.inputs import cause_of
@@ -41,18 +43,27 @@ def carry_out(order: Order, manifest: Manifest, store: Store, past: Past, keep_s
         effect = "retired: no volumes are expected of it"
         return Change(replace(manifest, retired=True), [_applied(order, manifest, state, effect)])
     try:
-        changed = pipeline.act(order.action, state, partial(read_checkpoint, store, manifest))
-        effect = describe_action(order.action)
-        checkpoints: dict[str, bytes] = {}
-        if isinstance(order.action, Label):
-            changed, checkpoints, taught = _teach(order.action, manifest, changed, past)
-            effect += taught
+        volumes = _past_volumes(order.action, manifest.radar, past) if isinstance(order.action, Label) else ()
+        acted = control.act(order.action, state, partial(read_checkpoint, store, manifest), volumes)
     except (Unavailable, NewerRelease):
         raise
     except Exception as error:
         return Change(manifest, [_applied(order, manifest, state, cause_of(error), refused=True)])
-    manifest = save_state(store, manifest, changed, checkpoints, keep_states)
-    return Change(manifest, [_applied(order, manifest, changed, effect)])
+    manifest = save_state(store, manifest, acted.state, acted.checkpoints, keep_states)
+    applied = _applied(order, manifest, acted.state, _effect(order.action, acted))
+    return Change(manifest, [replace(applied, version_before=acted.version)])
+
+
+def _effect(action: Action, acted: control.Acted) -> str:
+    """What was done, and how to undo it."""
+    words = [describe_action(action)]
+    if isinstance(action, Label):
+        words.append(f"learned from {acted.volumes} past volumes")
+    if isinstance(action, Label) and action.region:
+        words.append(f"`unlabel {acted.version}` withdraws it")
+    elif acted.version:
+        words.append(f"`rollback {acted.version}` undoes it")
+    return "; ".join(words)
 
 
 def describe_action(action: Action) -> str:
@@ -61,6 +72,8 @@ def describe_action(action: Action) -> str:
             what = "dry" if action.region is None else f"a region of {'rain' if action.rain else 'other echo'}"
             start, end = action.start.astimezone(UTC), action.end.astimezone(UTC)
             return f"labelled {start:%Y-%m-%d %H:%M:%S} to {end:%Y-%m-%d %H:%M:%S} UTC as {what}"
+        case Unlabel():
+            return f"label {action.label} is withdrawn"
         case Freeze():
             return "learning is frozen" if action.on else "learning has resumed"
         case Bypass():
@@ -86,24 +99,17 @@ def stored_volume(result: Result, read: Callable[[Blob], bytes]) -> Volume:
     return formats.read(read(result.output), result.settings)
 
 
-def _teach(label: Label, manifest: Manifest, state: SiteState, past: Past) -> tuple[SiteState, dict[str, bytes], str]:
-    results = past.results(manifest.radar, label.start, label.end)
-    distinct = sorted({result.report.time: result for result in results}.items())
+def _past_volumes(label: Label, radar: str, past: Past) -> Iterator[tuple[Volume, Settings]]:
+    """Some of the period's volumes, evenly spread, that are still stored."""
+    distinct = sorted({result.report.time: result for result in past.results(radar, label.start, label.end)}.items())
     count = min(len(distinct), MAX_TAUGHT)
-    checkpoints: dict[str, bytes] = {}
-    updates = []
     for index in range(count):
         _, result = distinct[index * len(distinct) // count]
         try:
-            taught = pipeline.teach(label, stored_volume(result, past.read), state, result.settings)
+            volume = stored_volume(result, past.read)
         except InputError:
-            updates.append("no longer stored")
             continue
-        state = taught.state
-        checkpoints = checkpoints | taught.checkpoints
-        updates.append(taught.learning.update.replace("_", " "))
-    tally = ", ".join(f"{updates.count(update)} {update}" for update in dict.fromkeys(updates))
-    return state, checkpoints, f"; past volumes: {tally or 'none in that period'}"
+        yield volume, result.settings
 
 
 def _applied(order: Order, manifest: Manifest, state: SiteState, effect: str, *, refused: bool = False) -> Applied:

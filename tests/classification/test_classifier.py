@@ -5,9 +5,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from radar_qc import formats
 from radar_qc.classification.explain import WORDS
+from radar_qc.classification.networks import at_bins
 from radar_qc.cleaned import FIRST_REMOVED, NO_PROBABILITY, Cleaned, Reason
 from radar_qc.errors import InputError
+from radar_qc.features.gates import bins_at
+from radar_qc.features.scene import Scene
 from radar_qc.geometry import beam_height_km
 from radar_qc.pipeline import explain_bin, step
 from radar_qc.settings import Settings
@@ -123,7 +127,7 @@ def test_clutter_under_rain_is_filled_from_the_neighbours_where_the_filter_left_
 
 
 def test_a_wide_field_of_clutter_under_rain_is_filled_from_above():
-    source = widespread_rain(clutter=True)
+    source = widespread_rain(clutter=True, dual_pol=True)
     result = cleaned(source)[0]
     filled = result.reason == Reason.FILLED_FROM_ABOVE
     assert filled.sum() > 100
@@ -165,8 +169,108 @@ def test_an_explanation_agrees_with_the_result(spot):
     told, result = explain_bin(source, state, Settings(), 0, ray, gate), cleaned(source, state)[0]
     assert (told.reason, told.probability) == ("precipitation", result.probability[ray, gate] / 100)
     assert told.values["RH"] == pytest.approx(source.sweeps[0].field(Moment.RHOHV).decode()[ray, gate], abs=1e-4)
-    assert list(told.stages) == ["reflectivity", "polarimetry"]
+    assert list(told.stages) == ["reflectivity", "polarimetry", "pooling", "rules"]
+    assert told.words.startswith("Precipitation: there is ")
+    assert told.decided_by == "reflectivity"
     assert 0.7 < sum(rule.membership for rule in told.rules) <= 1.001
     assert set(WORDS) == set(Reason)
     with pytest.raises(InputError, match="no reflectivity at sweep 0, ray 360"):
         explain_bin(source, state, Settings(), 0, 360, 0)
+
+
+def test_an_explanation_names_the_step_that_decided(rain, spot):
+    source = with_clutter(rain, spot, filtered=lambda plain: plain)
+    told = explain_bin(source, SiteState(), Settings(), 0, spot[0].start, spot[1].start)
+    cut = told.values["TH"] - told.values["DBZH"]
+    assert told.words.startswith("Clutter under rain")
+    assert f"the radar's filter removed {cut:.0f} dB here" in told.words
+    high = volume(ppi(widespread_layer(), 30, 500))
+    told = explain_bin(high, SiteState(), Settings(), 0, 0, 120)
+    assert (told.reason, told.decided_by) == ("spoke", "above the clouds")
+
+
+def widespread_layer():
+    return dbz_of(widespread_rain(rain_cover=0.99).sweeps[0]) + 10
+
+
+def test_rule_nothing_above_the_clouds_is_kept():
+    result = cleaned(volume(ppi(widespread_layer(), 30, 500)))[0]
+    assert np.isnan(result.reflectivity[:, 92:]).all()
+    assert np.isfinite(result.reflectivity[:, 40:80]).mean() > 0.9
+
+
+def test_rule_a_high_rhohv_keeps_echo_of_any_shape():
+    z = np.full((360, 300), np.nan)
+    z[75:81] = 20 * np.log10(RANGE_KM) - 5 + noise()[:6]
+    plain, coherent = (
+        cleaned(volume(ppi(z, spacing_m=500, **more)))[0] for more in ({}, {"rhohv": 0.99 + noise(0.003) + 0 * z})
+    )
+    assert np.isnan(plain.reflectivity[z > 16]).all()
+    assert np.isfinite(coherent.reflectivity[z > 16]).all()
+
+
+def core(range_km, elevations, **moments):
+    distance = np.hypot(RANGE_KM - range_km, np.arange(360)[:, None] - 100)
+    z = np.where(distance < 12, 64 - distance**2 / 3 + noise(), np.nan)
+    others = {name: make(z) for name, make in moments.items()}
+    return volume(*(ppi(z if angle in elevations else z * np.nan, angle, 500, **others) for angle in ELEVATIONS))
+
+
+def test_hail_needs_a_higher_sweep_and_yields_to_the_filter():
+    assert (cleaned(core(140, ELEVATIONS))[0].reason == Reason.HAIL).any()
+    assert not (cleaned(core(140, [0.5]))[0].reason == Reason.HAIL).any()
+    assert not (cleaned(core(140, ELEVATIONS, filtered=lambda z: z - 30))[0].reason == Reason.HAIL).any()
+
+
+def test_qp_does_not_depend_on_the_threshold():
+    low, high = (cleaned(core(60, ELEVATIONS), threshold=threshold)[0] for threshold in (0.3, 0.8))
+    hail = high.reason == Reason.HAIL
+    assert hail.any()
+    np.testing.assert_array_equal(low.probability[hail], high.probability[hail])
+
+
+def test_one_gate_of_clutter_in_rain_is_filled_and_its_neighbours_are_left(rain, spot):
+    ray, gate = spot[0].start, spot[1].start
+
+    def spike(z, sweep):
+        z[ray, gate] += 25 * (sweep is rain.sweeps[0])
+        rhohv = 0.99 + noise(0.004)
+        rhohv[ray, gate] = 0.7
+        return {"reflectivity": z, "rhohv": rhohv + 0 * z}
+
+    result, z = cleaned(edited(rain, spike))[0], dbz_of(rain.sweeps[0])
+    assert result.reason[ray, gate] == Reason.FILLED_FROM_NEIGHBOURS
+    around = np.s_[ray - 2 : ray + 3, gate - 3 : gate + 4]
+    np.testing.assert_allclose(result.reflectivity[around], z[around], atol=4)
+
+
+def test_a_verdict_follows_the_edge_of_the_echo_within_a_cell():
+    z = np.where(np.arange(160) < 83, 5.0, 35.0) + np.zeros((360, 1))  # the edge is three gates into a cell of eight
+    layer = Scene(volume(ppi(z, spacing_m=125))).layers[0]
+    log_odds = np.where(layer.cell_dbz > 20, np.float32(4), np.float32(-4))
+    gates = np.arange(72, 96)
+    np.testing.assert_array_equal(at_bins(log_odds, layer, bins_at(layer, 0 * gates, gates)) > 0, gates >= 83)
+
+
+def test_strong_echo_that_the_producer_removed_is_not_put_back():
+    def cut_core(z):
+        return np.where(z > 35, np.nan, z)
+
+    result = cleaned(core(60, ELEVATIONS, filtered=cut_core))[0]
+    assert not (result.reflectivity > 42).any()
+
+
+def test_a_sweep_with_a_malfunction_passes_through(rain):
+    source = replace(rain, sweeps=[rain.sweeps[0], replace(rain.sweeps[1], malfunction=True)])
+    outcome = step(source, SiteState(), Settings())
+    assert outcome.report.notes == ("1 of 2 sweeps pass through unjudged (malfunction)",)
+    np.testing.assert_array_equal(outcome.cleaned.sweeps[0].probability, cleaned(volume(rain.sweeps[0]))[0].probability)
+
+
+def test_rule_echo_that_one_sweep_cannot_decide_is_kept_with_a_middling_qp(data):
+    dense = scores.shown(formats.read_file(data / "radar/labelled/kenx-2010.uf.gz"), "z")
+    alone, whole = (cleaned(replace(dense, sweeps=dense.sweeps[:count]))[0] for count in (1, 6))
+    far = np.s_[:, 100:]
+    assert np.isfinite(whole.reflectivity[far]).mean() < 0.05
+    assert np.isfinite(alone.reflectivity[far]).mean() > 0.9
+    assert 50 <= np.median(alone.probability[far]) < 70

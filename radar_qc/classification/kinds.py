@@ -1,0 +1,43 @@
+"""What kind of echo a removed cell holds. This names the echo; it decides nothing."""
+
+from functools import cache
+from math import log
+
+import numpy as np
+from numpy.typing import NDArray
+
+from radar_qc.cleaned import Reason
+from radar_qc.features.evidence import Evidence
+from radar_qc.features.layer import Features
+from radar_qc.volume import Floats
+
+_ROUGH_TDBZ = log(8**2)  # a root-mean-square step of 8 dB
+_ROUGH_AREA = log(3.0)  # cells that differ from their neighbours by about 3 dB, over 12 km
+_BIOLOGICAL_DBZ, _BIOLOGICAL_KM = 35.0, 6.0  # birds and insects are seldom stronger, or higher
+
+
+def kinds(features: Features, evidence: Evidence, cells: np.ndarray) -> NDArray[np.uint8]:
+    """For these of the cells with echo, the first kind that fits."""
+    layer = evidence.layer
+
+    @cache
+    def at(name: str) -> Floats:
+        return layer.at(features[name], among=cells)
+
+    dbz, height = at("dBZ"), layer.at(layer.height_km, among=cells)
+    filtered_out = layer.at(evidence.filtering.get("cut", 0.0), among=cells) > 6
+    rough = (at("TDBZ") > _ROUGH_TDBZ) & (dbz > 15) | (at("medium_fine") > _ROUGH_AREA)
+    shallow_and_strong = (at("wide_loss") > 0.6) & (at("medium_dBZ") > 18)
+    is_even = (at("even_power") > 0.25) & ((at("wide_cover") < 0.9) | (at("ray_excess") > 2))
+    is_spoke = (at("spoke") > 0.25) | is_even | ((at("ray_cover") > 0.4) & (at("streakiness") > 0.5))
+    widespread = at("wide_cover") > 0.25
+    is_clutter = (filtered_out | rough | shallow_and_strong | (dbz > _BIOLOGICAL_DBZ)) & (at("cover") >= 0.3)
+    fits = {
+        Reason.GROUND: (at("map_peak") > 0.1) | (is_clutter & (at("map_match") > 0.3)),
+        Reason.SPOKE: is_spoke,
+        Reason.CLUTTER: is_clutter,
+        Reason.NOISE: (at("wide_filling") < 0.9) & (height > _BIOLOGICAL_KM) & widespread,
+        Reason.BIOLOGICAL: widespread & (height < _BIOLOGICAL_KM),
+        Reason.SPECKLE: at("cover") < 0.5,
+    }
+    return np.select(list(fits.values()), list(fits), Reason.NON_PRECIPITATION).astype(np.uint8)

@@ -1,0 +1,86 @@
+"""The few things that are known better than they can be learned. Each bounds the log-odds of some cells."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from radar_qc.classification.networks import SURE
+from radar_qc.cleaned import Reason
+from radar_qc.features.evidence import Evidence
+from radar_qc.features.layer import FAINT_DBZ
+from radar_qc.features.scene import ALOFT_KM
+from radar_qc.features.windows import to_length
+from radar_qc.volume import Floats, Mask
+
+HIGHEST_CLOUD_KM = 22.0
+HAIL_DBZ, AROUND_HAIL_DBZ, ABOVE_HAIL_DBZ = 50.0, 45.0, 40.0
+CONTRARY_LOG_ODDS = -2.0  # networks that are this sure of other echo are not overruled for hail
+NEAR_KM = 10  # nearer, ground clutter is wide and smooth too
+LOW_ELEVATION, MODERATE_DBZ, SMOOTH_TDBZ = 3.0, 13.0, np.log(5.0**2)
+RAIN_RHOHV, RAIN_PHIDP_STEP, RAIN_DBZ = 0.97, 6.0, 15.0
+
+
+class Rule(NamedTuple):
+    name: str
+    applies: Callable[[Evidence, Floats], Mask]  # to which cells with echo, given their log-odds
+    log_odds: float  # the least that such a cell gets if this is positive, and else the most
+    reason: Reason
+
+
+def _is_undecidable(evidence: Evidence, _: Floats) -> Mask:
+    """Wide, smooth, moderate echo is rain or a dense bloom. Only a higher sweep or another moment tells which."""
+    layer, features = evidence.layer, evidence.reflectivity
+    if layer.elevation > LOW_ELEVATION or evidence.others.keys() - {"filter"}:
+        return np.zeros(len(layer.cells), bool)
+    unseen = layer.at(features["medium_seen"]) + layer.at(features["silent_above"]) < 0.5
+    unseen &= layer.cell_rows >= NEAR_KM
+    if not unseen.any():
+        return unseen
+    wide = (layer.at(features["wide_cover"]) > 0.5) & (layer.at(features["medium_dBZ"]) > MODERATE_DBZ)
+    smooth = (layer.at(features["TDBZ"]) < SMOOTH_TDBZ) & (layer.at(features["ray_excess"]) < 2)
+    return unseen & wide & smooth & ~evidence.cut_by_filter
+
+
+def _is_coherent(evidence: Evidence, _: Floats) -> Mask:
+    """Only precipitation has so high a RHOHV, with a smooth PHIDP, over a whole block."""
+    layer, rhohv, phidp = evidence.layer, evidence.rhohv, evidence.phidp
+    if not rhohv:
+        return np.zeros(len(layer.cells), bool)
+    coherent = (rhohv.mean > RAIN_RHOHV) & (phidp.step < RAIN_PHIDP_STEP if phidp else True)
+    return (layer.at(coherent) > 0) & (rhohv.own > RAIN_RHOHV) & (layer.cell_dbz > RAIN_DBZ) & ~evidence.cut_by_filter
+
+
+def _is_hail(evidence: Evidence, log_odds: Floats) -> Mask:
+    """A strong core, wider than a cell, that a higher sweep finds aloft too, and that no filter took for ground."""
+    layer = evidence.layer
+    core = (layer.cell_dbz >= HAIL_DBZ) & (log_odds > CONTRARY_LOG_ODDS)
+    if not core.any():
+        return core
+    aloft = np.zeros_like(layer.smooth)
+    for upper in evidence.scene.all_above(layer):
+        np.maximum(aloft, to_length(upper.smooth * (upper.height_km > ALOFT_KM), layer.rows), out=aloft)
+    wide = layer.at(layer.smooth) + FAINT_DBZ >= AROUND_HAIL_DBZ
+    return core & wide & (layer.at(aloft) + FAINT_DBZ >= ABOVE_HAIL_DBZ) & ~evidence.cut_by_filter
+
+
+def _is_above_clouds(evidence: Evidence, _: Floats) -> Mask:
+    return evidence.layer.at(evidence.layer.height_km) > HIGHEST_CLOUD_KM
+
+
+RULES = (  # a later one overrules an earlier one
+    Rule("undecidable", _is_undecidable, 0.4, Reason.PRECIPITATION),
+    Rule("high RHOHV", _is_coherent, 2.0, Reason.PRECIPITATION),
+    Rule("hail", _is_hail, 5.0, Reason.HAIL),
+    Rule("above the clouds", _is_above_clouds, -SURE, Reason.SPOKE),
+)
+
+
+def ruled(log_odds: Floats, evidence: Evidence) -> tuple[Floats, np.ndarray]:
+    """The log-odds within the rules' bounds, and the index of the rule that applies to each cell, or -1."""
+    bounded, ruling = log_odds.copy(), np.full(len(log_odds), -1, np.int8)
+    for index, rule in enumerate(RULES):
+        cells = np.flatnonzero(rule.applies(evidence, log_odds))
+        bounded[cells] = (np.maximum if rule.log_odds > 0 else np.minimum)(bounded[cells], rule.log_odds)
+        ruling[cells] = index
+    return bounded, ruling

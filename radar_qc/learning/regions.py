@@ -1,0 +1,89 @@
+"""Learning an operator's label of a region, unless the data are clearly against it."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from radar_qc.classification.classifier import ClassifiedLayer
+from radar_qc.classification.places import Place, inside
+from radar_qc.features.layer import FAINT_DBZ, Layer
+from radar_qc.features.scene import SAME_ELEVATION
+from radar_qc.learning.actions import Label
+from radar_qc.learning.label_sources import OTHER, RAIN, from_moments
+from radar_qc.volume import Mask
+
+MAX_CONTRARY = {False: 0.3, True: 0.5}  # of the echo, for a label of other echo and of rain
+RAIN_DBZ, ALOFT_DBZ, SURE_LOG_ODDS = 15.0, 10.0, 4.0  # from which echo is surely rain, without dual-pol
+
+
+def cells_of(label: Label, layer: Layer) -> Mask:
+    """The cells with echo that a label of a region speaks of."""
+    if label.region and (label.elevation is None or abs(label.elevation - layer.elevation) <= SAME_ELEVATION):
+        return inside(layer, label.region)
+    return np.zeros(len(layer.cells), bool)
+
+
+class RegionCheck:
+    """Gathers a label's examples from the layers of its period, and the evidence against it."""
+
+    def __init__(self, label: Label, place: Place) -> None:
+        self.label, self.place = label, place
+        self._cells = 0
+        self._contrary: Counter[str] = Counter()
+
+    def add(self, classified: ClassifiedLayer) -> None:
+        cells = cells_of(self.label, classified.evidence.layer)
+        if not cells.any():
+            return
+        self._cells += int(cells.sum())
+        for cause, contrary in _contrary(classified, self.label.rain).items():
+            self._contrary[cause] += int((cells & contrary).sum())
+            cells = cells & ~contrary
+        self.place = self.place.with_examples(classified.evidence)
+
+    @property
+    def objection(self) -> str | None:
+        if not self._cells:
+            return "the region holds no echo in that period; check its corners, the times and the elevation"
+        if (share := self._contrary.total() / self._cells) <= MAX_CONTRARY[self.label.rain]:
+            return None
+        cause = self._contrary.most_common(1)[0][0]
+        return f"{share:.0%} of the echo there {cause}; draw a smaller region, or choose one elevation or another time"
+
+
+def places_after(
+    places: Sequence[Place], labels: Sequence[Label], layers: Sequence[ClassifiedLayer]
+) -> tuple[Place, ...]:
+    """With the examples of one more volume, for each label in force that the volume does not contradict."""
+    changed = list(places)
+    for label in labels:
+        same = [i for i, place in enumerate(places) if (place.rain, place.region) == (label.rain, label.region)]
+        if label.region and not same:  # a label that an earlier release stored
+            changed.append(Place.new(max((place.number for place in changed), default=0) + 1, label.rain, label.region))
+            same = [len(changed) - 1]
+        for index in same[-1:]:
+            check = RegionCheck(label, changed[index])
+            for classified in layers:
+                check.add(classified)
+            changed[index] = changed[index] if check.objection else check.place
+    return tuple(changed)
+
+
+def _contrary(classified: ClassifiedLayer, rain: bool) -> dict[str, Mask]:
+    """The cells with strong evidence against such a label, by that evidence in words."""
+    layer, said = classified.evidence.layer, from_moments(classified.corrections)
+    unsure = np.full(len(layer.cells), -1)
+    dual_pol, by_filter = said.get("dualpol", unsure), said.get("filter", unsure)
+    if rain:
+        return {
+            "was removed by the radar's clutter filter": by_filter == OTHER,
+            "has dual-pol moments that rain never has": dual_pol == OTHER,
+        }
+    strong = layer.cell_dbz >= RAIN_DBZ
+    deep = layer.at(classified.features["aloft"]) ** 2 + FAINT_DBZ >= ALOFT_DBZ
+    sure = classified.steps.get("pooling", classified.steps["reflectivity"]) > SURE_LOG_ODDS
+    return {
+        "has the dual-pol moments of rain": strong & (dual_pol == RAIN),
+        "is deep and smooth like rain": strong & deep & sure,
+    }

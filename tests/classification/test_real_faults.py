@@ -1,0 +1,93 @@
+"""Real scans that an earlier classifier got wrong, and the shipped model's skill."""
+
+import csv
+
+import numpy as np
+import pytest
+
+from radar_qc import formats
+from radar_qc.classification.model import load_model
+from radar_qc.cleaned import FIRST_REMOVED, Cleaned, Reason
+from radar_qc.training import scores
+from support.scans import cleaned, dbz_of
+
+
+def case(data, name):
+    return formats.read_file(data / f"radar/labelled/{name}.uf.gz")
+
+
+def score(labelled, fields):
+    return scores.score(labelled, Cleaned(labelled, cleaned(scores.shown(labelled, fields))))
+
+
+def cases(data, use):
+    with (data / "radar/labelled/cases.tsv").open() as table:
+        return [row["case"] for row in csv.DictReader(table, delimiter="\t") if row["use"] == use]
+
+
+@pytest.mark.parametrize(
+    ("name", "least_dbz", "within_km"),
+    [("rain-one-sweep.h5", 20, 40), ("rain-low-sweeps-40km.h5", 20, 40), ("pyart-example.nc", 10, 999)],
+)
+def test_rain_over_the_radar_is_kept(data, name, least_dbz, within_km):
+    source = formats.read_file(data / "faults/radar" / name)
+    z, result = dbz_of(source.sweeps[0]), cleaned(source)[0]
+    rain = (z >= least_dbz) & (result.gates.range_km < within_km)
+    assert (result.reason[rain] < FIRST_REMOVED).mean() > 0.99
+
+
+def test_what_the_producer_removed_is_not_put_back(data):
+    first_gate, noise = (
+        cleaned(formats.read_file(data / "faults/radar" / name))
+        for name in ("restored-first-gate.h5", "noise-restored.h5")
+    )
+    assert not any((sweep.reflectivity[:, 0] > 50).any() for sweep in first_gate)
+    assert sum((sweep.reason == Reason.RESTORED).sum() for sweep in noise) < 2000
+
+
+@pytest.mark.parametrize("name", ["bonn-2014-11", "wuestebach-2013", "voeikovo-2010", "klix-2005"])
+def test_one_sweep_rain_snow_and_far_showers_are_kept_from_reflectivity_alone(data, name):
+    assert score(case(data, name), "z").shares[1] > 0.95
+
+
+@pytest.mark.parametrize(
+    ("name", "least"),
+    [
+        ("nimes-2015", 0.85),
+        ("collobrieres-2015", 0.85),
+        ("khgx-1998", 0.85),
+        ("klsx-1993", 0.7),
+        ("montancy-2021", 0.7),
+    ],
+)
+def test_velocity_finds_blooms_ducting_and_clutter_in_rain(data, name, least):
+    assert score(case(data, name), "doppler").shares[0] > least
+
+
+@pytest.mark.parametrize(
+    ("name", "kinds"),
+    [
+        ("kdox-2010", {Reason.BIOLOGICAL}),
+        ("ktlx-2019-07", {Reason.BIOLOGICAL}),
+        ("riga-spokes", {Reason.SPOKE}),
+        ("lewis-2015", {Reason.NOISE}),
+        ("vimpeli-2015", {Reason.CLUTTER}),
+    ],
+)
+def test_echo_of_one_plain_kind_is_given_that_kind(data, name, kinds):
+    source = case(data, name)
+    reasons = np.concatenate(
+        [after.reason[dbz_of(one) >= 0] for one, after in zip(source.sweeps, cleaned(source), strict=True)]
+    )
+    assert np.isin(reasons[reasons >= FIRST_REMOVED], list(kinds)).mean() > 0.85
+
+
+def test_the_shipped_model_learned_from_the_train_cases_alone(data):
+    assert sorted(load_model()[0].sources) == sorted(f"{name}.uf.gz" for name in cases(data, "train"))
+
+
+@pytest.mark.parametrize(("fields", "least", "worst"), [("z", 0.7, 0.85), ("doppler", 0.88, 0.85), ("all", 0.92, 0.92)])
+def test_skill_on_radars_that_the_shipped_model_never_saw(data, fields, least, worst):
+    each = [score(case(data, name), fields) for name in cases(data, "test")]
+    assert sum(each, scores.Score()).tally.heidke >= least
+    assert min(one.shares[1] for one in each if one.counts[1, 0] >= 2000) >= worst
