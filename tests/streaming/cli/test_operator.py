@@ -46,10 +46,22 @@ def test_a_label_teaches_from_the_outputs_when_the_inputs_are_gone(tmp_path, sit
         one.replay(*write_scans(one.inbox, (0,), range(14)))
     for path in other.inbox.iterdir():
         path.unlink()
-    said = [one.operate("label", "dry", "--at", "2024-05-01") for one in (site, other)]
+    said = [one.operate("label", "not-rain", *SECTOR, "--at", "2024-05-01") for one in (site, other)]
     assert said[0] == said[1]
     assert volumes_taught(said[0]) == 12
     assert site.outcome()[1] == other.outcome()[1] != undisturbed((0,), 14)[1]
+
+
+def test_a_label_is_listed_withdrawn_or_refused_with_its_cause(site):
+    site.replay(*write_scans(site.inbox, (0,), range(2)))
+    number = site.operate("label", "not-rain", *SECTOR, "--at", "2024-05-01").split("`unlabel ")[1].split("`")[0]
+    assert site.operate("labels").splitlines()[1].split()[:3] == [number, "not", "rain"]
+    site.operate("unlabel", number)
+    assert len(site.operate("labels").splitlines()) == 1
+    assert "much like rain" in site.operate("label", "dry", "--at", "2024-05-01", status=1)
+    assert "no echo" in site.operate("label", "rain", "--range", "200-300", "--at", "2024-05-01", status=1)
+    site.operate("freeze")
+    assert "frozen" in site.operate("label", "not-rain", *SECTOR, "--at", "2024-05-01", status=1)
 
 
 def test_a_radar_is_chosen_by_the_start_of_its_name(site):
@@ -70,7 +82,7 @@ def test_an_unknown_version_is_refused_and_not_replayed(site):
 def test_a_backup_starts_another_service_with_its_versions(tmp_path, site, commands):
     site.replay(*write_scans(site.inbox, (0,), range(3)))
     site.operate("reset-map")
-    site.operate("label", "dry", "--at", "2024-05-01 21:05")
+    site.operate("label", "not-rain", *SECTOR, "--at", "2024-05-01 21:05")
     other = FolderSite(tmp_path / "other", commands)
     site.operate("backup", "--out", other.state)
     for one in site, other:

@@ -139,7 +139,10 @@ def test_actions_travel_in_order_and_a_folder_replay_repeats_them(site, tmp_path
     site.wait_for(3)
     worker.stop()
     site.publish((0,), [3])
-    assert "queued" in site.operate("label", "dry", "--from", "2024-05-01 21:10", "--to", "21:20", "--wait", 0)
+    sector = "--azimuth", "350-120", "--range", "0-60"
+    assert "queued" in site.operate(
+        "label", "not-rain", *sector, "--from", "2024-05-01 21:10", "--to", "21:20", "--wait", 0
+    )
     site.publish((0,), [4])
     site.serve()
     assert "frozen" in site.operate("freeze")

@@ -47,7 +47,7 @@ def test_every_command_works_and_a_hanging_transaction_is_ended_with_the_listed_
     assert contents(tmp_path / "out") == undisturbed((0,), 2)[0]
     for command in "radars", "versions", "dead-letters", "prune", "freeze", "freeze --off", "actions":
         site.operate(*command.split())
-    assert "none in that period" in site.operate("label", "dry", "--at", "2024-05-01 20:05")
+    assert "no volume of that period" in site.operate("label", "dry", "--at", "2024-05-01 20:05", status=1)
     site.operate("backup", "--out", tmp_path / "backup")
     site.start("dashboard", "--port", 0).wait_to_say("ready")
     assert worker.stop() == 0
