@@ -26,10 +26,10 @@ class Echo(NamedTuple):
 
 def rain(scene: SimulatedSweep, cover: float) -> Echo:
     """Areas of layered rain with a bright band, and deeper cells inside them, carried by the wind."""
-    area = scene.pattern(1, 70, _WIND) + 0.2 * scene.pattern(2, 14, (9, 7))
+    area = scene.weather_pattern(1, 70, _WIND) + 0.2 * scene.weather_pattern(2, 14, (9, 7))
     inside = np.tanh(2.2 * np.maximum(area + NormalDist().inv_cdf(min(max(cover, 1e-9), 1 - 1e-9)), 0))
-    cells = np.clip(scene.pattern(3, 18, (12, 3)) - 0.6, 0, 2.2) * inside
-    ground = -4 + 31 * inside + 11 * cells + 2.2 * scene.pattern(4, 7, _WIND)
+    cells = np.clip(scene.weather_pattern(3, 18, (12, 3)) - 0.6, 0, 2.2) * inside
+    ground = -4 + 31 * inside + 11 * cells + 2.2 * scene.weather_pattern(4, 7, _WIND)
     height = scene.height_km
     aloft = np.maximum(height - _MELTING_KM - 1.5 * cells, 0)
     bright_band = 3 * np.exp(-(((height - _MELTING_KM + 0.3) / 0.4) ** 2))

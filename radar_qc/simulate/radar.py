@@ -1,14 +1,17 @@
 """The echoes added up, as a radar would record them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
+from math import copysign
+from typing import Self
 
 import numpy as np
 
 from radar_qc.formats import uf
+from radar_qc.identity import separation_km
 from radar_qc.simulate import echoes
-from radar_qc.simulate.scene import SimulatedSweep
+from radar_qc.simulate.scene import SimulatedSweep, Weather
 from radar_qc.volume import Field, Floats, Mode, Moment, Site, Sweep, Volume
 
 START = datetime(2024, 5, 1, 21, tzinfo=UTC)
@@ -48,6 +51,7 @@ class SimulatedRadar:
     doppler: bool = False  # adds VR and SW
     dual_pol: bool = False  # adds DR, RH and PH
     labels: bool = False  # adds the truth, LB: 1 rain, 0 other echo, no value where they are of like strength
+    weather: Weather | None = None  # by default its own
 
     def volume(self, time: datetime = START) -> Volume:
         """The scan that starts at `time`, which is UTC unless it names a zone."""
@@ -61,10 +65,21 @@ class SimulatedRadar:
     def series(self, count: int, start: datetime = START, minutes: float = 5) -> Iterator[Volume]:
         return (self.volume(start + timedelta(minutes=minutes * index)) for index in range(count))
 
+    def neighbour(self, site: Site, seed: int) -> Self:
+        """A radar of the same kind that sees the same rain from another site, with other echo of its own."""
+        weather, here = self.weather or Weather(self.seed), self.site
+        middle = (here.latitude + site.latitude) / 2
+        east = separation_km((middle, here.longitude), (middle, site.longitude))
+        north = separation_km((here.latitude, 0), (site.latitude, 0))
+        east_km = weather.east_km + copysign(east, site.longitude - here.longitude)
+        north_km = weather.north_km + copysign(north, site.latitude - here.latitude)
+        return replace(self, site=site, seed=seed, weather=Weather(weather.seed, east_km, north_km))
+
     def _sweep(self, elevation: float, seconds: float) -> Sweep:
         turn = (np.arange(self.rays) + 0.5) / self.rays
         range_km = ((np.arange(self.gates) + 0.5) * self.spacing_m / 1000).astype(np.float32)
-        scene = SimulatedSweep(self.seed, seconds, elevation, (360 * turn[:, None]).astype(np.float32), range_km)
+        azimuth = (360 * turn[:, None]).astype(np.float32)
+        scene = SimulatedSweep(self.seed, seconds, elevation, azimuth, range_km, self.weather or Weather(self.seed))
         measured = self._measure(scene)
         fields = {name: Field.of(values, self.spacing_m / 2, self.spacing_m) for name, values in measured.values()}
         moments = {moment: name for moment, (name, _) in measured.items()}

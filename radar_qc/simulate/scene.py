@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,6 +10,14 @@ from radar_qc.geometry import beam_height_km
 from radar_qc.volume import Floats
 
 _TILE = 256
+
+
+class Weather(NamedTuple):
+    """A field of rain, and where in it a radar stands."""
+
+    seed: int
+    east_km: float = 0.0
+    north_km: float = 0.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,6 +29,7 @@ class SimulatedSweep:
     elevation: float
     azimuth: Floats  # degrees, a column
     range_km: Floats  # a row
+    weather: Weather
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -48,12 +58,19 @@ class SimulatedSweep:
 
     def pattern(self, layer: int, size_km: float, drift: tuple[float, float] = (0, 0)) -> Floats:
         """A smooth field of unit variance with features about `size_km` across, drifting east and north in m/s."""
+        return self._pattern(Weather(self.seed), layer, size_km, drift)
+
+    def weather_pattern(self, layer: int, size_km: float, drift: tuple[float, float]) -> Floats:
+        """As `pattern`, but the same for all radars under one weather."""
+        return self._pattern(self.weather, layer, size_km, drift)
+
+    def _pattern(self, weather: Weather, layer: int, size_km: float, drift: tuple[float, float]) -> Floats:
         step_km = size_km / 12
         x, y = (
-            place / step_km - np.float32(speed * self.seconds / 1000 / step_km % _TILE)
-            for place, speed in zip(self.east_north_km, drift, strict=True)
+            place / step_km - np.float32((speed * self.seconds / 1000 - offset) / step_km % _TILE)
+            for place, speed, offset in zip(self.east_north_km, drift, (weather.east_km, weather.north_km), strict=True)
         )
-        return _interpolate(_tile(self.seed, layer), x, y)
+        return _interpolate(_tile(weather.seed, layer), x, y)
 
     def radial(self, east: float, north: float) -> Floats:
         """The part of a horizontal motion that is away from the radar."""

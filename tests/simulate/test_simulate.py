@@ -6,8 +6,9 @@ import pytest
 
 from radar_qc.pipeline import step
 from radar_qc.settings import Settings
-from radar_qc.simulate import START
+from radar_qc.simulate import START, SimulatedRadar
 from radar_qc.state.site import SiteState
+from radar_qc.volume import Site
 
 NOTHING = {"rain": False, "clutter": False, "bloom": False, "spoke": False}
 
@@ -54,3 +55,14 @@ def test_a_model_trained_on_real_radars_treats_it_sensibly(radar):
     label = volume.sweeps[0].fields["LB"].decode()
     assert kept[label == 1].mean() > 0.9
     assert kept[label == 0].mean() < 0.3
+
+
+def test_neighbours_see_the_same_rain_where_they_overlap():
+    west = SimulatedRadar(elevations=(0.5,), gates=100, spacing_m=1000, rain_cover=0.7, clutter=False, bloom=False)
+    east = west.neighbour(Site("EAST", 47.0, 8 + 100 / (111.2 * np.cos(np.radians(47))), 400), seed=5)
+    seen = [
+        np.concatenate([volume.sweeps[0].fields["DZ"].decode()[ray] for volume in radar.series(4, minutes=60)])
+        for radar, ray in ((west, 90), (east, 269))
+    ]
+    difference = seen[0].reshape(4, -1) - seen[1].reshape(4, -1)[:, ::-1]
+    assert np.nanmedian(np.abs(difference)) < 2 < np.nanmedian(np.abs(seen[0] - seen[1]))
