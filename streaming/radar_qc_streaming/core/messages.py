@@ -15,9 +15,11 @@ from radar_qc.errors import InputError, UsageError
 from radar_qc.learning.actions import Action, Time
 from radar_qc.report import Report
 from radar_qc.settings import RADAR_ID, Settings
+from radar_qc.volume import Site
 
 RadarId = Annotated[str, Meta(pattern=rf"^{RADAR_ID.pattern}\Z")]
 Text = Annotated[str, Meta(max_length=2000)]
+MAX_IDENTIFIERS, MAX_NAME_LENGTH = 10, 100  # of a site
 FAILED = "cleaning failed: "  # begins the note of a volume that went out unjudged through a fault
 
 
@@ -66,6 +68,21 @@ class Blob(Struct, frozen=True):
         return data
 
 
+class SiteInfo(Struct, frozen=True):
+    """Where a radar stands and what it is called, by its own account."""
+
+    name: str
+    latitude: float
+    longitude: float
+    identifiers: tuple[str, ...] = ()  # such as its WMO number, its ODIM node and its town
+
+    @classmethod
+    def of(cls, site: Site) -> Self:
+        texts = site.name, *list(site.identifiers.values())[:MAX_IDENTIFIERS]
+        name, *identifiers = (text[:MAX_NAME_LENGTH].encode(errors="replace").decode() for text in texts)
+        return cls(name, float(site.latitude), float(site.longitude), tuple(identifiers))
+
+
 class _Message(Struct, frozen=True, kw_only=True, tag_field="type"):
     version: Literal[1] = 1
 
@@ -108,6 +125,7 @@ class Result(_Message, frozen=True, kw_only=True, tag="result"):
     arrived: Time
     published: Time
     resends: tuple[str, ...] = ()  # the dead letters that this settles
+    site: SiteInfo | None = None
 
 
 class DeadLetter(_Message, frozen=True, kw_only=True, tag="dead_letter"):
@@ -121,6 +139,7 @@ class DeadLetter(_Message, frozen=True, kw_only=True, tag="dead_letter"):
     arrived: Time
     published: Time
     resends: tuple[str, ...] = ()
+    source: str | None = None  # URL of the file where it arrived
 
 
 class Dismissal(_Message, frozen=True, kw_only=True, tag="dismiss"):

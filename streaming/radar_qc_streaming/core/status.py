@@ -21,6 +21,7 @@ class Status:
     observers: list[Observer] = field(default_factory=list)  # called after each commit, in the worker's thread
     stop: threading.Event = field(default_factory=threading.Event)  # set it to end after the volume in hand
     backlog: dict[str, int] = field(default_factory=dict)  # inputs waiting, by radar; "" where that is not yet known
+    parts: dict[str, int] = field(default_factory=dict)  # files that wait for the rest of their volume, by radar
     lag: dict[int, int] = field(default_factory=dict)  # Kafka: records waiting in each of this worker's partitions
     problem: str | None = "starting"  # why volumes cannot be cleaned just now
     stall_seconds: float = STUCK_SECONDS

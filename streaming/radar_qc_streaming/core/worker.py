@@ -21,7 +21,7 @@ from radar_qc_streaming.core.crashes import crash_guard
 from radar_qc_streaming.core.endings import Ending, ends_early, has_grown, with_ending
 from radar_qc_streaming.core.inputs import Arrival, Parsed, Reader, Rejected, cause_of
 from radar_qc_streaming.core.manifest import Manifest, WaitingPart, load_state, save_state, unlearn
-from radar_qc_streaming.core.messages import FAILED, Blob, DeadLetter, Event, Result, Skipped, id_of, now
+from radar_qc_streaming.core.messages import FAILED, Blob, DeadLetter, Event, Result, SiteInfo, Skipped, id_of, now
 from radar_qc_streaming.core.names import safe_name
 from radar_qc_streaming.core.parts import left_behind, ready_batches, released_without
 from radar_qc_streaming.core.settings import ServiceSettings
@@ -116,6 +116,7 @@ class Worker:
             arrived=arrival.arrived,
             published=now(),
             resends=arrival.resends,
+            source=arrival.input.url if arrival.input else None,
         )
         return Change(None, [letter])
 
@@ -193,6 +194,7 @@ class Worker:
             arrived=max(arrival.arrived for arrival in arrivals),
             published=now(),
             resends=tuple(letter for arrival in arrivals for letter in arrival.resends),
+            site=SiteInfo.of(volume.site),
         )
         return Change(
             manifest if ahead else replace(manifest, latest=max(manifest.latest or volume.time, volume.time)), [result]

@@ -1,5 +1,6 @@
 """The service on a drop folder."""
 
+import logging
 import time
 from contextlib import closing
 from pathlib import Path
@@ -14,6 +15,7 @@ from radar_qc_streaming.core.status import IDLE_SECONDS, RETRY_SECONDS, Status
 from radar_qc_streaming.folder.commit import FolderFeed
 from radar_qc_streaming.folder.intake import Intake
 
+log = logging.getLogger(__name__)
 TIDY_SECONDS = 3600
 
 
@@ -22,6 +24,10 @@ def serve_folder(config: Config, service: ServiceSettings, status: Status) -> No
     watch, out, state = (Path(service.required(name)).resolve() for name in ("watch", "out", "state"))
     if len({watch, out, state}) < 3:
         raise UsageError("--watch, --out and --state must be three different folders")
+    is_fresh = watch.parent.is_dir() and not any(folder.exists() for folder in (watch, out, state))
+    if is_fresh:  # at any later start, a missing folder is a typing error or a lost disk
+        watch.mkdir()
+        log.info("made %s: drop volumes into it", watch)
     if not watch.is_dir():
         raise UsageError(f"{service.watch}: no such folder to watch")
     out.mkdir(parents=True, exist_ok=True)
@@ -64,12 +70,19 @@ class _FolderLoop:
         self._status.announce(self._feed.answer_requests())
         took_one = self._take_file()
         if time.monotonic() >= self._next_release:
-            for radar in [radar for radar in self._assembling if not self._status.backlog.get(radar)]:
-                self._status.announce(self._feed.release(radar, now()))
-                if not self._feed.journal.manifest(radar).waiting:
-                    self._assembling.discard(radar)
+            self._release_overdue()
             self._next_release = time.monotonic() + 1
         return took_one
+
+    def _release_overdue(self) -> None:
+        parts = {}
+        for radar in [radar for radar in self._assembling if not self._status.backlog.get(radar)]:
+            self._status.announce(self._feed.release(radar, now()))
+            if waiting := self._feed.journal.manifest(radar).waiting:
+                parts[radar] = len(waiting)
+            else:
+                self._assembling.discard(radar)
+        self._status.parts = parts
 
     def _take_file(self) -> bool:
         if not (file := self._intake.next()):

@@ -141,9 +141,17 @@ def test_two_services_cannot_share_a_state_folder(site):
     assert "another service" in second.output
 
 
+def test_a_first_start_makes_all_three_folders(site):
+    site.inbox.rmdir()
+    site.serve().wait_to_say("ready")
+    site.drop_scans(0)
+    assert [path.name for path in site.out.iterdir()] == [feeds.scan_name(0, 0)]
+
+
 def test_wrong_usage_is_named(site, commands):
     assert "--state" in commands.run("serve", "--watch", site.inbox, "--out", site.out, status=2)
     assert "different" in site.operate("serve", "--watch", site.inbox, "--out", site.inbox, status=2)
+    site.out.mkdir()
     assert "no such folder" in site.operate("serve", "--watch", site.inbox / "no", "--out", site.out, status=2)
     assert site.serve("--model", site.inbox / "no.model").wait() in (1, 2)
 
