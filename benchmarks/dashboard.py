@@ -7,24 +7,26 @@ import itertools
 import os
 import shutil
 import sys
-import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable
+from contextlib import closing, suppress
 from datetime import timedelta
 from pathlib import Path
 from statistics import median, quantiles
+from types import SimpleNamespace
 
 from msgspec.structs import replace
 from service.rig import OMKOI, FolderSite, cpu_seconds, megabytes, omkoi_series, scratch
 
+from radar_qc.simulate import SimulatedRadar
 from radar_qc_streaming.core.manifest import Manifest
-from radar_qc_streaming.core.messages import Result, new_id, now
+from radar_qc_streaming.core.messages import Result, SiteInfo, new_id, now
 from radar_qc_streaming.folder.journal import Journal
-from support.pages import Web, chromium, painters
+from support.pages import Web, chromium, renderers
 
 ORIGINALS = OMKOI.parents[1]
-ROUNDS, BURST = 16, 12
+BACKLOG = 120  # volumes
+OPERATOR_SECONDS = 3  # between views
 OPENED = {
     "Helchteren, two ODIM files": "series-helchteren/20200207130000.*",
     "Bornholm, ODIM": "series-bornholm/0370*",
@@ -41,81 +43,91 @@ OPEN = """(radar) => new Promise((resolve) => {
 })"""
 
 
+# The milliseconds between frames while the map is dragged and then zoomed, and those of the redraw that follows.
+GESTURE = """async () => {
+    const frame = document.querySelector(".map .frame"), box = frame.getBoundingClientRect(), gaps = [];
+    const at = {clientX: box.x + box.width / 2, clientY: box.y + box.height / 2, cancelable: true};
+    const nextFrame = async () => {
+        const before = performance.now();
+        await new Promise(requestAnimationFrame);
+        return performance.now() - before;
+    };
+    for (let step = 0; step < 120; step++) {
+        const pan = new KeyboardEvent("keydown", {key: step % 2 ? "ArrowLeft" : "ArrowRight"});
+        frame.dispatchEvent(step < 60 ? pan : new WheelEvent("wheel", {...at, deltaY: step < 90 ? -10 : 10}));
+        gaps.push(await nextFrame());
+    }
+    let redraw = 0;
+    for (let step = 0; step < 30; step++) redraw = Math.max(redraw, await nextFrame());
+    return [gaps, redraw];
+}"""
+
+
 def timed(job: Callable[[], object]) -> float:
     started = time.perf_counter()
     job()
     return time.perf_counter() - started
 
 
-@contextmanager
-def watching(web: Web, results: list[Result]) -> Iterator[None]:
-    """Far more than an operator could: sweeps and explanations of ever other volumes, without a pause."""
-    stop = threading.Event()
-
-    def watch() -> None:
-        for turn, result in enumerate(itertools.cycle(results)):
-            volume = f"/api/radars/{result.radar}/volumes/{result.id}"
-            paths = "/api/network", *[f"{volume}/sweep"] * 8, f"{volume}/bin?index=0&azimuth={turn % 360}&range_km=9"
-            for path in paths:
-                if stop.is_set():
-                    return
-                web.body(path)
-
-    (thread := threading.Thread(target=watch)).start()
-    yield
-    stop.set()
-    thread.join()
+def page_seconds(web: Web) -> float:
+    """The CPU time of the renderer, and of the service's lasting threads but the one that cleans."""
+    pid = web.command.pid
+    threads = [f"{pid}/task/{task.name}" for task in Path(f"/proc/{pid}/task").iterdir() if task.name != str(pid)]
+    seconds = 0.0
+    for task in *threads, *renderers(web.command):
+        with suppress(OSError):  # a thread that hashed a volume has ended
+            seconds += cpu_seconds(SimpleNamespace(pid=task))
+    return seconds
 
 
 def cost(folder: Path, site: FolderSite) -> None:
-    """Bursts of volumes, in turn unwatched and watched."""
-    web, series = Web(site.serve("--port", 0)), omkoi_series(4 * ROUNDS * BURST + BURST)
+    """Backlogs, in turn unwatched and watched. On one core, cleaning would lose all the CPU time that the page uses."""
+    web, series = Web(site.serve("--port", 0)), omkoi_series(3 * BACKLOG + 2)
+    for name, data in itertools.islice(series, 2):
+        site.drop(name, bytes(data))
+    earlier = site.wait_for(2)
 
-    def burst() -> tuple[float, float, list[Result]]:
-        before = len(site.events(Result))
-        for name, data in itertools.islice(series, BURST):
+    def backlog(title: str, watch: Callable[[], None]) -> None:
+        before = web.command.output.count("of the echo removed")
+        for name, data in itertools.islice(series, BACKLOG):
             (folder / name).write_bytes(data)
         os.sync()
-        cpu = cpu_seconds(web.command)
-        for path in sorted(folder.glob("*.uf")):
-            path.rename(site.inbox / path.name)
-        while web.command.output.count("of the echo removed") < before + BURST:
-            time.sleep(0.05)
-        results = site.events(Result)[before:]
-        wall = (results[-1].published - results[0].published).total_seconds() / (BURST - 1)
-        return wall, (cpu_seconds(web.command) - cpu) / BURST, results
+        used = cpu_seconds(web.command), page_seconds(web)
+        dropped = [path.rename(site.inbox / path.name) for path in sorted(folder.glob("*.uf"))]
+        web.network_when(lambda network: network["radars"][0]["backlog"])
+        started = time.perf_counter()
+        while web.command.output.count("of the echo removed") < before + BACKLOG - 1:
+            watch()
+        drawing, seconds = page_seconds(web) - used[1], time.perf_counter() - started
+        earlier[:] = site.wait_for(before + BACKLOG)[-2:]
+        cleaning = cpu_seconds(web.command) - used[0]
+        print(f"{title}: {seconds:.1f} s; CPU of the service {cleaning:.1f} s, of the page {drawing / cleaning:.1%}")
+        for path in dropped[:-2]:
+            path.unlink()
+            (site.out / path.name).unlink()
 
-    def clear(results: list[Result]) -> None:
-        for result, place in itertools.product(results, (site.inbox, site.out)):
-            (place / result.name).unlink()
+    def without_pause() -> None:
+        for result in earlier:
+            web.body(f"/api/radars/{result.radar}/volumes/{result.id}/sweep")
 
-    last = burst()[2]
-    with watching(web, last):
-        time.sleep(10)  # the painter starts
-    for title in "with a core to spare", "on one core":
-        quiet, watched = [], []
-        for _ in range(ROUNDS):
-            *figures, shown = burst()
-            quiet.append(figures)
-            clear(last)
-            with watching(web, shown):
-                *figures, last = burst()
-            watched.append(figures)
-            clear(shown)
-        for column, kind in enumerate(("wall", "the service's CPU")):
-            low, middle, high = quantiles(
-                one[column] / other[column] - 1 for one, other in zip(watched, quiet, strict=True)
-            )
-            each = median(one[column] for one in quiet)
-            print(f"{title}, {kind}: {each:.3f} s a volume, watched {middle:+.1%} (quartiles {low:+.1%}, {high:+.1%})")
-        for pid in web.command.pid, *painters(web.command):
-            for task in Path(f"/proc/{pid}/task").iterdir():
-                os.sched_setaffinity(int(task.name), {0})
+    web.body("/api/legend")
+    backlog("unwatched", lambda: time.sleep(0.2))
+    backlog("a client that never pauses", without_pause)
+    with chromium() as browser:
+        page, opened = browser.new_page(viewport={"width": 1920, "height": 1080}), []
+
+        def as_operator() -> None:
+            page.goto(f"{web.url}#/")
+            time.sleep(OPERATOR_SECONDS)
+            opened.append(page.evaluate(OPEN, earlier[0].radar))
+
+        backlog("an operator", as_operator)
+    print(f"{len(opened)} views opened in a median of {median(opened):.2f} s, at worst {max(opened):.2f} s")
 
 
 def opening(_: Path, site: FolderSite) -> None:
-    """In turn, so that neither the page nor the painter has the volume at hand."""
-    web, results = Web(site.serve("--port", 0)), {}
+    """In turn, so that neither the page nor the renderer has the volume at hand."""
+    web, results = Web(site.serve("--port", 0, RADAR_QC_PART_WAIT_SECONDS=1)), {}
     for title, pattern in OPENED.items():
         for path in ORIGINALS.glob(pattern):
             shutil.copy(path, site.inbox)
@@ -140,7 +152,8 @@ def opening(_: Path, site: FolderSite) -> None:
 def network(_: Path, site: FolderSite) -> None:
     """A restart on a day of 200 radars. Their events are copies of one."""
     web = Web(site.serve("--port", 0))
-    site.drop_scans(0)
+    site.drop("0.uf", SimulatedRadar(elevations=(0.5, 1.5), spacing_m=600).uf())
+    site.wait_for(1)
     web.command.stop()
     (model,) = site.events(Result)
     with closing(Journal(site.state)) as journal, journal.transaction():
@@ -148,8 +161,10 @@ def network(_: Path, site: FolderSite) -> None:
         for index, radar in itertools.product(range(288), range(200)):
             moment = now() - timedelta(minutes=5 * (287 - index))
             report = replace(model.report, time=moment, start=moment, end=moment)
-            journal.add_event(replace(model, id=new_id(), radar=f"radar-{radar}", report=report, published=moment))
-            journal.set_head(Manifest(f"radar-{radar}", latest=moment))
+            place = SiteInfo("", 42 + radar // 20 * 1.3, -4 + radar % 20 * 1.7)
+            times = {"report": report, "arrived": moment, "published": moment}
+            journal.add_event(replace(model, id=new_id(), radar=f"radar-{radar}", site=place, **times))
+            journal.set_manifest(Manifest(f"radar-{radar}", latest=moment))
     started = time.perf_counter()
     web = Web(site.serve("--port", 0))
     web.network_when(lambda seen: len(seen["radars"]) == 200)
@@ -160,7 +175,10 @@ def network(_: Path, site: FolderSite) -> None:
     with chromium() as browser:
         page = browser.new_page(viewport={"width": 1920, "height": 1080})
         listed = timed(lambda: (page.goto(web.url), page.locator(".tile").nth(199).wait_for()))
-        page.wait_for_selector(".thumbnail:not([width='1'])")
+        drawn = listed + timed(lambda: page.wait_for_selector(".frame[data-radars='200']", timeout=120_000))
+        gaps, redraw = page.evaluate(GESTURE)
+        frames = f"{median(gaps):.0f} ms (95% within {quantiles(gaps, n=20)[-1]:.0f} ms)"
+        print(f"all on the map in {drawn:.1f} s; a frame of a gesture takes {frames}, the redraw {redraw:.0f} ms")
         print(f"200 radars listed in {listed:.2f} s; one opens in {page.evaluate(OPEN, 'radar-7'):.2f} s")
 
 

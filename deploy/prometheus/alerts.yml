@@ -12,6 +12,13 @@ groups:
         annotations:
           summary: "{{ $labels.radar }} has sent no volume for {{ $value | humanizeDuration }}."
 
+      - alert: RadarClockAhead
+        expr: max by (radar) (radar_qc_clock_lead_seconds) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "The scans of {{ $labels.radar }} are dated {{ $value | humanizeDuration }} ahead, so it learns nothing."
+
       - alert: ServiceNotReady
         expr: radar_qc_ready == 0 or up{job=~"radar-qc.*"} == 0 or absent(up{job=~"radar-qc.*"})
         for: 5m

@@ -21,6 +21,18 @@ tests:
           - exp_labels: {radar: quick, severity: critical}
             exp_annotations: {summary: quick has sent no volume for 15m 0s.}
 
+  - name: a clock that stays ahead is named, and one wrong date is not
+    interval: 1m
+    input_series:
+      - {series: 'radar_qc_clock_lead_seconds{radar="local-time"}', values: 25200x15}
+      - {series: 'radar_qc_clock_lead_seconds{radar="once"}', values: 0x8 25200x4 0x3}
+    alert_rule_test:
+      - eval_time: 12m
+        alertname: RadarClockAhead
+        exp_alerts:
+          - exp_labels: {radar: local-time, severity: warning}
+            exp_annotations: {summary: "The scans of local-time are dated 7h 0m 0s ahead, so it learns nothing."}
+
   - name: a restart is no alert, and an outage is
     interval: 1m
     input_series:

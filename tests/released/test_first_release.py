@@ -128,7 +128,7 @@ def test_the_service_takes_no_file_twice_and_its_page_shows_the_old_volumes(root
     assert web.sweep(f"{volume}/sweep?index=0")["rays"]
     assert web.sweep(f"{volume}/ground?index=0")["rays"]
     assert web.json(f"{volume}/bin?index=0&azimuth=30&range_km=10")
-    assert web.json(f"/api/radars/{HILL}/versions")
+    assert web.json(f"/api/radars/{HILL}/state")["versions"]
     assert len(site.events(Result)) == 9
 
 

@@ -28,7 +28,7 @@ def chromium():
         yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=OFFLINE)
 
 
-def painters(command):
+def renderers(command):
     tasks = Path(f"/proc/{command.pid}/task").glob("*/children")
     children = [int(pid) for task in tasks for pid in task.read_text().split()]
     return [pid for pid in children if b"spawn_main" in Path(f"/proc/{pid}/cmdline").read_bytes()]

@@ -16,10 +16,12 @@ def dashboard(flags: ServiceFlags, host: Host = None, port: Port = None) -> None
     from radar_qc_streaming.core.store import Unavailable
     from radar_qc_streaming.dashboard.routes import Dashboard
     from radar_qc_streaming.kafka.client import KafkaDeployment
+    from radar_qc_streaming.kafka.state_topic import ManifestUpdates
     from radar_qc_streaming.monitoring.server import monitored
 
     status = Status()
     deployment = KafkaDeployment(service)
+    new_manifests = ManifestUpdates(deployment.cluster)
     service.required("store")
     start_logging(service.log_format)
     status.stop_on_signals()
@@ -30,6 +32,8 @@ def dashboard(flags: ServiceFlags, host: Host = None, port: Port = None) -> None
                 waiting = deployment.waiting()
                 status.lag = {partition: len(keys) for partition, keys in waiting.items()}
                 status.backlog = Counter(key for keys in waiting.values() for key in keys)
+                parts = status.parts | {manifest.radar: len(manifest.waiting) for manifest in new_manifests()}
+                status.parts = {radar: count for radar, count in parts.items() if count}
                 deployment.store.check()
                 status.report(None)
             except Unavailable as error:

@@ -13,7 +13,7 @@ Out = Annotated[Path, Option(metavar="DIR", file_okay=False, help="Where to work
 def demo(
     out: Out = Path("demo"),
     volumes: Annotated[int, Option(min=1, max=1000, help="How many volumes to send at once.")] = 12,
-    serve: Annotated[bool, Option("--serve", help="Stay up, and go on sending volumes.")] = False,
+    serve: Annotated[bool, Option("--serve", help="Stay up, with the page and three radars.")] = False,
     kafka: Annotated[str | None, Option(metavar="HOST:PORT", help="Go through this Kafka, not a drop folder.")] = None,
     host: Host = None,
     port: Port = None,

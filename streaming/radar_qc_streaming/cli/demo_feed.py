@@ -1,4 +1,4 @@
-"""A simulated radar, feeding the real service."""
+"""Simulated radars, feeding the real service."""
 
 import queue
 import shutil
@@ -18,6 +18,7 @@ from radar_qc.identity import site_key
 from radar_qc.settings import Config
 from radar_qc.simulate import SimulatedRadar
 from radar_qc.simulate.radar import START
+from radar_qc.volume import Site
 from radar_qc_streaming.cli.serve import run_service
 from radar_qc_streaming.core.logs import describe, start_logging
 from radar_qc_streaming.core.messages import Event, Result, new_id, now
@@ -26,11 +27,15 @@ from radar_qc_streaming.core.status import Status
 from radar_qc_streaming.core.store import Unavailable, read_local
 
 RADAR = SimulatedRadar(seed=2, doppler=True, dual_pol=True)
+NEIGHBOURS = (  # they join it with --serve
+    RADAR.neighbour(Site("SIMEAST", 47.7, 9.9, 700.0), seed=3),
+    RADAR.neighbour(Site("SIMNORTH", 48.4, 7.4, 300.0), seed=4),
+)
 INTERVAL = timedelta(minutes=5)
 LIVE_SECONDS = 30  # between volumes, with --serve
 MARKER = "SIMULATED.txt"
 NOTICE = "The data are simulated: rain, ground clutter, a bird bloom and a spoke. They show the flow, not the skill."
-Send = Callable[[str, bytes], None]
+Send = Callable[[SimulatedRadar, str, bytes], None]
 
 
 def run_demo(folder: Path, volumes: int, *, serve: bool, kafka: str | None, **flags: object) -> None:
@@ -41,6 +46,7 @@ def run_demo(folder: Path, volumes: int, *, serve: bool, kafka: str | None, **fl
     events: queue.SimpleQueue[Event] = queue.SimpleQueue()
     status = Status([lambda event: print(describe(event), flush=True), events.put])
     status.stop_on_signals()
+    radars = [RADAR, *NEIGHBOURS] if serve else [RADAR]
     with (
         _kafka_feed(service, folder) if kafka else _folder_feed(folder) as send,
         _page(service, status) if serve else nullcontext(),
@@ -51,11 +57,12 @@ def run_demo(folder: Path, volumes: int, *, serve: bool, kafka: str | None, **fl
         try:
             first = now().replace(microsecond=0) - volumes * INTERVAL if serve else START
             for index in range(volumes):
-                result = _exchange(send, first + index * INTERVAL, events, status.stop)
-            if result:
-                _draw(result, folder / "before-after.png")
+                results = [_exchange(send, radar, first + index * INTERVAL, events, status.stop) for radar in radars]
+            if results[0]:
+                _draw(results[0], folder / "before-after.png")
             while serve and not status.stop.wait(LIVE_SECONDS):
-                _exchange(send, now().replace(microsecond=0), events, status.stop)
+                for radar in radars:
+                    _exchange(send, radar, now().replace(microsecond=0), events, status.stop)
         finally:
             status.stop.set()
         running.result()
@@ -86,11 +93,13 @@ def _clear(folder: Path) -> None:
     write_atomically(folder / MARKER, f"{NOTICE}\n".encode())
 
 
-def _exchange(send: Send, time: datetime, events: queue.SimpleQueue[Event], stop: threading.Event) -> Result | None:
+def _exchange(
+    send: Send, radar: SimulatedRadar, time: datetime, events: queue.SimpleQueue[Event], stop: threading.Event
+) -> Result | None:
     """Send one volume and wait for its result. None if the service stops first."""
-    name = f"simulated_{time:%Y%m%d_%H%M%S}.uf"
+    name = f"{radar.site.name.lower()}_{time:%Y%m%d_%H%M%S}.uf"
     if not stop.is_set():
-        send(name, RADAR.uf(time))
+        send(radar, name, radar.uf(time))
     while not stop.is_set():
         with suppress(queue.Empty):
             event = events.get(timeout=0.2)
@@ -110,7 +119,7 @@ def _draw(result: Result, path: Path) -> None:
 @contextmanager
 def _folder_feed(folder: Path) -> Iterator[Send]:
     (folder / "in").mkdir()
-    yield lambda name, data: write_atomically(folder / "in" / name, data)
+    yield lambda _, name, data: write_atomically(folder / "in" / name, data)
 
 
 @contextmanager
@@ -123,7 +132,7 @@ def _kafka_feed(service: ServiceSettings, folder: Path) -> Iterator[Send]:
         cluster = publisher.cluster
         topics = cluster.create_topics(partitions=2, replicas=None)
         try:
-            yield lambda name, data: publisher.send_volume(site_key(RADAR.site), name, data)
+            yield lambda radar, name, data: publisher.send_volume(site_key(radar.site), name, data)
             collected = subscribe(service, folder / "out", f"{service.topics}.subscriber", Status(), once=True)
             print(f"A subscriber collected {len(list(collected))} volumes in {folder / 'out'}")
         finally:

@@ -9,13 +9,12 @@ from msgspec import Struct
 
 from radar_qc_streaming.core.messages import FAILED
 from radar_qc_streaming.monitoring.figures import Figures, Skill
-from radar_qc_streaming.monitoring.history import Radar
+from radar_qc_streaming.monitoring.radar import OLD, Radar
 
 Level = Literal["critical", "warning", "notice"]
 LEVELS: tuple[Level, ...] = "critical", "warning", "notice"
 SILENT_INTERVALS, GRACE_SECONDS = 2, 60
 LONG_BACKLOG = 10
-OLD_SECONDS = 3600
 REMOVED_JUMP, SKILL_FALL, LEAST_RAIN_KEPT = 0.3, 0.2, 0.9
 USUAL_FROM = 4  # volumes, before anything is unusual
 REFUSALS = 6  # in a row
@@ -27,25 +26,63 @@ class Alert(Struct, frozen=True):
     advice: str
 
 
-def troubles(radar: Radar, moment: datetime, backlog: int, letters: int) -> list[Alert]:
-    """The worst first. `letters` counts the recent dead letters."""
-    found = [*_of_feed(radar, moment, backlog, letters), *_of_cleaning(radar), *_of_learning(radar)]
-    return sorted(found, key=lambda trouble: LEVELS.index(trouble.level))
+class Inputs(Struct, frozen=True):
+    """Counts of a radar's files that have not become a volume."""
+
+    backlog: int
+    parts: int  # that wait for the rest of their volume
+    letters: int
+    recent_letters: int
+    recent_skips: int
 
 
-def _of_feed(radar: Radar, moment: datetime, backlog: int, letters: int) -> Iterator[Alert]:
-    if (moment - radar.arrived).total_seconds() > SILENT_INTERVALS * radar.interval + GRACE_SECONDS:
-        advice = "Its files are waiting: check the service." if backlog else "Check the radar and its link."
-        yield Alert("critical", "Silent", advice)
-    if backlog >= LONG_BACKLOG:
-        yield Alert("warning", f"{backlog} inputs waiting", "If this grows, add workers or cores.")
-    if letters:
-        what = f"{letters} file{'s' * (letters > 1)} set aside"
-        yield Alert("warning", what, "Mend the cause under Dead letters, then send again.")
-    if radar.recent and radar.recent[-1].partial:
-        yield Alert("warning", "Last volume incomplete", "Check the transfer from the radar.")
-    if radar.recent and min(figures.latency for figures in radar.recent[-2:]) > OLD_SECONDS:
-        yield Alert("warning", "Scans arrive old", "Unless this is an archive, check the link, clock and utc_offset.")
+def alerts(radar: Radar, moment: datetime, inputs: Inputs) -> list[Alert]:
+    """The worst first."""
+    found = [*_of_inputs(radar, moment, inputs), *_of_newest_scan(radar), *_of_cleaning(radar), *_of_learning(radar)]
+    return sorted(found, key=lambda alert: LEVELS.index(alert.level))
+
+
+def is_silent(radar: Radar, moment: datetime) -> bool:
+    return (moment - radar.arrived).total_seconds() > SILENT_INTERVALS * radar.interval + GRACE_SECONDS
+
+
+def _of_inputs(radar: Radar, moment: datetime, inputs: Inputs) -> Iterator[Alert]:
+    if is_silent(radar, moment):
+        yield Alert("critical", "Silent", _advice_on_silence(inputs))
+    if inputs.backlog >= LONG_BACKLOG:
+        yield Alert("warning", f"{inputs.backlog} inputs waiting", "If this grows, add workers or cores.")
+    if inputs.recent_letters:
+        advice = "Fix the cause under Dead letters, then send again."
+        yield Alert("warning", f"{_files(inputs.recent_letters)} set aside", advice)
+    if inputs.recent_skips:
+        advice = "No part with reflectivity came for that volume."
+        yield Alert("notice" if radar.results else "warning", f"{_files(inputs.recent_skips)} skipped", advice)
+    if inputs.parts and not radar.results:
+        yield Alert("notice", "Waiting for the rest of a volume", f"It has sent {_files(inputs.parts)} so far.")
+
+
+def _advice_on_silence(inputs: Inputs) -> str:
+    if inputs.backlog:
+        return "Its files are waiting: check the service."
+    if inputs.recent_letters or inputs.recent_skips:
+        return "Its files arrive, but cannot be used: check the transfer."
+    return "Check the radar and its link."
+
+
+def _files(count: int) -> str:
+    return "1 file" if count == 1 else f"{count} files"
+
+
+def _of_newest_scan(radar: Radar) -> Iterator[Alert]:
+    for newest in radar.recent[-1:]:
+        if newest.partial:
+            yield Alert("warning", "Last volume incomplete", "Check the transfer from the radar.")
+        if newest.clock_lead:
+            what = f"Clock is {newest.clock_lead / 3600:,.1f} h ahead"
+            yield Alert("warning", what, "Nothing is learned meanwhile. Set the radar's clock, or its utc_offset.")
+        if newest.latency > OLD.total_seconds():
+            advice = "Unless this is an archive, check the link, clock and utc_offset."
+            yield Alert("warning", "Scans arrive old", advice)
 
 
 def _of_cleaning(radar: Radar) -> Iterator[Alert]:

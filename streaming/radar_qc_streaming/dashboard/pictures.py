@@ -1,4 +1,4 @@
-"""All that the page needs of volumes and states. It runs in the painter's process."""
+"""All that the page needs of volumes and states. It runs in the renderer's process."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -6,24 +6,28 @@ from functools import cached_property
 
 import msgspec
 import numpy as np
+from msgspec import structs
 
 from radar_qc import formats
 from radar_qc.classification.explain import ground_layer
+from radar_qc.classification.places import Region
 from radar_qc.cleaned import CleanedSweep
 from radar_qc.errors import InputError
 from radar_qc.features.scene import SAME_ELEVATION, Scene
 from radar_qc.geometry import nearest_ray
 from radar_qc.pipeline import explain_bin, step
-from radar_qc.state.site import SiteState
+from radar_qc.state.site import Knowledge, SiteState
 from radar_qc.volume import Moment, Volume
 from radar_qc_streaming.connect import open_deployment
 from radar_qc_streaming.core.client import Deployment
-from radar_qc_streaming.core.manifest import Manifest
-from radar_qc_streaming.core.messages import Result
+from radar_qc_streaming.core.manifest import Manifest, read_checkpoint
+from radar_qc_streaming.core.messages import Result, now
 from radar_qc_streaming.core.settings import ServiceSettings
 from radar_qc_streaming.dashboard import planes
+from radar_qc_streaming.dashboard.changes import change_codes, count_changes
+from radar_qc_streaming.dashboard.queries import SweepQuery
 
-THUMBNAIL_CELLS = 180
+THUMBNAIL_CELLS = 200
 
 
 class _Opened:
@@ -31,27 +35,59 @@ class _Opened:
 
     def __init__(self, deployment: Deployment, result: Result, manifest: Manifest | None) -> None:
         self._deployment, self.result, self.manifest = deployment, result, manifest
+        self._baselines: dict[tuple[int | None, int | None], list[CleanedSweep | None]] = {}
 
     @cached_property
     def output(self) -> Volume:
-        return formats.read(self._deployment.read(self.result.output), self.result.settings)
+        try:
+            data = self._deployment.read(self.result.output)
+        except InputError as error:
+            raise InputError(f"the cleaned file {self.result.name} has been moved, deleted or changed") from error
+        return formats.read(data, self.result.settings)
 
     @cached_property
     def input(self) -> Volume:
-        return self._deployment.volume(self.result)
+        try:
+            return self._deployment.volume(self.result)
+        except InputError as error:
+            raise InputError(f"the input of {self.result.name} has been moved, deleted or changed") from error
 
     @cached_property
     def state(self) -> SiteState:
         if self.manifest:
-            return self._deployment.state(self.manifest)
+            return structs.replace(self._deployment.state(self.manifest), bypassed=False)
         try:
             return self._deployment.state_used(self.result)
         except InputError as error:
             raise InputError("the model and map that cleaned this volume are no longer kept") from error
 
     @cached_property
-    def _cleaned_anew(self) -> list[CleanedSweep | None]:
-        return step(self.input, self.state, self.result.settings, learn=False).cleaned.sweeps
+    def cleaned_anew(self) -> list[CleanedSweep | None]:
+        return self._clean(self.state)
+
+    def baseline(self, query: SweepQuery) -> list[CleanedSweep | None]:
+        """Cleaned without one label, or with an earlier version. All else is as in `cleaned_anew`."""
+        if (key := (query.label, query.version)) not in self._baselines:
+            self._baselines = {key: self._clean(structs.replace(self.state, knowledge=self._knowledge(query)))}
+        return self._baselines[key]
+
+    def region(self, label: int | None) -> Region | None:
+        return next((place.region for place in self.state.knowledge.places if place.number == label), None)
+
+    def _knowledge(self, query: SweepQuery) -> Knowledge:
+        knowledge, digests = self.state.knowledge, {version.number: version.digest for version in self.state.versions}
+        if query.label is not None:
+            if not self.region(query.label):
+                raise InputError(f"label {query.label} is no longer in effect")
+            return structs.replace(knowledge, places=tuple(p for p in knowledge.places if p.number != query.label))
+        if query.version == 0:
+            return Knowledge()
+        if not (self.manifest and query.version in digests):
+            raise InputError(f"version {query.version} is no longer kept")
+        return Knowledge.from_bytes(read_checkpoint(self._deployment.store, self.manifest, digests[query.version]))
+
+    def _clean(self, state: SiteState) -> list[CleanedSweep | None]:
+        return step(self.input, state, self.result.settings, learn=False).cleaned.sweeps
 
     @property
     def shown(self) -> Volume:
@@ -63,12 +99,12 @@ class _Opened:
             index: float(one.fixed_angle) for index, one in enumerate(self.shown.sweeps) if Scene.is_classifiable(one)
         }
         if not found:
-            raise InputError(f"{self.result.name} has no PPI sweep with reflectivity")
+            raise InputError(f"{self.result.name} has no PPI sweep with reflectivity, and only those are drawn")
         return dict(sorted(found.items(), key=lambda pair: round(pair[1], 1)))
 
-    def choose(self, index: int | None, elevation: float | None) -> int:
+    def choose(self, query: SweepQuery) -> int:
         """Volumes differ in their sweeps, so the index holds only while the elevation agrees."""
-        choices = self.choices()
+        choices, index, elevation = self.choices(), query.index, query.elevation
         if elevation is None:
             return next(iter(choices))
         if index in choices and abs(choices[index] - elevation) <= SAME_ELEVATION:
@@ -77,7 +113,7 @@ class _Opened:
 
     def cleaned(self, index: int) -> CleanedSweep:
         if self.manifest:
-            cleaned = self._cleaned_anew[index]
+            cleaned = self.cleaned_anew[index]
         else:
             stored = formats.stored_cleaning(replace(self.output, sweeps=[self.output.sweeps[index]]))
             cleaned = stored.sweeps[0] if stored else None
@@ -104,23 +140,35 @@ class Pictures:
 
     def thumbnail(self, result: Result) -> bytes:
         opened = _Opened(self._deployment, result, None)
-        cleaned = opened.cleaned(index := opened.choose(None, None))
+        cleaned = opened.cleaned(index := opened.choose(SweepQuery()))
         layers = {"after": planes.dbz_codes(cleaned.reflectivity), "reason": cleaned.reason}
         return planes.pack(opened.shown.sweeps[index], cleaned.gates, layers, {}, THUMBNAIL_CELLS)
 
-    def sweep(self, result: Result, manifest: Manifest | None, index: int | None, elevation: float | None) -> bytes:
+    def sweep(self, result: Result, manifest: Manifest | None, query: SweepQuery) -> bytes:
         opened = self._open(result, manifest)
-        cleaned = opened.cleaned(index := opened.choose(index, elevation))
+        cleaned = opened.cleaned(index := opened.choose(query))
         after = planes.dbz_codes(cleaned.reflectivity)
         layers = {"after": after, "probability": cleaned.probability, "reason": cleaned.reason}
         if (before := opened.before(index, cleaned)) is not None:
             layers["before"] = before
-        facts = {"index": index, "choices": list(opened.choices().items()), "site": opened.shown.site.name}
+        if cleaned.quality:
+            layers["quality"] = cleaned.quality.index
+        site = opened.shown.site
+        facts: dict[str, object] = {
+            "index": index,
+            "choices": list(opened.choices().items()),
+            "site": site.name,
+            "position": (float(site.latitude), float(site.longitude)) if site.has_position else None,
+        }
+        if query.compares and (old := opened.baseline(query)[index]):
+            layers |= {"baseline": planes.dbz_codes(old.reflectivity), "change": change_codes(old, cleaned)}
+            region = opened.region(query.label)
+            facts["changes"] = count_changes(opened.input.sweeps, opened.baseline(query), opened.cleaned_anew, region)
         return planes.pack(opened.shown.sweeps[index], cleaned.gates, layers, facts, None)
 
-    def ground(self, result: Result, manifest: Manifest | None, index: int | None, elevation: float | None) -> bytes:
+    def ground(self, result: Result, manifest: Manifest | None, query: SweepQuery) -> bytes:
         opened = self._open(result, manifest)
-        sweep = opened.shown.sweeps[index := opened.choose(index, elevation)]
+        sweep = opened.shown.sweeps[index := opened.choose(query)]
         field, mean = sweep.field(Moment.REFLECTIVITY), ground_layer(opened.shown, opened.state.knowledge.ground, index)
         if field is None or mean is None:
             raise InputError("there is no ground map at this elevation yet")
@@ -138,11 +186,28 @@ class Pictures:
         gate = round((1000 * range_km - field.gates.first_m) / field.gates.spacing_m)
         return msgspec.json.encode(explain_bin(opened.input, opened.state, result.settings, index, ray, gate))
 
-    def versions(self, manifest: Manifest) -> bytes:
+    def state(self, manifest: Manifest) -> bytes:
+        """What the radar's next volume will be cleaned with."""
         state = self._deployment.state(manifest)
-        return msgspec.json.encode({"current": state.version, "versions": state.versions})
+        digests = {0: _digest(SiteState())} | {version.number: version.digest for version in state.versions}
+        told = {
+            "grown_from": state.version,
+            "has_changed": _digest(state) != digests.get(state.version),
+            "versions": state.versions,
+            "map_maturity": state.knowledge.ground.maturity,
+            "places": [
+                {"number": one.number, "rain": one.rain, "region": one.region} for one in state.knowledge.places
+            ],
+            "running": [label for label in state.labels if not state.latest or label.end > state.latest],
+        }
+        return msgspec.json.encode(told)
 
     def _open(self, result: Result, manifest: Manifest | None) -> _Opened:
         if not (self._last and (self._last.result, self._last.manifest) == (result, manifest)):
             self._last = _Opened(self._deployment, result, manifest)
         return self._last
+
+
+def _digest(state: SiteState) -> str:
+    """That its knowledge would have as a version."""
+    return state.with_version(now(), "")[0].versions[-1].digest

@@ -16,6 +16,7 @@ Codes = NDArray[np.uint8]
 ZERO_DBZ, STEP_DB = -32.0, 0.5  # code 0 is no echo
 SHOWN_DBZ = 0, 65  # beyond these the scale is too dark for a dark page
 BEARINGS = 3600
+UNCHANGED, NOW_REMOVED, NOW_KEPT = 1, 2, 3  # the codes of a plane of changes
 
 
 def dbz_codes(dbz: Floats) -> Codes:
@@ -50,14 +51,15 @@ def legend() -> bytes:
     low, high = colours.DBZ_RANGE
     dbz = np.clip(ZERO_DBZ + STEP_DB * np.arange(256), *SHOWN_DBZ)
     reasons = {
-        int(reason): {"name": reason.name.lower(), "label": label, "words": WORDS[reason]}
-        for reason, (label, _) in colours.REASONS.items()
+        int(reason): {"label": label, "colour": colour, "words": WORDS[reason]}
+        for reason, (label, colour) in colours.REASONS.items()
     }
     scale = [to_hex(colour) for colour in colours.REFLECTIVITY((dbz - low) / (high - low))]
     return msgspec.json.encode(
         {
             "dbz": {"zero": ZERO_DBZ, "step": STEP_DB, "shown": SHOWN_DBZ, "colours": scale},
             "reasons": reasons,
+            "changes": {UNCHANGED: "unchanged", NOW_REMOVED: "now removed", NOW_KEPT: "now kept"},
             "first_removed": int(FIRST_REMOVED),
             "no_probability": NO_PROBABILITY,
         }

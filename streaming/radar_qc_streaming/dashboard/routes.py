@@ -4,61 +4,58 @@ import asyncio
 import logging
 import threading
 import time
+from collections.abc import Callable
+from datetime import datetime
 from pathlib import Path
-from typing import Annotated, Self, TypeVar
+from typing import Self, TypeVar
 
 import msgspec
-from msgspec import Meta, Struct
+from msgspec import Struct
 from starlette.requests import Request
 from starlette.responses import FileResponse, Response
 from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from radar_qc.errors import InputError, UsageError
+from radar_qc.geography import natural_earth
 from radar_qc_streaming.connect import open_deployment
 from radar_qc_streaming.core.client import resend_request
 from radar_qc_streaming.core.manifest import Manifest
-from radar_qc_streaming.core.messages import DeadLetter, Dismissal, Order, Result
+from radar_qc_streaming.core.messages import DeadLetter, Dismissal, Notice, Order, Result, now
 from radar_qc_streaming.core.settings import ServiceSettings
 from radar_qc_streaming.core.status import IDLE_SECONDS, Status
+from radar_qc_streaming.core.store import Unavailable
 from radar_qc_streaming.dashboard.network import overview
+from radar_qc_streaming.dashboard.queries import BinQuery, SweepQuery
 from radar_qc_streaming.dashboard.renderer import Renderer
+from radar_qc_streaming.monitoring.entries import Effects
 from radar_qc_streaming.monitoring.figures import Figures
 from radar_qc_streaming.monitoring.follower import Follower
-from radar_qc_streaming.monitoring.history import History, Radar
+from radar_qc_streaming.monitoring.history import History
+from radar_qc_streaming.monitoring.radar import Radar
 
 log = logging.getLogger(__name__)
 STATIC = Path(__file__).with_name("static")
 MAX_ORDER_BYTES = 100_000
 FRESH_SECONDS = 0.5  # for which all viewers share one overview
-WARM_SECONDS = 10  # after which the painter starts unasked, so that the first view need not wait for it
+WARM_SECONDS = 5  # after which the renderer starts unasked, so that the first view need not wait for it
 Query = TypeVar("Query", bound=Struct)
-Index = Annotated[int, Meta(ge=0)]
-
-
-class SweepQuery(Struct):
-    index: Index | None = None
-    elevation: Annotated[float, Meta(ge=-90, le=360)] | None = None
-
-
-class BinQuery(Struct):
-    index: Index
-    azimuth: Annotated[float, Meta(ge=0, le=360)]
-    range_km: Annotated[float, Meta(ge=0, le=10_000)]
 
 
 class Dashboard:
     def __init__(self, service: ServiceSettings, status: Status) -> None:
         self._status, self._deployment = status, open_deployment(service)
         self._follower = Follower(self._deployment, service.keep_hours)
-        self._painter = Renderer(
+        self._renderer = Renderer(
             service, lambda: not service.kafka and any(n for radar, n in status.backlog.items() if radar)
         )
+        self._watch_url = Path(service.watch).resolve().as_uri() if service.watch else None
+        self._settling: set[tuple[str, datetime]] = set()  # dead letters that have been sent again or dismissed
         self._closed = threading.Event()
         self._overview = -FRESH_SECONDS, b""
         self._manifests: dict[str, tuple[str, Manifest]] = {}  # by radar, with the revision that each is of
         self._thumbnails: dict[str, tuple[str, bytes]] = {}  # by radar, with the volume that each is of
-        self._thumbnail_turn = asyncio.Lock()  # so that a radar view waits behind one thumbnail at most
+        self._thumbnail_turn = asyncio.Lock()  # so that several viewers share one drawing
 
     def __enter__(self) -> Self:
         for job in self._follow, self._warm_up:
@@ -67,7 +64,7 @@ class Dashboard:
 
     def __exit__(self, *_: object) -> None:
         self._closed.set()
-        self._painter.close()
+        self._renderer.close()
 
     @property
     def history(self) -> History:
@@ -78,12 +75,13 @@ class Dashboard:
         volume = "/api/radars/{radar}/volumes/{volume}"
         return [
             Route("/", lambda _: FileResponse(STATIC / "index.html")),
+            Route("/static/natural_earth.json", _geography),
             Mount("/static", StaticFiles(directory=STATIC)),
             Route("/api/network", self._network),
             Route("/api/legend", self._legend),
             Route("/api/radars/{radar}", self._radar_history),
-            Route("/api/radars/{radar}/versions", self._versions),
-            Route("/api/radars/{radar}/thumbnail", self._thumbnail),
+            Route("/api/radars/{radar}/state", self._state),
+            Route(f"{volume}/thumbnail", self._thumbnail),
             Route(f"{volume}/sweep", self._planes),
             Route(f"{volume}/ground", self._planes),
             Route(f"{volume}/bin", self._explanation),
@@ -101,45 +99,48 @@ class Dashboard:
 
     def _warm_up(self) -> None:
         if not self._closed.wait(WARM_SECONDS):
-            self._painter.start()
+            self._renderer.start()
 
     async def _network(self, _: Request) -> Response:
         if time.monotonic() - self._overview[0] >= FRESH_SECONDS:
             status = self._status
             problem = (status.problem or self._follower.problem) if status.alive else "the service is stuck"
-            self._overview = time.monotonic(), msgspec.json.encode(overview(self.history, status.backlog, problem))
+            service = {"problem": problem, "loading": not self._follower.has_read_back}
+            seen = overview(self.history, status, self._watch_url, self._settling)
+            self._overview = time.monotonic(), msgspec.json.encode(seen | service)
         return _json(self._overview[1])
 
     async def _legend(self, _: Request) -> Response:
-        return _json(await self._painter.ask("legend"))
+        return _json(await self._renderer.ask("legend"))
 
     async def _radar_history(self, request: Request) -> Response:
         radar = self._radar(request.path_params["radar"])
-        volumes = sorted(map(Figures.of, radar.results), key=lambda figures: figures.time)
         entries = [entry for entry in self.history.entries() if entry.radar == radar.name]
-        return _json(msgspec.json.encode({"volumes": volumes, "log": entries}))
+        return _json(msgspec.json.encode({"volumes": list(map(Figures.of, radar.results)), "log": entries}))
 
-    async def _versions(self, request: Request) -> Response:
-        return _json(
-            await self._painter.ask("versions", await self._manifest(self._radar(request.path_params["radar"])))
-        )
+    async def _state(self, request: Request) -> Response:
+        """With the actions that a rollback to each version would undo."""
+        radar = self._radar(request.path_params["radar"])
+        state = msgspec.json.decode(await self._renderer.ask("state", await self._manifest(radar)))
+        effects = Effects(entry for entry in self.history.entries() if entry.radar == radar.name)
+        numbers = [0, *(version["number"] for version in state["versions"])]
+        undoes = {number: sorted(effects.at() - effects.at(number)) for number in numbers}
+        return _json(msgspec.json.encode(state | {"undoes": undoes}))
 
     async def _thumbnail(self, request: Request) -> Response:
-        radar = self._radar(request.path_params["radar"])
-        if not radar.latest:
-            raise InputError(f"{radar.name} has no recent volume")
+        result = self._result(request)
         async with self._thumbnail_turn:
-            if self._thumbnails.get(radar.name, ("",))[0] != radar.latest.id:
-                self._thumbnails[radar.name] = radar.latest.id, await self._painter.ask("thumbnail", radar.latest)
-        return _gzipped(self._thumbnails[radar.name][1])
+            if self._thumbnails.get(result.radar, ("",))[0] != result.id:
+                self._thumbnails[result.radar] = result.id, await self._renderer.ask("thumbnail", result)
+            return _gzipped(self._thumbnails[result.radar][1])
 
     async def _planes(self, request: Request) -> Response:
         query, kind = _query(request, SweepQuery), request.url.path.rpartition("/")[2]
-        return _gzipped(await self._painter.ask(kind, *await self._volume(request), query.index, query.elevation))
+        return _gzipped(await self._renderer.ask(kind, *await self._volume(request), query))
 
     async def _explanation(self, request: Request) -> Response:
         place = msgspec.structs.astuple(_query(request, BinQuery))
-        return _json(await self._painter.ask("explanation", *await self._volume(request), *place))
+        return _json(await self._renderer.ask("explanation", *await self._volume(request), *place))
 
     async def _order(self, request: Request) -> Response:
         if int(request.headers.get("content-length", MAX_ORDER_BYTES)) >= MAX_ORDER_BYTES:
@@ -154,15 +155,22 @@ class Dashboard:
         return _json(msgspec.json.encode({"id": order.id}), 202)
 
     async def _resend(self, request: Request) -> Response:
-        letter = self._letter(request.path_params["letter"])
-        await asyncio.to_thread(self._deployment.submit, resend_request(letter))
-        log.info("%s: sent again from the page", letter.name)
-        return _json(msgspec.json.encode({"id": letter.id}), 202)
+        return await self._settle(request, resend_request, "sent again")
 
     async def _dismiss(self, request: Request) -> Response:
+        return await self._settle(request, Dismissal.of, "dismissed")
+
+    async def _settle(self, request: Request, how: Callable[[DeadLetter], Notice | Dismissal], done: str) -> Response:
+        """A second click, by anyone, waits for the outcome of the first."""
         letter = self._letter(request.path_params["letter"])
-        await asyncio.to_thread(self._deployment.submit, Dismissal.of(letter))
-        log.info("%s: dismissed from the page", letter.name)
+        if (key := (letter.id, letter.published)) not in self._settling:
+            self._settling.add(key)
+            try:
+                await asyncio.to_thread(self._deployment.submit, how(letter))
+            except Exception:
+                self._settling.discard(key)
+                raise
+            log.info("%s: %s from the page", letter.name, done)
         return _json(msgspec.json.encode({"id": letter.id}), 202)
 
     def _letter(self, letter_id: str) -> DeadLetter:
@@ -173,21 +181,33 @@ class Dashboard:
     def _radar(self, name: str) -> Radar:
         if radar := self.history.radars().get(name):
             return radar
+        if name in self._status.parts:
+            return Radar(name, now(), now())
+        if not self._follower.has_read_back:
+            raise Unavailable("the service is starting")
         raise InputError(f"no radar is called {name!r}")
+
+    def _result(self, request: Request) -> Result:
+        results = self._radar(request.path_params["radar"]).results
+        if result := next((one for one in results if one.id == request.path_params["volume"]), None):
+            return result
+        raise InputError("that volume is no longer in the recent history")
 
     async def _volume(self, request: Request) -> tuple[Result, Manifest | None]:
         """With ?today, also the manifest whose model is to clean it anew."""
-        radar = self._radar(request.path_params["radar"])
-        result = next((one for one in radar.results if one.id == request.path_params["volume"]), None)
-        if result is None:
-            raise InputError("that volume is no longer in the recent history")
-        return result, await self._manifest(radar) if "today" in request.query_params else None
+        result = self._result(request)
+        return result, await self._manifest(self._radar(result.radar)) if "today" in request.query_params else None
 
     async def _manifest(self, radar: Radar) -> Manifest:
         if self._manifests.get(radar.name, (None,))[0] != radar.revision:
             manifests = await asyncio.to_thread(self._deployment.manifests)
             self._manifests[radar.name] = radar.revision, manifests.get(radar.name, Manifest(radar.name))
         return self._manifests[radar.name][1]
+
+
+def _geography(_: Request) -> Response:
+    headers = {"content-encoding": "gzip", "cache-control": "max-age=86400"}
+    return FileResponse(natural_earth.FILE, headers=headers, media_type="application/json")
 
 
 def _query(request: Request, kind: type[Query]) -> Query:

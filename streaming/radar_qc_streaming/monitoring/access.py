@@ -61,7 +61,7 @@ class Guard:
         if _is_page(path):
             return None
         if _is_from_elsewhere(headers):
-            return PlainTextResponse("The request comes from another site's page.", 403)
+            return PlainTextResponse("The request comes from another site's page, or a proxy has changed Host.", 403)
         if self._token and not self._bears_token(headers.get("authorization", "")):
             return PlainTextResponse("The token is missing or wrong.", 401, {"www-authenticate": "Bearer"})
         if method == "POST" and headers.get("content-type", "").partition(";")[0] != "application/json":

@@ -8,6 +8,7 @@ from msgspec.structs import astuple
 
 from radar_qc.report import Tally, Update
 from radar_qc_streaming.core.messages import Result
+from radar_qc_streaming.core.worker import CLOCK_TOLERANCE
 
 ENOUGH_BINS = 1000  # a share of fewer says nothing
 ENOUGH_SHARE = 0.01  # of a teacher's labels; fewer of one kind are mostly its own mistakes
@@ -37,6 +38,7 @@ class Figures(Struct, frozen=True):
     time: datetime
     end: datetime
     latency: float  # seconds from the scan's end to publication
+    clock_lead: float  # seconds by which it is dated after its arrival; 0 within the tolerance
     removed: float | None  # the share of the echo; None if the volume is unjudged or has hardly any
     judged: bool
     partial: bool
@@ -58,6 +60,7 @@ class Figures(Struct, frozen=True):
             time=report.time,
             end=report.end,
             latency=max((result.published - report.end).total_seconds(), 0),
+            clock_lead=clock_lead(result),
             removed=report.share_removed if report.judged and report.echo >= ENOUGH_BINS else None,
             judged=report.judged,
             partial=report.partial,
@@ -70,6 +73,11 @@ class Figures(Struct, frozen=True):
             map_maturity=learning.map_maturity,
             model_version=report.model_version,
         )
+
+
+def clock_lead(result: Result) -> float:
+    lead = max(result.report.time, result.report.start) - result.arrived
+    return lead.total_seconds() if lead > CLOCK_TOLERANCE else 0
 
 
 def _share(part: float, rest: float, enough: float) -> float | None:

@@ -6,7 +6,7 @@ from datetime import timedelta
 from itertools import chain
 
 from radar_qc_streaming.core.client import Deployment
-from radar_qc_streaming.core.messages import Event, now
+from radar_qc_streaming.core.messages import Event, SiteInfo, now
 from radar_qc_streaming.core.status import RETRY_SECONDS
 from radar_qc_streaming.monitoring.history import History
 
@@ -21,12 +21,14 @@ class Follower:
         self._deployment, self._keep_hours = deployment, keep_hours
         self.history = History(keep_hours)
         self.problem: str | None = "reading the recent history"
+        self.has_read_back = False
 
     def run(self, stop: threading.Event) -> None:
         while not stop.is_set():
             try:
                 since = now() - OVERLAP
                 self.history, self.problem = self._read_back(), None
+                self.has_read_back = True
                 for event in self._deployment.events(since, stop):
                     self.history.add(event)
             except Exception as error:
@@ -40,7 +42,9 @@ class Follower:
         since = now() - timedelta(hours=self._hours(len(manifests)))
         for radar, manifest in manifests.items():
             if manifest.latest and not manifest.retired:
-                history.expect(radar, manifest.latest)
+                position = manifest.position
+                site = SiteInfo(position.site, *position.place) if position else None
+                history.expect(radar, manifest.latest, site)
         lasting: list[Event] = [*self._deployment.actions(), *self._deployment.dead_letters()]
         for event in chain((one for one in lasting if one.published < since), self._deployment.events(since)):
             history.add(event)

@@ -10,7 +10,8 @@ from radar_qc.cleaned import Reason
 from radar_qc_streaming.core.messages import Applied, DeadLetter, Event, Result, Skipped
 from radar_qc_streaming.core.status import Status
 from radar_qc_streaming.monitoring.figures import Figures
-from radar_qc_streaming.monitoring.history import History, Radar
+from radar_qc_streaming.monitoring.history import History
+from radar_qc_streaming.monitoring.radar import Radar
 
 PREFIX = "radar_qc"
 OUTCOMES = "cleaned", "unjudged", "skipped", "dead_letter"
@@ -18,10 +19,14 @@ STAGE_BUCKETS = 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30
 LATENCY_BUCKETS = 1, 2, 5, 10, 20, 30, 60, 120, 300, 600, 1200, 1800, 3600
 
 RADAR_GAUGES: dict[str, tuple[str, Callable[[Radar], float | None]]] = {
-    "last_arrival_timestamp_seconds": ("When the last new scan was published.", lambda r: r.arrived.timestamp()),
+    "last_arrival_timestamp_seconds": ("When the newest scan was first published.", lambda r: r.arrived.timestamp()),
     "last_volume_timestamp_seconds": (
         "The newest scan's time.",
         lambda r: r.latest.report.time.timestamp() if r.latest else None,
+    ),
+    "clock_lead_seconds": (
+        "How long after its arrival the newest scan is dated; 0 within ten minutes.",
+        lambda r: r.recent[-1].clock_lead if r.recent else None,
     ),
     "interval_seconds": ("The usual time between scans.", lambda r: r.interval),
     "model_version": ("The version of the model and ground map in use.", lambda r: r.model_version),

@@ -19,8 +19,9 @@ from radar_qc.errors import InputError, UsageError
 from radar_qc_streaming.core.settings import ServiceSettings
 from radar_qc_streaming.core.status import Status
 from radar_qc_streaming.monitoring.access import Guard, check_exposure
-from radar_qc_streaming.monitoring.history import RECENT_VOLUMES, History
+from radar_qc_streaming.monitoring.history import History
 from radar_qc_streaming.monitoring.metrics import Standing, Work, new_registry
+from radar_qc_streaming.monitoring.radar import RECENT_VOLUMES
 
 log = logging.getLogger(__name__)
 DEFAULT_PORT = 8750

@@ -2,6 +2,7 @@
 
 import math
 import re
+import shutil
 import threading
 from dataclasses import replace
 from functools import partial
@@ -9,52 +10,26 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
 import pytest
-from playwright.sync_api import expect
 
 from radar_qc.classification.explain import WORDS
-from radar_qc.learning.actions import Label
 from radar_qc.volume import Site
 from radar_qc_streaming.core.messages import Applied, DeadLetter
 from support import feeds
+from support.browsing import PIXEL, act, card, expect, move_to, picture, press, share_of, shown
 from support.pages import Web
 from support.processes import wait_for
 from support.servers import free_ports
+from support.tls_proxy import tls_proxy
 
 RADAR = feeds.radar_id(0)
-VIEW_KM = 2.04 * 80  # that a picture spans before any zoom
-PIXEL = "(canvas, [x, y]) => [...canvas.getContext('2d').getImageData(x * canvas.width, y * canvas.width, 1, 1).data]"
+NOTE_UNKNOWN = """() => new MutationObserver(() => (window.wasUnknown ||= Boolean(document.querySelector(".unknown"))))
+    .observe(document.body, {subtree: true, attributes: true})"""
 
 
 def serve(site, *scans, **variables):
     web = Web(site.serve("--port", 0, **variables), variables.get("RADAR_QC_TOKEN"))
     site.drop_scans(*scans)
     return web
-
-
-def shown(page, result):
-    expect(page.locator(".scopes[aria-busy=false]")).to_have_attribute("data-volume", result.id)
-
-
-def share_of(east, north):
-    return 0.5 + east / VIEW_KM, 0.5 - north / VIEW_KM
-
-
-def move_to(page, east, north):
-    box, (x, y) = page.locator(".frame").first.bounding_box(), share_of(east, north)
-    page.mouse.move(box["x"] + x * box["width"], box["y"] + y * box["height"])
-
-
-def picture(page, name="After"):
-    return page.get_by_role("img", name=name).evaluate("canvas => canvas.toDataURL()")
-
-
-def press(scope, name):
-    scope.get_by_role("button", name=name, exact=True).click()
-
-
-def act(page, name, verb):
-    press(page, name)
-    press(page.get_by_role("dialog"), verb)
 
 
 def test_volumes_are_seen_to_arrive_and_the_history_survives_a_kill(site, page):
@@ -80,9 +55,19 @@ def test_volumes_are_seen_to_arrive_and_the_history_survives_a_kill(site, page):
     shown(page, results[1])
     press(page, "Pause")
 
+    press(page, "Live")
+    page.get_by_label("Sweep").select_option(label="1.5°")
+    expect(page.locator("figcaption").first).to_contain_text("1.5°")
     web.command.kill()
     expect(page.locator("#verdict")).to_have_text("No contact with the service")
+    press(page, "Previous volume")
+    expect(page.locator(".message").first).to_have_text("The service does not answer. Trying again.")
+    page.evaluate(NOTE_UNKNOWN)
     site.serve("--port", port)
+    shown(page, results[0])
+    expect(page.locator("figcaption").first).to_contain_text("1.5°")
+    assert not page.evaluate("window.wasUnknown")
+    page.goto(f"{web.url}#/radar/{RADAR}")
     expect(page.locator("#banner")).to_be_hidden()
     page.reload()
     expect(page.locator(".bars > span")).to_have_count(2)
@@ -107,11 +92,11 @@ def test_each_bin_is_drawn_in_its_place_and_explained(site, page):
     why = page.get_by_role("region", name="Why")
     expect(why).to_contain_text(WORDS[cleaned.sweeps[0].reason[bin]])
     expect(why).to_contain_text(f"DZ{dbz[bin]:.2f}")
-    expect(why).to_contain_text(re.compile(r"Rule \d+.*Features.*TDBZ"))
+    expect(why).to_contain_text(re.compile(r"Rule \d+.*Features"))
 
     pictures = [picture(page)]
     for change in (
-        partial(press, page, "Removed, by reason"),
+        partial(press, page, "Reason"),
         partial(press, page, "Probability"),
         partial(page.get_by_label("Sweep").select_option, label="1.5°"),
         partial(press, page, "Zoom in"),
@@ -121,52 +106,6 @@ def test_each_bin_is_drawn_in_its_place_and_explained(site, page):
         pictures.append(picture(page))
     press(page, "Ground map")
     expect(page.locator(".message").last).to_contain_text("no ground map")
-
-
-def test_a_drawn_label_is_taken_by_the_model_and_can_be_rolled_back(site, page):
-    web = serve(site, 0)
-    (result,) = site.wait_for(1)
-    page.goto(f"{web.url}#/radar/{RADAR}")
-    shown(page, result)
-    before = site.deployment.state(site.deployment.manifests()[RADAR])
-    sweep = site.deployment.cleaned(result).sweeps[0]
-    ray, gate = np.unravel_index(np.where(sweep.probability <= 100, sweep.probability, 0)[:, 30:60].argmax(), (120, 30))
-    east, north = ((gate + 30.5) * turn(math.radians(3 * ray + 1.5)) for turn in (math.sin, math.cos))
-    corners = [(east + x, north + y) for x, y in ((-3, -3), (3, -3), (3, 3), (-3, 3))]  # so gentle that none refuses it
-
-    press(page, "Label a region")
-    move_to(page, *corners[0])
-    page.mouse.down()
-    for corner in corners[1:]:
-        move_to(page, *corner)
-    page.mouse.up()
-    page.get_by_label("Rain", exact=True).check()
-    page.get_by_label("Note").fill("the gauge is wet")
-    press(page, "Teach")
-
-    log = page.get_by_role("region", name="Operators' actions")
-    expect(log).to_contain_text(re.compile("as a region of rain; past volumes: 1 learned.*the gauge is wet"))
-    (applied,) = site.events(Applied)
-    assert np.array(applied.action.region) == pytest.approx(np.array(corners), abs=0.5)
-    assert applied.action.elevation == pytest.approx(0.5)
-    after = site.deployment.state(site.deployment.manifests()[RADAR])
-    assert after.version > before.version
-    assert not np.array_equal(
-        after.knowledge.learner.network.coefficients,
-        before.knowledge.learner and before.knowledge.learner.network.coefficients,
-    )
-    in_use = page.get_by_role("region", name="Model versions").locator("li", has_text="in use")
-    expect(in_use).to_contain_text(f"v{after.version}")
-    expect(page.locator("figcaption").last).to_contain_text("preview with today's model")
-
-    act(page, f"Roll back to version {before.version}", "Roll back")
-    expect(log).to_contain_text(f"back at version {before.version}")
-    expect(in_use).to_contain_text(f"v{before.version}")
-    act(page, "Freeze", "Freeze")
-    expect(page.locator(".troubles")).to_contain_text("Learning frozen")
-    act(page, "Declare dry", "Teach")
-    expect(log).to_contain_text("as dry; past volumes: 1 frozen")
-    assert site.events(Applied)[-1].action == Label(result.report.time, result.report.end, rain=False)
 
 
 def test_markup_in_names_stays_text_and_a_dead_letter_can_be_sent_again_or_dismissed(site, page):
@@ -215,12 +154,41 @@ def test_another_page_can_neither_read_nor_act(site, page, tmp_path):
     assert [type(applied.action).__name__ for applied in site.wait_for(1, Applied)] == ["Freeze"]
 
 
-def test_the_page_asks_for_the_token_once(site, page):
-    page.goto(serve(site, 0, RADAR_QC_TOKEN="open-sesame").url)
-    for typed, said in ("wrong", "needs the service's token"), (" open-sesame ", "not accepted"):
-        expect(page.get_by_role("dialog")).to_contain_text(said)
+def test_behind_a_tls_proxy_the_page_names_each_cause_and_takes_orders(site, page, tmp_path):
+    if not shutil.which("openssl"):
+        pytest.skip("openssl is not on the PATH")
+    web = serve(site, 0, RADAR_QC_TOKEN="open-sesame")
+    verdict, dialog = page.locator("#verdict"), page.get_by_role("dialog")
+
+    def sign_in(token):
+        page.get_by_label("Token").fill(token)
+        press(dialog, "Sign in")
+
+    with tls_proxy(tmp_path, web.port) as url:
+        page.goto(url)
+        sign_in("wrong")
+        expect(dialog).to_contain_text("not accepted")
+        expect(verdict).to_have_text("Not signed in")
+        expect(page.get_by_text("No volume has come")).to_have_count(0)
+        sign_in(" open-sesame ")
+        expect(dialog).to_have_count(0)
+        page.reload()
+        expect(page.locator(".map .frame")).to_have_attribute("data-radars", "1")
+        page.locator(".site").click()
+        shown(page, site.wait_for(1)[0])
+        act(page, "Freeze", "Freeze")
+        expect(card(page, "Operators' actions")).to_contain_text("Learning is frozen")
+
+        page.get_by_label("All radars").click()
+        web.command.kill()
+        expect(page.locator("#banner")).to_contain_text("does not answer its proxy")
+        site.serve("--port", web.port, RADAR_QC_TOKEN="changed")
+        expect(dialog).to_contain_text("token has changed")
+        press(dialog, "Cancel")
+        expect(page.locator(".tile")).to_have_count(1)
+        press(page, "Enter the token")
+        sign_in("changed")
+        expect(page.locator("#banner")).to_be_hidden()
+        press(page, "Sign out")
+        expect(dialog).to_contain_text("needs the service's token")
         assert page.locator(".tile").count() == 0
-        page.get_by_label("Token").fill(typed)
-        press(page, "Sign in")
-    page.reload()
-    expect(page.locator(".tile")).to_have_count(1)

@@ -1,15 +1,17 @@
 """What the page is given must be what the service did."""
 
+import json
 import shutil
 
 import numpy as np
 import pytest
+from matplotlib.colors import to_rgb
 
 from radar_qc.classification.explain import ground_layer
 from radar_qc.cleaned import Reason
 from radar_qc.pipeline import step
 from radar_qc.settings import Settings
-from radar_qc_streaming.dashboard.planes import dbz_codes
+from radar_qc_streaming.dashboard.planes import dbz_codes, legend
 from support import feeds
 from support.pages import Web
 
@@ -17,6 +19,13 @@ from support.pages import Web
 def path_of(web, result):
     web.network_when(lambda network: result.id in [radar["latest"] for radar in network["radars"]])
     return f"/api/radars/{result.radar}/volumes/{result.id}"
+
+
+def test_each_reasons_colour_shows_on_the_dark_page_and_on_white_paper():
+    for reason in json.loads(legend())["reasons"].values():
+        luminance = np.array(to_rgb(reason["colour"])) ** 2.2 @ (0.2126, 0.7152, 0.0722)
+        assert (luminance + 0.05) / 0.05 > 3, reason  # WCAG's contrast ratio
+        assert 1.05 / (luminance + 0.05) > 1.5, reason
 
 
 def test_the_ground_map_the_preview_and_a_volume_whose_state_is_gone(site):

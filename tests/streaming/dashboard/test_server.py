@@ -11,13 +11,13 @@ import numpy as np
 import pytest
 
 from radar_qc import formats
+from radar_qc.identity import separation_km
 from radar_qc_streaming.core.messages import Applied, DeadLetter
 from radar_qc_streaming.dashboard.planes import dbz_codes
-from radar_qc_streaming.dashboard.renderer import NICENESS
 from radar_qc_streaming.monitoring.server import DEFAULT_PORT
 from support import feeds
 from support.folder_site import FolderSite
-from support.pages import Web, painters
+from support.pages import Web, renderers
 from support.processes import Commands, wait_for
 
 RADAR = feeds.radar_id(0)
@@ -76,6 +76,9 @@ def test_bad_requests_get_a_reason_and_change_nothing(web):
         (f"{web.volume}/bin?index=-1&azimuth=1&range_km=1", None, 400, "index"),
         (f"{web.volume}/bin?index=9&azimuth=1&range_km=1", None, 404, "sweep 9"),
         (f"{web.volume}/bin?index=0&azimuth=1&range_km=999", None, 404, "no reflectivity at"),
+        (f"{web.volume}/sweep?label=1", None, 400, "need today"),
+        (f"{web.volume}/sweep?today=1&label=7", None, 404, "no longer in effect"),
+        (f"{web.volume}/sweep?today=1&version=7", None, 404, "no longer kept"),
         ("/api/orders", b"[" * 5000, 400, "not an order"),
         ("/api/orders", b" " * 100_001, 400, "100,000 bytes"),
         ("/api/orders", FREEZE | {"radar": "../x"}, 400, "radar"),
@@ -96,20 +99,19 @@ def has_ended(pid):
     return True
 
 
-def test_pictures_come_from_a_humble_process_that_may_die_and_never_outlives_the_service(site):
+def test_pictures_come_from_a_process_that_may_die_and_never_outlives_the_service(site):
     web = with_volume(site, RADAR_QC_REPLACE="DZ")
     came = formats.read(feeds.scan(0, 0)).sweeps[0].fields["DZ"].decode()
     assert np.array_equal(web.sweep(f"{web.volume}/sweep")["before"], dbz_codes(came))
-    (painter,) = painters(web.command)
-    assert os.getpriority(os.PRIO_PROCESS, painter) >= NICENESS
-    os.kill(painter, signal.SIGKILL)
-    wait_for(lambda: has_ended(painter))
+    (renderer,) = renderers(web.command)
+    os.kill(renderer, signal.SIGKILL)
+    wait_for(lambda: has_ended(renderer))
     (site.inbox / feeds.scan_name(0, 0)).unlink()
     wait_for(lambda: web.status("/api/legend") == 200)
     assert "before" not in web.sweep(f"{web.volume}/sweep")  # the output's DZ is cleaned, and must not pose as raw
-    (painter,) = painters(web.command)
+    (renderer,) = renderers(web.command)
     web.command.kill()
-    wait_for(lambda: has_ended(painter))
+    wait_for(lambda: has_ended(renderer))
 
 
 def test_a_token_guards_all_but_the_probes_and_the_empty_page(site):
@@ -156,8 +158,9 @@ def test_readiness_follows_the_drop_folder_and_the_log_is_json(site):
     assert events == [("info", "result", feeds.scan_name(0, 0)), ("warning", "dead_letter", 'say "no".txt')]
 
 
-def test_the_demo_serves_the_page(site, tmp_path):
+def test_the_demo_serves_the_page_with_overlapping_radars(site, tmp_path):
     web = Web(site.commands.start("demo", "--serve", "--volumes", 1, "--port", 0, "--out", tmp_path / "demo"))
-    (radar,) = web.network_when(lambda network: network["radars"])["radars"]
-    assert radar["name"].startswith("simradar")
+    radars = web.network_when(lambda network: len(network["radars"]) == 3)["radars"]
+    assert [radar["alerts"] for radar in radars] == [[]] * 3
+    assert all(0 < separation_km(radars[0]["position"], radar["position"]) < 250 for radar in radars[1:])
     assert web.command.stop() == 0

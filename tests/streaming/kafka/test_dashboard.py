@@ -1,6 +1,7 @@
 """`radar-qc dashboard`, and the workers' own metrics."""
 
 from support import feeds
+from support.browsing import act, card, expect, shown
 from support.pages import Web
 from support.processes import wait_for
 
@@ -32,10 +33,26 @@ def test_the_dashboard_shows_all_workers_radars_and_steers_them(site):
 
     radar = f"/api/radars/{radars[0]['name']}"
     assert web.sweep(f"{radar}/volumes/{radars[0]['latest']}/sweep")["reason"].any()
-    assert web.json(f"{radar}/versions")["current"] == 1
+    assert web.json(f"{radar}/state")["grown_from"] == 1
     order = web.json("/api/orders", {"radar": radars[0]["name"], "action": {"action": "freeze"}})
     web.network_when(lambda network: [entry["id"] for entry in network["log"]] == [order["id"]])
     wait_for(lambda: web.status("/readyz") == 200)
     assert web.command.stop() == 0
     again = Web(site.start("dashboard", "--port", 0)).network_when(lambda network: network["radars"])
     assert [(len(one["removed"]), one["frozen"]) for one in again["radars"]] == [(2, True), *[(2, False)] * 3]
+
+
+def test_the_page_in_a_browser_on_kafka(site, page):
+    site.serve("--port", 0)
+    site.publish([0, 1], [0])
+    results = site.wait_for(2)
+    page.goto(Web(site.start("dashboard", "--port", 0)).url)
+    expect(page.locator(".map .frame")).to_have_attribute("data-radars", "2")
+    page.locator(f'.tile[title="{results[0].radar}"]').click()
+    shown(page, results[0])
+    act(page, "Reset map", "Reset")
+    expect(card(page, "What changed")).to_contain_text("since version")
+    expect(card(page, "Model versions")).to_contain_text("0% mature")
+    act(page, "Freeze", "Freeze")
+    act(page, "Declare dry", "Teach")
+    expect(page.locator(".toast.failed")).to_contain_text("Refused: learning is frozen")

@@ -2,29 +2,33 @@
 
 import { post } from "./api.js";
 import { ask, h, toast } from "./dom.js";
-import { dated, nameAndPlace, sentence } from "./words.js";
+import { dated, effectOf, nameAndPlace, sentence } from "./words.js";
 
 const HOUR_MS = 3600e3;
-const awaited = new Map(); // by id: what to do with the log's entry
+const awaited = new Map(); // by id: {ondone(entry), earlier}, where `earlier` is the time of an old entry of that id
+let lastLog = [];
+
+const newId = () => crypto.getRandomValues(new BigUint64Array(1))[0].toString(16);
 
 export const pendingCount = () => awaited.size;
 
 /** Announce the entries of the log that answer this page's own requests. */
 export function noticeAnswers(log) {
-  for (const entry of log.filter(({ id }) => awaited.has(id))) {
-    toast(entry.failed ? `Failed: ${entry.effect}` : sentence(entry.effect), entry.failed);
-    if (!entry.failed) awaited.get(entry.id)();
+  lastLog = log;
+  for (const entry of log.filter(({ id, time }) => awaited.has(id) && awaited.get(id).earlier !== time)) {
+    toast(effectOf(entry), entry.failed);
+    if (!entry.failed) awaited.get(entry.id).ondone?.(entry);
     awaited.delete(entry.id);
   }
 }
 
 /** `how` is "resend" or "dismiss". */
-export async function settle(letter, how) {
-  try {
-    awaited.set((await post(`dead-letters/${letter.id}/${how}`, {})).id, () => {});
-  } catch (error) {
-    toast(sentence(error.message), true);
-  }
+export async function settle({ id }, how) {
+  if (awaited.has(id)) return;
+  awaited.set(id, { earlier: lastLog.find((entry) => entry.id === id)?.time });
+  await post(`dead-letters/${id}/${how}`, {}).catch(
+    (error) => (awaited.delete(id), toast(sentence(error.message), true)),
+  );
 }
 
 function choice(name, legend, options) {
@@ -51,16 +55,16 @@ function moment(name, label, time) {
 }
 
 export class Actions {
-  /** `onlearned()` follows an action that has changed the model or the map. */
-  constructor(radar, onlearned) {
-    Object.assign(this, { radar, onlearned });
+  /** `ondone(entry)` follows an action that has been carried out. */
+  constructor(radar, ondone) {
+    Object.assign(this, { radar, ondone });
   }
 
   region(region, { time }, { elevation }) {
     const fields = [
       choice("kind", "The echo inside it is", { rain: "Rain", other: "Not rain" }),
       select("sweeps", "On", { one: `this sweep, ${elevation.toFixed(1)}°`, all: "every sweep" }),
-      select("hours", "In", { 0: "this volume", 1: "this volume and the next hour's" }),
+      select("hours", "Learn from", { 0: "this volume", 1: "this volume and the next hour's" }),
     ];
     const label = ({ kind, sweeps, hours }) => ({
       action: "label",
@@ -72,7 +76,7 @@ export class Actions {
     });
     return this.#order(
       "Label this region",
-      `The model learns it from the volume of ${dated(time)} UTC.`,
+      `From now on, echo in this region that is like that of ${dated(time)} UTC is classified as you say.`,
       "Teach",
       label,
       fields,
@@ -111,9 +115,28 @@ export class Actions {
     }));
   }
 
-  rollback(version) {
-    const text = "The model and the ground map return to that version. What has been published stays as it is.";
-    return this.#order(`Roll back to version ${version}`, text, "Roll back", () => ({ action: "rollback", version }));
+  /** `undone` are the log's entries that it undoes, and `running` the labels whose periods have not ended. */
+  rollback(version, undone, running) {
+    const text =
+      "The model and the ground map return to that version. What has been published stays as it is. This goes:";
+    const losses = [
+      `All that was learned after version ${version}.`,
+      ...undone.map((entry) => `${entry.action.region ? `Label ${entry.version}. ` : ""}${effectOf(entry)}.`),
+      ...running.map(({ end }) => `The rest of the label that runs until ${dated(end)} UTC.`),
+    ];
+    const list = h("ul.losses", ...losses.map((loss) => h("li", loss)));
+    return this.#order(
+      `Roll back to version ${version}`,
+      text,
+      "Roll back",
+      () => ({ action: "rollback", version }),
+      list,
+    );
+  }
+
+  unlabel(label) {
+    const text = "Only this label goes. Other labels, the model and the ground map stay as they are.";
+    return this.#order(`Undo label ${label}`, text, "Undo", () => ({ action: "unlabel", label }));
   }
 
   resetMap() {
@@ -127,11 +150,18 @@ export class Actions {
       "Note",
       h("input", { name: "note", maxLength: 2000, placeholder: "Who, and why", autocomplete: "off" }),
     );
+    const id = newId(); // the same for a second try, so that the order is carried out once
     const submit = async (values) => {
-      const action = actionOf(values);
-      const { id } = await post("orders", { radar: this.radar, action, note: values.note });
-      awaited.set(id, () => "on" in action || this.onlearned());
+      await post("orders", { id, radar: this.radar, action: actionOf(values), note: values.note });
+      awaited.set(id, { ondone: this.ondone });
     };
-    return ask({ title: `${title}: ${nameAndPlace(this.radar)[0]}`, text, fields: [fields, note], verb, submit });
+    return ask({
+      title: `${title}: ${nameAndPlace(this.radar)[0]}`,
+      text,
+      fields: [fields, note],
+      verb,
+      submit,
+      kind: "action",
+    });
   }
 }

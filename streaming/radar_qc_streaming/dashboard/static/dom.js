@@ -1,5 +1,7 @@
 // Building elements. Strings only ever become text nodes, so nobody's text can become markup.
 
+import { sentence } from "./words.js";
+
 /** h("p.note.small", {title: "x", onclick}, "text", child): the properties are optional. */
 export function h(selector, ...children) {
   const [tag, ...classes] = selector.split(".");
@@ -25,12 +27,23 @@ export function fill(element, ...children) {
   return element;
 }
 
+/** If a change takes away the focus from within `element`, give it back: to the same control, or else to `element`. */
+export function keepingFocus(element, change) {
+  const focused = element.contains(document.activeElement) && document.activeElement;
+  change();
+  if (!focused || document.activeElement === focused) return;
+  const namesake =
+    focused.ariaLabel && [...element.querySelectorAll("button")].find((one) => one.ariaLabel === focused.ariaLabel);
+  const heir = focused.isConnected ? focused : namesake || Object.assign(element, { tabIndex: -1 });
+  heir.focus({ preventScroll: true });
+}
+
 const shown = new WeakMap();
 
 /** Fill an element only when its data have changed, so that focus and selection survive an update. */
 export function refill(element, data, build) {
   const key = JSON.stringify(data);
-  if (shown.get(element) !== key) fill(element, build(data));
+  if (shown.get(element) !== key) keepingFocus(element, () => fill(element, build(data)));
   shown.set(element, key);
 }
 
@@ -50,13 +63,13 @@ export function card(title, ...children) {
 }
 
 export function toast(text, failed = false) {
-  const element = h(failed ? "p.toast.failed" : "p.toast", text);
+  const element = h(failed ? "p.toast.failed" : "p.toast", { onclick: () => element.remove() }, text);
   document.getElementById("toasts").append(element);
   setTimeout(() => element.remove(), failed ? 15000 : 8000);
 }
 
 /** A modal form. It stays open, and shows the error, if `submit(values)` throws. Resolves when it has closed. */
-export function ask({ title, text, fields = [], verb, submit }) {
+export function ask({ title, text, fields = [], verb, submit, kind = "plain" }) {
   const problem = h("p.problem", { role: "alert" });
   const confirm = h("button.primary", verb);
   const onsubmit = async (event) => {
@@ -66,7 +79,7 @@ export function ask({ title, text, fields = [], verb, submit }) {
       await submit(Object.fromEntries(new FormData(event.target)));
       dialog.close();
     } catch (error) {
-      fill(problem, error.message);
+      fill(problem, sentence(error.message));
       confirm.disabled = false;
     }
   };
@@ -75,7 +88,7 @@ export function ask({ title, text, fields = [], verb, submit }) {
     button("Cancel", () => dialog.close()),
     confirm,
   );
-  const dialog = h("dialog", h("form", { onsubmit }, h("h2", title), h("p", text), fields, problem, footer));
+  const dialog = h(`dialog.${kind}`, h("form", { onsubmit }, h("h2", title), h("p", text), fields, problem, footer));
   document.body.append(dialog);
   dialog.showModal();
   return new Promise((resolve) => (dialog.onclose = () => resolve(dialog.remove())));

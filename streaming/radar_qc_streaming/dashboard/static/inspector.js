@@ -2,11 +2,24 @@
 
 import { get, latestOnly } from "./api.js";
 import { button, card, fill, h } from "./dom.js";
+import { around } from "./earth.js";
 import { bearing, locator } from "./polar.js";
-import { NONE, number, percent, sentence, spaced } from "./words.js";
+import { coordinates, NONE, number, percent, sentence, spaced } from "./words.js";
 
 const REST_MS = 150;
 const HINT = "Point at a bin to see why it was kept or removed. Click to hold it. Scroll to zoom, and drag to move.";
+const STEPS = {
+  reflectivity: "the pattern of reflectivity",
+  doppler: "the Doppler moments",
+  polarimetry: "the dual-pol moments",
+  correlation: "RHOHV",
+  filter: "the radar's own filter",
+  pooling: "the echo around it",
+  gates: "its own gate's value",
+  map: "the ground map",
+  operator: "an operator's label",
+  limits: "the paper's limits",
+};
 
 const pairs = (entries) =>
   h(
@@ -25,15 +38,26 @@ function rule({ number: index, membership, probability, pulls }) {
   );
 }
 
-function reasoning({ values, rules, stages, features }) {
+/** The evidence is open to see; the networks' own terms are folded away, and stay as the operator leaves them. */
+function reasoning({ values, rules, stages, features, decided_by }, details) {
   const listed = (entries, write) =>
     pairs(Object.entries(entries).map(([name, value]) => [spaced(name), write(value)]));
   const part = (title, body) => [h("h3", title), body];
-  return [
-    part("Measured", listed(values, number)),
+  const technical = [
     rules.length && part("Rules that fired", h("ul.rules", rules.map(rule))),
-    Object.keys(stages).length && part("Chance of rain after each network", listed(stages, percent)),
-    Object.keys(features).length && part("Features, as the networks take them", listed(features, number)),
+    Object.keys(features).length &&
+      part("Features, as the networks take them: not in real units", listed(features, number)),
+  ];
+  return [
+    decided_by &&
+      h(
+        "p.decided",
+        "Decided by ",
+        h("b", STEPS[decided_by] ?? `the ${spaced(decided_by)} ${decided_by in stages ? "step" : "rule"}`),
+      ),
+    part("Measured", listed(values, number)),
+    Object.keys(stages).length && part("Probability of rain after each step", listed(stages, percent)),
+    technical.some(Boolean) && fill(details, h("summary", "Rules and features"), technical),
   ];
 }
 
@@ -60,10 +84,16 @@ function breakdown(kinds) {
 
 export class Inspector {
   place = null;
-  #pinned = false;
-  #verdict = h("div", h("p.muted", HINT));
+  #isHeld = false;
+  #verdict = h("div.answer", h("p.muted", HINT));
+  #why = null;
+  #details = h("details");
   #reasons = h("div");
   element = card("Why", h("div.scroll", this.#verdict, this.#reasons));
+
+  constructor(onletgo) {
+    this.onletgo = onletgo;
+  }
 
   /** `source` is {palette, sweep, kinds, path(place)}, or null while there is no picture. */
   use(source) {
@@ -73,15 +103,26 @@ export class Inspector {
   }
 
   point(place) {
-    if (this.#pinned) return;
+    if (this.#isHeld) return;
     this.place = place;
     this.#show();
   }
 
-  pin(place, pinned = true) {
+  hold(place) {
     this.place = place;
-    this.#pinned = pinned;
+    this.#isHeld = true;
     this.#show();
+  }
+
+  letGo() {
+    this.place = null;
+    this.#isHeld = false;
+    this.#show();
+    this.onletgo();
+  }
+
+  get held() {
+    return this.#isHeld ? this.place : null;
   }
 
   #show() {
@@ -89,35 +130,47 @@ export class Inspector {
     this.wanted = null;
     fill(this.#reasons);
     const bin = this.source && this.place ? locator(this.source.sweep)(this.place.east, this.place.north) : -1;
+    this.#verdict.classList.toggle("held", this.#isHeld && bin >= 0);
     if (bin < 0) {
-      this.#pinned &&= !this.source;
-      return fill(this.#verdict, h("p.muted", HINT), breakdown(this.source?.kinds ?? []));
+      this.#isHeld &&= !this.source;
+      fill(this.#verdict, this.source && this.place && h("p.where", this.#position()), h("p.muted", HINT));
+      return fill(this.#reasons, breakdown(this.source?.kinds ?? []));
     }
     const { sweep, path } = this.source;
     const azimuth = 360 * bearing(this.place.east, this.place.north);
     const middle = (Math.floor((azimuth / 360) * sweep.ray_at.length) + 0.5) * (360 / sweep.ray_at.length);
     const range_km = Math.max(sweep.first_km + (bin % sweep.gates) * sweep.spacing_km, 0);
-    fill(this.#verdict, this.#stored(bin, `${number(azimuth, 1)}° · ${number(range_km, 1)} km`));
+    fill(
+      this.#verdict,
+      this.#stored(bin, h("span", `${number(azimuth, 1)}° · ${number(range_km, 1)} km `, this.#position())),
+    );
     if (!sweep.reason[bin]) return fill(this.#reasons, breakdown(this.source.kinds));
     this.wanted = path({ azimuth: middle, range_km });
     this.timer = setTimeout(() => this.#explain(this.wanted), REST_MS);
   }
 
+  #position() {
+    const { position } = this.source.sweep;
+    return position && h("span.muted", coordinates(around(position).position(this.place), 3));
+  }
+
   #stored(bin, where) {
     const { palette, sweep } = this.source;
-    const [code, chance] = [sweep.reason[bin], sweep.probability[bin]];
+    const [code, probability] = [sweep.reason[bin], sweep.probability[bin]];
     const dbz = (plane) => (plane?.[bin] ? number(palette.toDbz(plane[bin]), 1) : NONE);
-    const rain = chance === palette.no_probability ? NONE : `${chance}%`;
+    const rain = probability === palette.no_probability ? NONE : `${probability}%`;
     const tone = code >= palette.first_removed ? "removed" : code ? "kept" : "muted";
+    this.#why = h(`p.why.${tone}`, { role: "status" }, `${palette.reasons[code]?.words ?? "No echo"}.`);
     return [
-      h("p.where", where, this.#pinned && button("Let go", () => this.pin(null, false), "small")),
-      h(`p.why.${tone}`, palette.reasons[code]?.words ?? "No echo."),
+      h("p.where", where, this.#isHeld && button("Let go", () => this.letGo(), "small")),
+      this.#why,
       h(
         "dl.figures",
         [
           ["dBZ before", dbz(sweep.before)],
           ["dBZ after", dbz(sweep.after)],
           ["rain", rain],
+          ["quality", sweep.quality ? `${sweep.quality[bin]}%` : NONE],
         ].map(([name, value]) => h("div", h("dt", name), h("dd", value))),
       ),
     ];
@@ -125,7 +178,10 @@ export class Inspector {
 
   #explain = latestOnly(async (path) => {
     if (path !== this.wanted) return;
-    const parts = await get(path).then(reasoning, (error) => h("p.muted", `${sentence(error.message)}.`));
-    if (path === this.wanted) fill(this.#reasons, parts);
+    const told = await get(path).catch((error) => error);
+    if (path !== this.wanted) return;
+    if (told instanceof Error) return fill(this.#reasons, h("p.muted", `${sentence(told.message)}.`));
+    fill(this.#why, told.words);
+    fill(this.#reasons, reasoning(told, this.#details));
   });
 }

@@ -3,7 +3,7 @@
 import { emptyShare, lines, stacks } from "./charts.js";
 import { button, card, h } from "./dom.js";
 import { swatch } from "./palette.js";
-import { count, dated, number, percent, spaced } from "./words.js";
+import { count, dated, number, percent, plural, spaced } from "./words.js";
 
 const TEACHERS = {
   dualpol: ["dual-pol", "#56b4e9"],
@@ -37,7 +37,15 @@ function updates(volumes) {
   );
 }
 
-export function learningCards(all) {
+/** An operator's labels of past volumes are in no volume's report, so they are counted from the log. */
+function labelSources(volumes, log) {
+  const given = log.filter(({ action, failed, fate }) => action?.action === "label" && !failed && fate !== "undone");
+  const series = byTeacher(volumes, "labels");
+  const own = given.length && h("p.muted", `Operators have given ${plural(given.length, "label")}.`);
+  return [(series.length || !own) && stacks(series, count, UNTAUGHT), own];
+}
+
+export function learningCards(all, log) {
   const volumes = all.filter(({ judged }) => judged);
   const skill = (figure) => byTeacher(volumes, "skill", (score) => score[figure]);
   const one = (name, field, colour) => [{ name, colour, values: volumes.map((volume) => volume[field]) }];
@@ -52,7 +60,7 @@ export function learningCards(all) {
       "The teachers' other echo, removed",
       lines(skill("other_removed"), [0.5, 1], fine, "No teacher has labelled enough other echo."),
     ),
-    card("Bins labelled, by source", stacks(byTeacher(volumes, "labels"), count, UNTAUGHT)),
+    card("Bins labelled, by source", labelSources(volumes, log)),
     card(
       "Coefficient drift, and updates",
       lines(one("from the starting model", "drift", "#c9d3df"), [0, 0.01], fine, "Nothing has been judged."),
@@ -62,17 +70,20 @@ export function learningCards(all) {
 }
 
 /** Newest first, down to the starting model. */
-export function versionList({ current, versions }, onrollback) {
+export function versionList({ grown_from, has_changed, versions }, onrollback) {
+  const inUse = h("span.pill.good", "in use");
+  const present =
+    has_changed && h("li", h("b", "Now"), h("span.grow", `v${grown_from}, and what came after it`, inUse));
   const rows = [...versions.toReversed(), { number: 0, note: "the starting model, with no map" }];
   const row = ({ number: version, time, note }) =>
     h(
       "li",
       h("b", `v${version}`),
-      h("span.grow", note, version === current && h("span.pill.good", "in use"), time && h("small", dated(time))),
+      h("span.grow", note, version === grown_from && !has_changed && inUse, time && h("small", dated(time))),
       Object.assign(
         button("Roll back", () => onrollback(version), "small"),
         { ariaLabel: `Roll back to version ${version}` },
       ),
     );
-  return h("ul.rows", rows.map(row));
+  return h("ul.rows", present, rows.map(row));
 }

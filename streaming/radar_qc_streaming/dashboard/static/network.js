@@ -1,59 +1,28 @@
-// The network view: every radar, with trouble first.
+// The network view: the map, and beside it a tile for each radar, with those that need attention first.
 
-import { sparkline } from "./charts.js";
-import { card, h, refill } from "./dom.js";
-import { letterList, levelOf, link, logList, needsAttention, troubleList } from "./lists.js";
+import { card, h, keepingFocus, refill } from "./dom.js";
+import { letterList, logList, needsAttention, skipList } from "./lists.js";
+import { NetworkMap } from "./map.js";
 import { REMOVED, swatch } from "./palette.js";
 import { Thumbnails } from "./thumbnails.js";
-import { duration, nameAndPlace, percent } from "./words.js";
+import { Tile } from "./tile.js";
+import { subtitle } from "./words.js";
 
-const DENSITIES = [
-  [3, "few"],
-  [36, "some"],
-  [Infinity, "many"],
-];
+const MANY = 36; // with more radars, those in order get small tiles
 
-/** The age of the last volume, on a meter whose middle is the usual interval. */
-export function arrival({ age, interval, assumed }) {
-  const bar = h(age > 1.5 * interval ? "i.overdue" : "i", {
-    style: { width: percent(Math.min(age / (2 * interval), 1)) },
-  });
-  return [
-    h("span", h("b", duration(age)), " ago"),
-    h("span.meter.halved", bar),
-    h("span.usual", assumed ? "pace unknown" : `every ${duration(interval)}`),
-  ];
-}
+/** Without case or accents, and with each run of marks between words as one space. */
+const plain = (text) =>
+  text
+    .normalize("NFD")
+    .toLowerCase()
+    .replace(/[\u0300-\u036f°]/g, "")
+    .replace(/[\s_,·-]+/g, " ");
 
-export function figures({ removed, latency, backlog, failures }) {
-  const figure = (name, value, tone = "plain") => h(`div.${tone}`, h("dt", name), h("dd", value));
-  return [
-    figure("removed", [percent(removed.at(-1)), removed.length > 1 && sparkline(removed)]),
-    figure("latency", duration(latency)),
-    figure("backlog", String(backlog), backlog ? "plain" : "zero"),
-    figure("failures", String(failures), failures ? "warning" : "zero"),
-  ];
-}
-
-class Tile {
-  constructor(radar, canvas) {
-    const [name, place] = nameAndPlace(radar);
-    Object.assign(this, { canvas, arrival: h("div.arrival"), figures: h("dl.figures"), troubles: h("div.troubles") });
-    const heading = h("header", h("h3", name), h("small", place));
-    this.element = h(
-      "a",
-      { href: link(radar), title: radar },
-      h("div.body", canvas, h("div.facts", heading, this.arrival, this.figures), this.troubles),
-    );
-  }
-
-  update(radar) {
-    const { age, interval, assumed, removed, latency, backlog, failures } = radar;
-    this.element.className = `tile ${levelOf(radar)}`;
-    refill(this.arrival, { age: age < 90 ? age : 10 * Math.round(age / 10), interval, assumed }, arrival);
-    refill(this.figures, { removed, latency, backlog, failures }, figures);
-    refill(this.troubles, radar.troubles, troubleList);
-  }
+function matches(radar, typed) {
+  const text = plain([radar.name, subtitle(radar), ...radar.aliases].join(" "));
+  return plain(typed)
+    .split(" ")
+    .every((word) => text.includes(word));
 }
 
 class Group {
@@ -63,9 +32,10 @@ class Group {
     this.element = h(`section.group.${kind}`, h("header", this.heading, tools), this.grid);
   }
 
-  /** Tiles that are in place stay there, so that they keep focus and a click is not lost. */
+  /** Tiles that are in place stay there, so that a click is not lost. */
   show(title, elements) {
-    this.heading.textContent = `${title} · ${elements.length}`;
+    refill(this.heading, `${title} · ${elements.length}`, String);
+    this.element.hidden = !elements.length;
     const wanted = new Set(elements);
     [...this.grid.children].filter((child) => !wanted.has(child)).forEach((child) => child.remove());
     elements.forEach(
@@ -77,58 +47,87 @@ class Group {
 
 export class NetworkView {
   #tiles = new Map();
-  #thumbnails = new Thumbnails();
+  #watcher = new IntersectionObserver((changes) => this.#see(changes), { rootMargin: "100px" });
+  #thumbnails = new Thumbnails(
+    (name) => this.element.isConnected && (this.#tiles.get(name)?.isInSight || this.map.isInSight(name)),
+    (name) => (this.#tiles.get(name)?.show(this.#thumbnails.of(name)), this.map.take(name)),
+  );
 
   constructor() {
-    this.filter = h("input", {
-      type: "search",
-      placeholder: "Find a radar",
-      ariaLabel: "Find a radar",
-      oninput: () => this.update(this.network),
-    });
-    this.troubled = new Group("troubled");
-    this.well = new Group(
-      "well",
-      h(
-        "span.swatches",
-        swatch("linear-gradient(90deg, #5775bb, #8bc795, #ed8e4d)", "kept"),
-        swatch(REMOVED, "removed"),
-      ),
-      this.filter,
+    const named = { placeholder: "Find a radar by name, number or position", ariaLabel: "Find a radar" };
+    this.search = h("input", { type: "search", ...named, oninput: () => this.network && this.update(this.network) });
+    this.map = new NetworkMap(this.#thumbnails);
+    this.map.element.hidden = true;
+    this.urgent = new Group("urgent");
+    const key = [swatch("linear-gradient(90deg, #5775bb, #8bc795, #ed8e4d)", "kept"), swatch(REMOVED, "removed")];
+    this.well = new Group("well", h("span.swatches", key));
+    this.empty = h("p.empty");
+    [this.letters, this.skips, this.log] = [h("div.scroll"), h("div.scroll"), h("div.scroll")];
+    this.skipCard = card("Skipped in the last hour", this.skips);
+    this.panel = h(
+      "div.panel",
+      { hidden: true },
+      this.search,
+      card("Dead letters", this.letters),
+      this.skipCard,
+      this.empty,
+      this.urgent.element,
+      this.well.element,
+      card("Operators' actions", this.log),
     );
-    this.empty = h("p.empty", "No volume has come yet. Radars appear here as soon as they send one.");
-    [this.letters, this.log] = [h("div.scroll"), h("div.scroll")];
-    const aside = h("aside", card("Dead letters", this.letters), card("Operators' actions", this.log));
-    this.element = h("div.network", h("div", this.empty, this.troubled.element, this.well.element), aside);
+    this.element = h("div.network", this.map.element, this.panel);
+  }
+
+  /** `from` is the radar whose view has just been left. */
+  open(query, from) {
+    this.map.open(query);
+    this.#tiles.get(from)?.element.focus();
   }
 
   update(network) {
     const { radars } = (this.network = network);
-    this.#keepTiles(radars);
-    const found = radars.filter(({ name }) => name.toLowerCase().includes(this.filter.value.trim().toLowerCase()));
+    this.#keepTiles(network);
+    const found = radars.filter((radar) => !this.search.value || matches(radar, this.search.value));
     const tiles = (some) => some.map(({ name }) => this.#tiles.get(name).element);
-    this.troubled.show("Need attention", tiles(found.filter(needsAttention)));
-    this.well.show("In order", tiles(found.filter((radar) => !needsAttention(radar))));
-    this.troubled.element.hidden = !found.some(needsAttention);
-    this.well.element.hidden = !radars.length;
-    this.empty.hidden = radars.length > 0;
-    this.element.dataset.density = DENSITIES.find(([most]) => radars.length <= most)[1];
+    keepingFocus(this.panel, () => {
+      this.urgent.show("Need attention", tiles(found.filter(needsAttention)));
+      this.well.show("In order", tiles(found.filter((radar) => !needsAttention(radar))));
+    });
+    const why = radars.length ? "No radar matches." : "No volume has come yet. Radars appear as soon as they send one.";
+    refill(this.empty, why, String);
+    this.empty.hidden = found.length > 0;
+    this.panel.hidden = false;
+    this.panel.classList.toggle("many", radars.length > MANY);
     refill(this.letters, [network.letters, network.letter_count], (values) => letterList(...values));
+    refill(this.skips, network.skips, skipList);
+    this.skipCard.hidden = !network.skips.length;
     refill(this.log, network.log, logList);
-    this.#thumbnails.refresh();
+    this.map.update(radars, new Set(found.map(({ name }) => name)));
+    this.#thumbnails.update(radars);
   }
 
-  #keepTiles(radars) {
+  #keepTiles({ radars, now }) {
     const gone = new Map(this.#tiles);
     for (const radar of radars) {
-      if (!gone.delete(radar.name)) this.#tiles.set(radar.name, new Tile(radar.name, this.#thumbnails.add(radar.name)));
+      if (!gone.delete(radar.name)) {
+        this.#tiles.set(radar.name, new Tile(radar.name));
+        this.#watcher.observe(this.#tiles.get(radar.name).element);
+      }
       const tile = this.#tiles.get(radar.name);
-      tile.update(radar);
-      this.#thumbnails.want(tile.canvas, radar.latest);
+      tile.update(radar, now);
+      tile.show(this.#thumbnails.of(radar.name));
     }
     for (const [name, tile] of gone) {
-      this.#thumbnails.remove(tile.canvas);
+      this.#watcher.unobserve(tile.element);
       this.#tiles.delete(name);
     }
+  }
+
+  #see(changes) {
+    for (const { target, isIntersecting } of changes) {
+      target.tile.isInSight = isIntersecting;
+      target.tile.show(this.#thumbnails.of(target.tile.radar.name));
+    }
+    this.#thumbnails.refresh();
   }
 }

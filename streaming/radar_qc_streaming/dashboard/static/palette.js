@@ -1,32 +1,21 @@
-// From a plane's codes to colours. The kinds of removed echo have Okabe and Ito's colour-blind-safe hues.
+// From a plane's codes to colours. Those of reflectivity and of the reasons come from the service's legend.
 
-import { get } from "./api.js";
+import { get, once } from "./api.js";
 import { h } from "./dom.js";
 
 export const GROUND = "#0a0e13";
 export const REMOVED = "#4a525d";
-const KEPT = "#35597a";
-const REASONS = {
-  non_precipitation: "#e69f00",
-  ground: "#d55e00",
-  spoke: "#cc79a7",
-  speckle: "#f0e442",
-  out_of_limits: "#b0b0b0",
-  obscured: "#ffffff",
-  hail: "#56b4e9",
-  restored: "#0072b2",
-  filled_from_filtered: "#009e73",
-  filled_from_above: "#009e73",
-  filled_from_neighbours: "#009e73",
-  unjudged: "#6b7480",
+export const OLD_ECHO = "#59616c";
+const SHARES = {
+  probability: { colours: ["#e66101", "#fdb863", "#f7f7f7", "#92c5de", "#2b83ca"], unit: "% rain" },
+  quality: { colours: ["#440154", "#3b528b", "#21918c", "#5ec962", "#fde725"], unit: "% quality" },
 };
-const PROBABILITY = ["#e66101", "#fdb863", "#f7f7f7", "#92c5de", "#2b83ca"];
+const CHANGES = { unchanged: "#3a4452", "now removed": "#f2b53c", "now kept": "#6cb6ff" };
 
 const channels = (colour) => [1, 3, 5].map((at) => parseInt(colour.slice(at, at + 2), 16));
 const packed = (rgb) => new Uint32Array(Uint8ClampedArray.of(...rgb, 255).buffer)[0];
 export const pixel = (colour) => packed(channels(colour));
 const table = (colourOf) => Uint32Array.from({ length: 256 }, (_, code) => colourOf(code) ?? pixel(GROUND));
-const reasonColour = (reason) => REASONS[reason.name] ?? KEPT;
 
 function blend(stops, share) {
   const at = share * (stops.length - 1);
@@ -34,7 +23,7 @@ function blend(stops, share) {
   return packed(low.map((value, channel) => value + (high[channel] - value) * (at % 1)));
 }
 
-function ramp(colours, ticks, unit) {
+function ramp({ colours, ticks, unit }) {
   const bar = h("i", { style: { background: `linear-gradient(90deg, ${colours.join()})` } });
   return h(
     "div.ramp",
@@ -56,12 +45,16 @@ class Palette {
   constructor(legend) {
     Object.assign(this, legend);
     const reflectivity = table((code) => (code ? pixel(this.dbz.colours[code]) : null));
+    const percents = ({ colours }) => table((code) => (code <= 100 ? blend(colours, code / 100) : null));
     this.tables = {
       before: reflectivity,
+      baseline: reflectivity,
       after: reflectivity,
       ground: reflectivity,
-      reason: table((code) => this.reasons[code] && pixel(reasonColour(this.reasons[code]))),
-      probability: table((code) => (code <= 100 ? blend(PROBABILITY, code / 100) : null)),
+      reason: table((code) => this.reasons[code] && pixel(this.reasons[code].colour)),
+      change: table((code) => this.changes[code] && pixel(CHANGES[this.changes[code]])),
+      probability: percents(SHARES.probability),
+      quality: percents(SHARES.quality),
     };
   }
 
@@ -78,7 +71,7 @@ class Palette {
       const share = (kinds.get(reason.label)?.share ?? 0) + bins[code] / (sweep.reason.length - bins[0]);
       kinds.set(reason.label, {
         label: reason.label,
-        colour: reasonColour(reason),
+        colour: reason.colour,
         removed: code >= this.first_removed,
         share,
       });
@@ -86,28 +79,23 @@ class Palette {
     return [...kinds.values()].sort((a, b) => b.share - a.share);
   }
 
-  /** The key to a plane's colours. */
-  key(plane, kinds) {
-    if (plane === "probability") return ramp(PROBABILITY, [0, 25, 50, 75, 100], "% rain");
-    if (plane === "reason")
-      return h(
-        "div.swatches",
-        kinds.map(({ colour, label }) => swatch(colour, label)),
-      );
+  /** What a plane's colours mean: {colours, ticks, unit}, or {swatches}. */
+  scale(plane, kinds) {
+    if (plane in SHARES) return { ...SHARES[plane], ticks: [0, 25, 50, 75, 100] };
+    if (plane === "reason") return { swatches: kinds };
+    if (plane === "change") return { swatches: Object.entries(CHANGES).map(([label, colour]) => ({ label, colour })) };
     const [low, high] = this.dbz.shown;
     const colours = this.dbz.colours.filter((_, code) => this.toDbz(code) >= low && this.toDbz(code) <= high && code);
-    return ramp(
-      colours,
-      Array.from({ length: (high - low) / 5 + 1 }, (_, i) => (i % 2 ? "" : low + 5 * i)),
-      "dBZ",
-    );
+    const ticks = Array.from({ length: (high - low) / 5 + 1 }, (_, i) => (i % 2 ? "" : low + 5 * i));
+    return { colours, ticks, unit: "dBZ" };
+  }
+
+  key(plane, kinds) {
+    const scale = this.scale(plane, kinds);
+    return scale.swatches
+      ? h("div.swatches", ...scale.swatches.map(({ colour, label }) => swatch(colour, label)))
+      : ramp(scale);
   }
 }
 
-let loading = null;
-
-export function loadPalette() {
-  loading ??= get("legend").then((legend) => new Palette(legend));
-  loading.catch(() => (loading = null));
-  return loading;
-}
+export const loadPalette = once(async () => new Palette(await get("legend")));

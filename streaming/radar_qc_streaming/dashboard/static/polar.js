@@ -1,4 +1,6 @@
-// Which bin of a sweep lies where. A view is {east, north, km}: its centre, and the width that it spans.
+// Which bin of a sweep lies where.
+
+import { Viewport } from "./viewport.js";
 
 const TURN = 2 * Math.PI;
 
@@ -7,15 +9,6 @@ export const bearing = (east, north) => (Math.atan2(east, north) / TURN + 1) % 1
 
 export function reachKm(sweep) {
   return (sweep.first_km + (sweep.gates - 0.5) * sweep.spacing_km) / slant(sweep);
-}
-
-/** The place under a point, which is given in shares of the view's width from its top left corner. */
-export function placeAt(view, x, y) {
-  return { east: view.east + (x - 0.5) * view.km, north: view.north - (y - 0.5) * view.km };
-}
-
-export function pointOf(view, { east, north }) {
-  return [0.5 + (east - view.east) / view.km, 0.5 - (north - view.north) / view.km];
 }
 
 /** A function from km east and north to an index into the sweep's planes, or -1 where it has no bin. */
@@ -37,7 +30,8 @@ export function binsOfPixels(sweep, view, size) {
   if (last.sweep === sweep && last.view === view && last.size === size) return last.bins;
   const bins = new Int32Array(size * size);
   const locate = locator(sweep);
-  const [step, corner] = [view.km / size, placeAt(view, 0.5 / size, 0.5 / size)];
+  const step = view.km / size;
+  const corner = new Viewport(view, size, size).place([0.5, 0.5]);
   for (let row = 0, at = 0; row < size; row++) {
     for (let column = 0; column < size; column++)
       bins[at++] = locate(corner.east + column * step, corner.north - row * step);

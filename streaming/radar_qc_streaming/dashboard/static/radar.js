@@ -2,131 +2,187 @@
 
 import { Actions } from "./actions.js";
 import { get, latestOnly } from "./api.js";
-import { button, card, fill, h, refill } from "./dom.js";
+import { button, card, fill, h, refill, toast } from "./dom.js";
+import { labelList } from "./labels.js";
 import { learningCards, versionList } from "./learning.js";
-import { letterList, logList, troubleList } from "./lists.js";
-import { arrival, figures } from "./network.js";
+import { alertList, letterList, logList } from "./lists.js";
+import { arrival, figures } from "./tile.js";
 import { Timeline } from "./timeline.js";
-import { Viewer } from "./viewer.js";
-import { nameAndPlace, percent, sentence } from "./words.js";
+import { AS_PUBLISHED, Viewer } from "./viewer.js";
+import { nameAndPlace, percent, sentence, subtitle } from "./words.js";
+
+const UNKNOWN = { level: "notice", what: "Not known", advice: "No radar of this name has sent a volume lately." };
+const VOLUME_KEYS = { "[": -1, "]": 1 };
+const PARTS = {
+  subtitle: "small",
+  arrival: "div.arrival",
+  figures: "dl.figures",
+  alerts: "div.alerts",
+  notes: "div.notes",
+  learning: "div.learning",
+  labels: "div.scroll",
+  versions: "div.scroll",
+  log: "div.scroll",
+  letters: "div.scroll",
+  map: "p.muted",
+};
 
 export class RadarView {
-  #revision = null;
+  #revisions = {}; // that the history and the state are of
+  #log = [];
+  #state = null;
 
   constructor(name) {
     this.name = name;
-    this.actions = new Actions(name, () => this.viewer.set({ today: true }));
-    this.viewer = new Viewer(name, (corners, sweep) => this.actions.region(corners, this.timeline.current, sweep));
-    this.timeline = new Timeline((volume) => this.#show(volume));
-    const parts = {
-      arrival: "div.arrival",
-      figures: "dl.figures",
-      buttons: "div.buttons",
-      troubles: "div.troubles",
-      notes: "div.notes",
-      learning: "div.learning",
-      versions: "div.scroll",
-      log: "div.scroll",
-      letters: "div.scroll",
-      map: "p.muted",
-    };
-    for (const [part, selector] of Object.entries(parts)) this[part] = h(selector);
-    const [title, place] = nameAndPlace(name);
-    const pictures = h(
-      "section.card.pictures",
-      this.viewer.toolbar,
-      this.viewer.element,
-      this.timeline.element,
-      this.notes,
+    this.path = `radars/${encodeURIComponent(name)}`;
+    this.actions = new Actions(name, (entry) => ([this.answered, this.#revisions] = [entry, {}]));
+    this.viewer = new Viewer(
+      name,
+      (corners, sweep) => this.actions.region(corners, this.timeline.current, sweep),
+      ({ label, version }) => (label === undefined ? this.#rollback(version) : this.actions.unlabel(label)),
     );
+    this.timeline = new Timeline((volume, isNews) => this.#show(volume, isNews));
+    for (const [part, selector] of Object.entries(PARTS)) this[part] = h(selector);
+    this.title = h("h1", { tabIndex: -1 }, nameAndPlace(name)[0]);
+    const back = h("a.back", { href: "#/", ariaLabel: "All radars" }, "‹");
+    const { toolbar, hint, effect, element, inspector } = this.viewer;
+    const pictures = h("section.card.pictures", toolbar, hint, effect, element, this.timeline.element, this.notes);
+    const records = [
+      card("Labelled regions", this.labels),
+      card("Model versions", this.map, this.versions),
+      card("Operators' actions", this.log),
+      card("Dead letters", this.letters),
+    ];
     this.element = h(
       "div.radar",
       h(
         "header",
-        h("a.back", { href: "#/", ariaLabel: "All radars" }, "‹"),
-        h("div", h("h1", title), h("small", place)),
+        h("div.name", back, h("div", this.title, this.subtitle)),
         this.arrival,
         this.figures,
-        this.buttons,
+        this.#buttons(),
       ),
-      this.troubles,
-      h("div.stage", pictures, h("div.inspector", this.viewer.inspector.element)),
+      this.alerts,
+      h("div.stage", pictures, h("div.inspector", inspector.element)),
       this.learning,
-      h(
-        "div.records",
-        card("Model versions", this.map, this.versions),
-        card("Operators' actions", this.log),
-        card("Dead letters", this.letters),
-      ),
+      h("div.records", records),
     );
+  }
+
+  open(query) {
+    this.asked = query.volume;
+    this.viewer.open(query);
+    this.title.focus();
+    scrollTo(0, 0);
   }
 
   update(network) {
-    const radar = network.radars.find(({ name }) => name === this.name);
-    if (!radar) {
-      const unknown = { level: "notice", what: "Not known", advice: "No radar of this name has sent a volume lately." };
-      return refill(this.troubles, [unknown], troubleList);
-    }
-    fill(this.arrival, arrival(radar));
+    const radar = (this.radar = network.radars.find(({ name }) => name === this.name));
+    this.element.classList.toggle("unknown", !radar);
+    refill(this.alerts, radar?.alerts ?? [UNKNOWN], alertList);
+    if (!radar) return;
+    refill(this.subtitle, subtitle(radar), String);
+    fill(this.arrival, arrival(radar, network.now));
     fill(this.figures, figures(radar));
-    refill(this.troubles, radar.troubles, troubleList);
-    refill(this.buttons, [radar.frozen, radar.bypassed], (modes) => this.#buttons(...modes));
-    refill(
-      this.letters,
-      network.letters.filter((letter) => letter.radar === this.name),
-      letterList,
-    );
-    if (radar.revision !== this.#revision) this.#refresh(radar);
+    refill(this.freeze, radar.frozen ? "Resume learning" : "Freeze", String);
+    refill(this.bypass, radar.bypassed ? "Resume cleaning" : "Bypass", String);
+    const letters = network.letters.filter((letter) => letter.radar === this.name);
+    refill(this.letters, letters, letterList);
+    this.viewer.retry();
+    this.#refresh(radar);
   }
 
-  escape() {
-    this.viewer.trace(false);
-    this.viewer.inspector.pin(null, false);
+  key({ key, target }) {
+    if (key in VOLUME_KEYS && !target.matches("select")) this.timeline.step(VOLUME_KEYS[key]);
+    if (key !== "Escape") return;
+    this.viewer.navigator.trace(false);
+    this.viewer.inspector.letGo();
   }
 
-  #refresh = latestOnly(async ({ revision, latest }) => {
-    if (revision === this.#revision) return;
-    const path = `radars/${encodeURIComponent(this.name)}`;
-    const history = await get(path).catch(() => null); // the next update tries again
-    if (!history) return;
-    this.#revision = this.viewer.revision = revision;
-    const held = Boolean(this.viewer.outline || document.querySelector("dialog"));
-    await (history.volumes.length ? this.timeline.update(history.volumes, latest, held) : this.viewer.set({}));
-    fill(this.learning, learningCards(history.volumes));
-    fill(this.map, `Ground map: ${percent(history.volumes.findLast(({ judged }) => judged)?.map_maturity)} mature.`);
-    refill(this.log, history.log, logList);
-    this.#listVersions(`${path}/versions`);
+  /** What fails to load is tried again at the next update. */
+  #refresh = latestOnly(async ({ revision }) => {
+    if (revision !== this.#revisions.history) {
+      const history = await get(this.path).catch(() => null);
+      if (!history) return;
+      this.#revisions.history = this.viewer.revision = revision;
+      await this.#takeHistory(history);
+    }
+    if (!this.viewer.navigator.outline && !document.querySelector("dialog")) this.timeline.follow();
+    if (revision === this.#revisions.state) return;
+    const state = await get(`${this.path}/state`).catch((error) => error);
+    if (!state.isPassing) this.#revisions.state = revision;
+    if (state instanceof Error) refill(this.versions, state.message, (cause) => h("p.muted", sentence(cause)));
+    else this.#takeState(state);
   });
 
-  #listVersions = latestOnly(async (path) => {
-    const listed = await get(path).catch(({ message }) => ({ message }));
-    refill(this.versions, listed, () =>
-      listed.message
-        ? h("p.muted", sentence(listed.message))
-        : versionList(listed, (version) => this.actions.rollback(version)),
-    );
-  });
+  async #takeHistory({ volumes, log }) {
+    const { asked, answered } = this;
+    const isAnswered = log.some(({ id }) => id === answered?.id);
+    this.#log = log;
+    this.asked = null;
+    fill(this.learning, learningCards(volumes, log));
+    this.timeline.use(volumes);
+    if (asked && !volumes.some(({ id }) => id === asked))
+      toast("That volume is no longer kept, so this is the newest.", true);
+    if (isAnswered) {
+      this.answered = null;
+      return this.#showEffect(answered);
+    }
+    const isHeld = this.viewer.navigator.outline || document.querySelector("dialog");
+    await (volumes.length ? this.timeline.show(asked, isHeld) : this.viewer.set({ volume: null }));
+  }
 
-  #show(volume) {
+  #takeState(state) {
+    const log = this.#log;
+    this.#state = state;
+    this.viewer.regions = state.places;
+    this.viewer.redraw();
+    fill(this.map, `Ground map: ${percent(state.map_maturity)} mature.`);
+    refill(this.versions, state, () => versionList(state, (version) => this.#rollback(version)));
+    const show = (label) =>
+      this.#showEffect(log.find(({ version }) => version === label) ?? { version: label, action: { region: true } });
+    const on = { show, undo: (label) => this.actions.unlabel(label) };
+    refill(this.labels, [state, log], () => labelList(state, log, this.radar?.position, on));
+    refill(this.log, [state, log], () => logList(log, (entry) => this.#undoButton(entry)));
+  }
+
+  /** A labelled region has its own, in the list of regions. */
+  #undoButton({ action, version, fate }) {
+    const canUndo = version in this.#state.undoes && fate !== "undone" && !action.region;
+    return canUndo && button("Undo", () => this.#rollback(version), "small");
+  }
+
+  #rollback(version) {
+    const undone = this.#log.filter((entry) => this.#state?.undoes[version]?.includes(entry.version));
+    return this.actions.rollback(version, undone, this.#state?.running ?? []);
+  }
+
+  /** On the volume that was labelled, if it is still there; with and without just that action. */
+  #showEffect({ action, version }) {
+    const labelled = this.timeline.volumes.find(({ time }) => Date.parse(time) >= Date.parse(action.start));
+    const showing = this.timeline.show(labelled?.id, true);
+    if (version == null) return showing;
+    this.viewer.effect.parentElement.scrollIntoView({ block: "nearest" });
+    return this.viewer.compare(action.region ? { label: version } : { version }, action.elevation);
+  }
+
+  /** A new volume is always shown as it was published. */
+  #show(volume, isNews) {
     refill(this.notes, volume.notes, (notes) => notes.map((note) => h("p", sentence(note))));
-    return this.viewer.set({ volume: volume.id });
+    return this.viewer.set({ volume, ...(isNews && AS_PUBLISHED) });
   }
 
-  #buttons(frozen, bypassed) {
+  #buttons() {
     const paused = (act) => () => this.timeline.current && (this.timeline.pause(), act());
-    return [
-      button(
-        "Label a region",
-        paused(() => this.viewer.trace(!this.viewer.outline)),
-        "primary",
-      ),
-      button(
-        "Declare dry",
-        paused(() => this.actions.dryPeriod(this.timeline.current)),
-      ),
-      button(frozen ? "Resume learning" : "Freeze", () => this.actions.freeze(!frozen)),
-      button(bypassed ? "Resume cleaning" : "Bypass", () => this.actions.bypass(!bypassed)),
-      button("Reset map", () => this.actions.resetMap()),
-    ];
+    const trace = () => (
+      this.viewer.navigator.trace(!this.viewer.navigator.outline),
+      this.viewer.scopes[0].frame.focus()
+    );
+    const dry = () => this.actions.dryPeriod(this.timeline.current);
+    this.freeze = button("", () => this.actions.freeze(!this.radar.frozen));
+    this.bypass = button("", () => this.actions.bypass(!this.radar.bypassed));
+    const reset = button("Reset map", () => this.actions.resetMap());
+    const labelling = [button("Label a region", paused(trace), "primary"), button("Declare dry", paused(dry))];
+    return h("div.buttons", labelling, this.freeze, this.bypass, reset);
   }
 }

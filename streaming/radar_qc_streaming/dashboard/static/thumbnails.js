@@ -1,66 +1,52 @@
-// Thumbnails of the latest volumes: what was kept in colour, and what was removed in grey. Only those in sight are fetched.
+// The lowest sweep of each radar's newest volume, for the map and the tiles. Only those in sight are fetched.
 
 import { getSweep, latestOnly } from "./api.js";
-import { h } from "./dom.js";
-import { loadPalette, pixel, REMOVED } from "./palette.js";
+import { pixel, REMOVED } from "./palette.js";
 import { paint, reachKm } from "./polar.js";
 
 const REMOVED_CODE = 1; // borrowed from the weakest echo
-const RETRY_MS = 30000;
+const RETRY_MS = { passing: 2000, lasting: 30000 };
 
 export class Thumbnails {
-  #items = new Map(); // by canvas
-  #watcher = new IntersectionObserver((changes) => this.#see(changes), { rootMargin: "100px" });
+  #radars = [];
+  #held = new Map(); // by radar: {sweep, scanned, volume}, and {failed, problem, retry} if the last try failed
 
-  add(radar) {
-    const canvas = h("canvas.thumbnail", { width: 1, height: 1 });
-    this.#items.set(canvas, { radar, retry: 0 });
-    this.#watcher.observe(canvas);
-    return canvas;
+  /** `onchange(name)` follows each answer. */
+  constructor(isInSight, onchange) {
+    Object.assign(this, { isInSight, onchange });
   }
 
-  remove(canvas) {
-    this.#items.delete(canvas);
-    this.#watcher.unobserve(canvas);
+  of(name) {
+    return this.#held.get(name);
   }
 
-  want(canvas, volume) {
-    this.#items.get(canvas).wanted = volume;
-  }
-
-  #see(changes) {
-    for (const { target, isIntersecting } of changes)
-      Object.assign(this.#items.get(target) ?? {}, { visible: isIntersecting });
+  update(radars) {
+    this.#radars = radars;
+    const names = new Set(radars.map(({ name }) => name));
+    for (const name of this.#held.keys()) if (!names.has(name)) this.#held.delete(name);
     this.refresh();
   }
 
   refresh = latestOnly(async () => {
-    for (const [canvas, item] of this.#items) {
-      const size = Math.round(canvas.clientWidth * devicePixelRatio);
-      const key = `${item.wanted} ${size}`;
-      if (document.hidden || !(item.visible && item.wanted && size) || key === item.drawn || Date.now() < item.retry)
-        continue;
+    for (const { name, latest, scanned } of this.#radars) {
+      const held = this.#held.get(name) ?? {};
+      const isSettled = held.volume === latest || (held.failed === latest && Date.now() < held.retry);
+      if (document.hidden || !latest || isSettled || !this.isInSight(name)) continue;
       try {
-        await this.#draw(canvas, item.radar, size);
-        item.drawn = key;
-        canvas.title = "";
+        const sweep = await getSweep(`radars/${encodeURIComponent(name)}/volumes/${latest}/thumbnail`);
+        this.#held.set(name, { sweep, scanned, volume: latest });
       } catch (error) {
-        canvas.width = canvas.height = 1;
-        canvas.title = error.message;
-        item.retry = Date.now() + RETRY_MS;
+        const retry = Date.now() + RETRY_MS[error.isPassing ? "passing" : "lasting"];
+        this.#held.set(name, { ...held, failed: latest, problem: error.isPassing ? null : error.message, retry });
       }
+      this.onchange(name);
     }
   });
+}
 
-  async #draw(canvas, radar, size) {
-    const [palette, sweep] = await Promise.all([
-      loadPalette(),
-      getSweep(`radars/${encodeURIComponent(radar)}/thumbnail`),
-    ]);
-    const codeOf = (code, bin) =>
-      sweep.reason[bin] >= palette.first_removed ? REMOVED_CODE : code && Math.max(code, 2);
-    const colours = palette.tables.after.with(REMOVED_CODE, pixel(REMOVED));
-    canvas.width = canvas.height = size;
-    paint(canvas, sweep, { east: 0, north: 0, km: 2 * reachKm(sweep) }, sweep.after.map(codeOf), colours);
-  }
+/** What was kept is in colour, and what was removed in grey. */
+export function paintThumbnail(canvas, sweep, palette) {
+  const codeOf = (code, bin) => (sweep.reason[bin] >= palette.first_removed ? REMOVED_CODE : code && Math.max(code, 2));
+  const colours = palette.tables.after.with(REMOVED_CODE, pixel(REMOVED));
+  paint(canvas, sweep, { east: 0, north: 0, km: 2 * reachKm(sweep) }, sweep.after.map(codeOf), colours);
 }

@@ -2,64 +2,90 @@
 
 import { emptyShare } from "./charts.js";
 import { button, fill, h } from "./dom.js";
+import { swatch } from "./palette.js";
 import { clock, dated, percent } from "./words.js";
 
 const FRAME_MS = 350;
+const UNJUDGED = "#5c4718";
+const ROOM_FOR_KEY = 5; // volumes
 
 export class Timeline {
   volumes = [];
-  #live = true;
+  #following = true;
   #playing = null;
 
-  /** `onchoose(volume)` is awaited, so that playing never outruns drawing. */
+  /** `onchoose(volume, isNews)` is awaited, so that playing never outruns drawing. */
   constructor(onchoose) {
     this.onchoose = onchoose;
-    const oninput = () => (this.#setPlaying(false), this.#go(this.slider.valueAsNumber));
+    const oninput = () => (this.pause(), this.#go(this.slider.valueAsNumber));
+    const stepper = (label, ariaLabel, by) =>
+      Object.assign(
+        button(label, () => this.step(by)),
+        { ariaLabel },
+      );
+    const steps = h("div.switcher", stepper("‹", "Previous volume", -1), stepper("›", "Next volume", 1));
     this.slider = h("input", { type: "range", min: 0, max: 0, ariaLabel: "Time", oninput });
-    this.bars = h("div.bars");
-    this.ends = h("div.ends");
-    this.label = h("div.when");
+    [this.bars, this.ends, this.label] = [h("div.bars"), h("div.ends"), h("div.when")];
     this.play = button("Play", () => this.#setPlaying(!this.#playing));
-    this.latest = button("Live", () => (this.#setPlaying(false), this.#go(this.volumes.length - 1)));
-    this.track = h("div.track", (this.used = h("div", h("div.rail", this.bars, this.slider), this.ends)));
-    this.element = h("div.timeline", this.play, this.label, this.track, this.latest);
+    this.live = button("Live", () => (this.pause(), this.#go(this.volumes.length - 1, true)));
+    this.used = h("div", h("div.rail", this.bars, this.slider));
+    this.track = h("div.track", this.used, this.ends);
+    this.element = h("div.timeline", this.play, steps, this.label, this.track, this.live);
   }
 
-  /** With `held`, a new volume does not take the place of the one shown. */
-  update(volumes, latest, held) {
+  use(volumes) {
     this.volumes = volumes;
     const bar = ({ removed, judged }) =>
-      h(judged ? "span" : "span.unjudged", h("i", { style: { height: percent(removed ?? 0) } }));
+      h(
+        "span",
+        { style: judged ? {} : { background: UNJUDGED } },
+        h("i", { style: { height: percent(removed ?? 0) } }),
+      );
     fill(this.bars, volumes.map(bar));
     this.slider.max = volumes.length - 1;
     this.track.style.setProperty("--volumes", volumes.length);
     if (!volumes.length) return;
     this.used.style.marginLeft = emptyShare(volumes);
-    const ends = [clock(volumes[0].time), "share of echo removed", clock(volumes.at(-1).time)];
-    fill(
-      this.ends,
-      ends.slice(volumes.length < 5 ? 2 : 0).map((text) => h("span", text)),
-    );
-    const follows = this.#live && !this.#playing && !(held && this.current);
-    const index = volumes.findIndex(({ id }) => id === (follows ? latest : this.current?.id));
-    return this.#go(Math.max(index, 0), this.#live);
+    const key = ["bars: echo removed", volumes.some(({ judged }) => !judged) && [" · ", swatch(UNJUDGED, "unjudged")]];
+    const first = volumes.length >= ROOM_FOR_KEY && `${clock(volumes[0].time)} to `;
+    fill(this.ends, h("span", key), h("span", first, clock(volumes.at(-1).time)));
+  }
+
+  /** The volume of that id. Failing that, the newest while following, and otherwise the one shown. */
+  show(id, isHeld) {
+    const indexOf = (wanted) => this.volumes.findIndex((volume) => volume.id === wanted);
+    if (indexOf(id) >= 0) return this.#go(indexOf(id));
+    if (!this.current) return this.#go(this.volumes.length - 1);
+    const following = this.#following;
+    const showing = (!isHeld && this.follow()) || this.#go(Math.max(indexOf(this.current.id), 0));
+    this.#following = following;
+    return showing;
+  }
+
+  /** Catch up with the newest volume, unless the operator has left it. */
+  follow() {
+    const isBehind = this.current && this.volumes.length && this.current.id !== this.volumes.at(-1).id;
+    return this.#following && !this.#playing && isBehind && this.#go(this.volumes.length - 1, true);
+  }
+
+  step(by) {
+    this.pause();
+    this.#go(Math.max(0, Math.min(this.slider.valueAsNumber + by, this.volumes.length - 1)));
   }
 
   pause() {
     this.#setPlaying(false);
   }
 
-  #go(index, live = index === this.volumes.length - 1) {
-    this.current = this.volumes[index];
-    if (!this.current) return;
-    this.#live = live;
-    this.latest.ariaPressed = live;
+  #go(index, isNews = false) {
+    if (!this.volumes[index]) return;
+    const { name, time } = (this.current = this.volumes[index]);
+    this.live.ariaPressed = this.#following = index === this.volumes.length - 1;
     this.slider.value = index;
-    this.slider.ariaValueText = dated(this.current.time);
+    this.slider.ariaValueText = dated(time);
     [...this.bars.children].forEach((bar, at) => bar.classList.toggle("on", at === index));
-    const { name, time } = this.current;
     fill(this.label, h("strong", `${dated(time)} UTC`), h("small", { title: name }, name));
-    return this.onchoose(this.current);
+    return this.onchoose(this.current, isNews);
   }
 
   async #setPlaying(on) {

@@ -1,71 +1,118 @@
 // Before and after side by side, with one view, one pointer and one choice of sweep.
 
+import { link, writeAddress } from "./address.js";
 import { getSweep, latestOnly } from "./api.js";
 import { button, fill, h, refill, switcher } from "./dom.js";
+import { around } from "./earth.js";
+import { Basemap, loadGeography, near } from "./geography.js";
+import { zoomButtons } from "./gestures.js";
 import { Inspector } from "./inspector.js";
+import { changeTable } from "./labels.js";
+import { Navigator } from "./navigator.js";
 import { loadPalette } from "./palette.js";
-import { reachKm } from "./polar.js";
 import { Scope } from "./scope.js";
-import { percent, sentence } from "./words.js";
+import { saveSnapshot } from "./snapshot.js";
+import { viewFromText, viewToText } from "./viewport.js";
+import { dated, percent, sentence, sweepName } from "./words.js";
 
-const LAYERS = { after: "Cleaned", reason: "Removed, by reason", probability: "Probability", ground: "Ground map" };
+const LAYERS = {
+  after: "Cleaned",
+  reason: "Reason",
+  probability: "Probability",
+  quality: "Quality",
+  ground: "Ground map",
+  change: "What changed",
+};
+const MISSING = {
+  before: "The input is gone, and the output's copy of it was overwritten",
+  quality: "This file has no quality index. With today's model, it is worked out anew.",
+};
 const CACHE_BYTES = 200e6;
-const CLOSEST_KM = 4;
-const MOST_CORNERS = 200;
+const BASEMAP_DEGREES = 7;
+export const AS_PUBLISHED = { today: false, baseline: null };
 
 export class Viewer {
   layer = "after";
-  today = false; // clean the volume anew with the model as it now is
-  outline = null; // of the region being labelled
-  #choice = {};
+  today = false; // clean the volume anew with the radar's present state
+  baseline = null; // {label} or {version}: what to compare that with
+  regions = [];
+  #choice = {}; // of sweep
   #cache = new Map();
   #pictures = [{ message: "Loading" }, { message: "Loading" }];
 
-  /** `onregion(corners, sweep)` is awaited when the operator has drawn one. */
-  constructor(radar, onregion) {
-    Object.assign(this, { radar, onregion, inspector: new Inspector() });
-    this.scopes = ["Before", "After"].map((name) => new Scope(name, this.#gestures()));
+  /** `onregion(corners, sweep)` is awaited when the operator has drawn one, and `onundo(baseline)` takes back what is compared. */
+  constructor(radar, onregion, onundo) {
+    Object.assign(this, { radar, onundo, inspector: new Inspector(() => this.redraw()) });
+    this.navigator = new Navigator(
+      this.inspector,
+      () => this.redraw(),
+      (corners) => onregion(corners, this.navigator.sweep),
+    );
+    this.scopes = ["Before", "After"].map((name) => new Scope(name, this.navigator.gestures));
     this.sweeps = h("select", { ariaLabel: "Sweep", onchange: () => this.#chooseSweep() });
     this.layers = switcher("Layer", LAYERS, (layer) => this.set({ layer }));
     this.models = switcher("Model", { then: "As published", now: "With today's model" }, (when) =>
-      this.set({ today: when === "now" }),
+      this.set({ today: when === "now", baseline: null }),
     );
-    const zoom = (label, name, act) => Object.assign(button(label, act), { ariaLabel: name });
-    const zooms = h(
-      "div.switcher",
-      zoom("−", "Zoom out", () => this.#zoom(1.5, this.view)),
-      zoom("+", "Zoom in", () => this.#zoom(1 / 1.5, this.view)),
-      zoom("Fit", "Fit", () => this.#fit()),
+    const zooms = zoomButtons(
+      (factor) => this.navigator.zoom(factor),
+      () => this.navigator.look(null),
     );
-    this.toolbar = h("div.toolbar", h("label", "Sweep", this.sweeps), zooms, this.layers, this.models);
-    this.element = h(
-      "div.scopes",
-      this.scopes.map((scope) => scope.element),
+    this.save = Object.assign(
+      button("Save", () => this.#save()),
+      { ariaLabel: "Save picture" },
     );
-    new ResizeObserver(() => this.#redraw()).observe(this.element);
+    this.toolbar = h("div.toolbar", this.sweeps, zooms, this.save, this.layers, this.models);
+    this.hint = h(
+      "p.hint",
+      { hidden: true },
+      h("span", "Drag a loop around the echo, or click its corners. By keyboard: arrows, and Enter at each corner."),
+      button("Finish", () => this.navigator.finishRegion(), "small"),
+      button("Cancel", () => this.navigator.trace(false), "small"),
+    );
+    this.effect = h("section.effect", { ariaLabel: "What changed" });
+    this.element = h("div.scopes", ...this.scopes.map((scope) => scope.element));
+    new ResizeObserver(() => this.redraw()).observe(this.element);
+  }
+
+  /** Take up the view that an address holds. */
+  open({ layer, sweep, elevation, view, model, label, version }) {
+    const isNumber = (text) => /^-?\d+(\.\d+)?$/.test(text);
+    if (Object.hasOwn(LAYERS, layer)) this.layer = layer;
+    if (isNumber(sweep) && isNumber(elevation)) this.#choice = { index: sweep, elevation };
+    this.baseline = isNumber(label) ? { label: +label } : isNumber(version) ? { version: +version } : null;
+    this.today = model === "today" || Boolean(this.baseline);
+    this.navigator.chosen = viewFromText(view);
   }
 
   /** Change the volume, the radar's revision, the layer or the model. Resolves when an idle viewer shows it. */
   set(changes) {
     Object.assign(this, changes);
+    if (this.layer === "change" && !this.baseline) this.layer = "after";
     this.layers.choose(this.layer);
+    this.layers.lastChild.hidden = !this.baseline;
     this.models.choose(this.today ? "now" : "then");
     return this.#load();
   }
 
-  trace(on) {
-    this.outline = on ? [] : null;
-    this.element.classList.toggle("tracing", on);
-    this.#redraw();
+  /** Show what a label, or all that came after a version, does to the volume. */
+  compare(baseline, elevation) {
+    if (elevation != null && elevation !== this.navigator.sweep?.elevation) this.#choice = { elevation };
+    return this.set({ today: true, baseline, layer: "change" });
+  }
+
+  /** Try again, if the last try failed for a passing cause. */
+  retry() {
+    if (this.mayRetry) this.#load();
   }
 
   #path(kind, query, { volume, today, revision }) {
     const words = new URLSearchParams({ ...query, ...(today && { today: revision }) });
-    return `radars/${encodeURIComponent(this.radar)}/volumes/${volume}/${kind}?${words}`;
+    return `radars/${encodeURIComponent(this.radar)}/volumes/${volume.id}/${kind}?${words}`;
   }
 
   async #fetch(kind, wanted) {
-    const path = this.#path(kind, this.#choice, wanted);
+    const path = this.#path(kind, { ...this.#choice, ...wanted.baseline }, wanted);
     if (!this.#cache.has(path)) this.#cache.set(path, await getSweep(path));
     const sweep = this.#cache.get(path);
     while (this.#cache.size * sweep.bytes > CACHE_BYTES) this.#cache.delete(this.#cache.keys().next().value);
@@ -73,109 +120,115 @@ export class Viewer {
   }
 
   #load = latestOnly(async () => {
-    const wanted = { volume: this.volume, today: this.today, revision: this.revision, layer: this.layer };
+    const { volume, today, baseline, revision, layer } = this;
+    const wanted = { volume, today, baseline, revision, layer };
     this.element.ariaBusy = true;
     try {
-      if (!wanted.volume) throw new Error("this radar has no recent volume");
+      if (!volume) throw new Error("this radar has no recent volume");
       const [palette, sweep] = await Promise.all([loadPalette(), this.#fetch("sweep", wanted)]);
-      const right = wanted.layer === "ground" ? await this.#fetch("ground", wanted).catch((error) => error) : sweep;
+      const right = layer === "ground" ? await this.#fetch("ground", wanted).catch((error) => error) : sweep;
+      this.mayRetry = right.isPassing;
       this.#present(palette, sweep, right, wanted);
     } catch (error) {
-      this.#pictures = this.scopes.map(() => ({ message: sentence(error.message) }));
-      this.scopes.forEach((scope) => fill(scope.caption));
-      this.sweep = null;
-      this.inspector.use(null);
+      this.mayRetry = error.isPassing;
+      this.#presentNothing(`${sentence(error.message)}.${error.isPassing ? " Trying again." : ""}`);
     }
     this.#draw();
+    this.save.disabled = !this.shown;
     this.element.ariaBusy = false;
-    this.element.dataset.volume = this.sweep ? wanted.volume : "";
+    this.element.dataset.volume = this.shown?.volume.id ?? "";
   });
 
+  #presentNothing(message) {
+    this.shown = null;
+    this.#pictures = this.scopes.map(() => ({ message }));
+    for (const scope of this.scopes) [scope.caption, scope.key].forEach((part) => fill(part));
+    refill(this.effect, null, () => null);
+    this.inspector.use(null);
+  }
+
   #present(palette, sweep, right, wanted) {
-    const picture = (source, plane) => {
-      if (source[plane]) return { sweep: source, codes: source[plane], colours: palette.tables[plane] };
-      return { message: sentence(source.message ?? "the input is gone, and the output's copy of it was overwritten") };
-    };
-    this.sweep = sweep;
-    this.view ??= this.#whole();
-    this.#pictures = [picture(sweep, "before"), picture(right, wanted.layer)];
-    const [before, after] = this.scopes;
+    const { layer, today, baseline } = (this.shown = wanted);
     const kinds = palette.kinds(sweep);
-    const removed = kinds.reduce((sum, kind) => sum + kind.removed * kind.share, 0);
-    fill(before.title, "Before");
-    fill(before.caption, `${sweep.site} · ${sweep.elevation.toFixed(1)}°`);
-    fill(before.key, palette.key("before"));
-    fill(after.title, wanted.layer === "after" ? "After" : LAYERS[wanted.layer]);
-    fill(after.caption, wanted.today && h("b.warning", "preview with today's model · "));
-    after.caption.append(`${percent(removed)} of this sweep's echo removed`);
-    fill(after.key, palette.key(wanted.layer, kinds));
-    const option = ([index, angle]) => h("option", { value: index }, `${angle.toFixed(1)}°`);
-    refill(this.sweeps, sweep.choices, (choices) => choices.map(option));
+    const picture = (source, plane) =>
+      source[plane]
+        ? { sweep: source, codes: source[plane], colours: palette.tables[plane], scale: palette.scale(plane, kinds) }
+        : { message: sentence(source.message ?? MISSING[plane]) };
+    const left = baseline ? "baseline" : "before";
+    this.navigator.use(sweep);
+    this.#pictures = [picture(sweep, left), picture(right, layer)];
+    this.#caption(sweep, kinds, wanted);
+    [left, layer].forEach((plane, side) => fill(this.scopes[side].key, palette.key(plane, kinds)));
+    refill(this.effect, [baseline, sweep.changes], () => baseline && changeTable(baseline, sweep.changes, this.onundo));
+    const option = ([index]) => h("option", { value: index }, sweepName(sweep.choices, index));
+    refill(this.sweeps, (this.choices = sweep.choices), (choices) => choices.map(option));
     this.sweeps.value = sweep.index;
-    const path = (place) => this.#path("bin", { index: sweep.index, ...place }, wanted);
+    const path = (place) => this.#path("bin", { index: sweep.index, ...place }, { ...wanted, today });
     this.inspector.use({ palette, sweep, kinds, path });
+    this.#findBasemap(sweep.position);
+  }
+
+  #caption(sweep, kinds, { layer, today, baseline }) {
+    const [before, after] = this.scopes;
+    const removed = kinds.reduce((sum, kind) => sum + kind.removed * kind.share, 0);
+    const compared =
+      baseline && ("label" in baseline ? `Without label ${baseline.label}` : `With version ${baseline.version}`);
+    fill(before.title, compared ?? "Before");
+    fill(before.caption, `${sweep.site} · ${sweepName(sweep.choices, sweep.index)}`);
+    fill(after.title, layer === "after" ? "After" : LAYERS[layer]);
+    fill(after.caption, today && h("b.warning", "preview · "), `${percent(removed)} of this sweep's echo removed`);
+  }
+
+  /** The pictures do not wait for it. If it fails to load, the next picture tries again. */
+  async #findBasemap(position) {
+    if (String(position) === this.basemapOf) return;
+    const geography = position && (await loadGeography().catch(() => null));
+    this.basemap = geography && new Basemap(near(geography, position, BASEMAP_DEGREES), around(position));
+    this.basemapOf = geography && String(position);
+    this.redraw();
   }
 
   #chooseSweep() {
-    const [index, elevation] = this.sweep?.choices[this.sweeps.selectedIndex] ?? [];
-    this.#choice = elevation === undefined ? {} : { index, elevation };
+    const [index, elevation] = this.choices[this.sweeps.selectedIndex];
+    this.#choice = { index, elevation };
     this.#load();
   }
 
-  #whole() {
-    return { east: 0, north: 0, km: 2.04 * reachKm(this.sweep) };
+  #save() {
+    const { sweep } = this.navigator;
+    const time = dated(this.shown.volume.time);
+    const name = [this.radar, time.replace(/\D/g, ""), `${sweep.elevation.toFixed(1)}deg`, this.shown.layer].join("_");
+    saveSnapshot(name, `${this.radar} · ${time} UTC · ${sweepName(sweep.choices, sweep.index)}`, this.scopes);
   }
 
-  #fit() {
-    if (this.sweep) this.view = this.#whole();
-    this.#redraw();
-  }
-
-  #zoom(factor, about) {
-    if (!this.sweep) return;
-    const km = Math.max(this.view.km * factor, CLOSEST_KM);
-    if (km >= this.#whole().km) return this.#fit();
-    const toward = (axis) => about[axis] + ((this.view[axis] - about[axis]) * km) / this.view.km;
-    this.view = { east: toward("east"), north: toward("north"), km };
-    this.#redraw();
-  }
-
-  #gestures() {
-    const redrawing =
-      (act) =>
-      (...values) => (act(...values), this.#redraw());
-    return {
-      point: redrawing((place) => this.inspector.point(place)),
-      pick: redrawing((place) => this.inspector.pin(place)),
-      pan: redrawing((east, north) => {
-        this.view = { ...this.view, east: this.view.east + east, north: this.view.north + north };
-      }),
-      zoom: (factor, place) => this.#zoom(factor, place),
-      isWhole: () => !this.sweep || this.view.km >= this.#whole().km,
-      isTracing: () => Boolean(this.outline && this.sweep),
-      trace: redrawing((place) => this.outline.push(place)),
-      traced: () => this.#finishRegion(),
-    };
-  }
-
-  async #finishRegion() {
-    if (this.outline.length < 3) return this.trace(true);
-    const every = Math.ceil(this.outline.length / MOST_CORNERS);
-    const km = (value) => Math.max(-1000, Math.min(Math.round(100 * value) / 100, 1000));
-    const corners = this.outline.filter((_, i) => i % every === 0).map(({ east, north }) => [km(east), km(north)]);
-    await this.onregion(corners, this.sweep);
-    this.trace(false);
-  }
-
-  #redraw() {
+  redraw() {
     cancelAnimationFrame(this.frame);
     this.frame = requestAnimationFrame(() => this.#draw());
   }
 
   #draw() {
+    const { view, chosen, outline } = this.navigator;
+    this.hint.hidden = !outline;
+    this.element.classList.toggle("tracing", Boolean(outline));
+    this.element.classList.toggle("whole", !chosen && !outline);
     this.scopes.forEach((scope, side) => {
-      scope.show(this.#pictures[side], this.view);
-      scope.mark(this.outline, !this.outline && this.inspector.place);
+      scope.show(this.#pictures[side], view, this.basemap);
+      scope.mark(this.regions, outline, this.inspector.place);
+    });
+    if (this.volume && this.element.isConnected) this.#writeAddress();
+  }
+
+  #writeAddress() {
+    const { sweep, chosen } = this.navigator;
+    const { index, elevation } = this.shown ? sweep : this.#choice;
+    writeAddress(link(this.radar), {
+      volume: this.volume.id,
+      sweep: index,
+      elevation: elevation == null ? null : Number(elevation).toFixed(2),
+      layer: this.layer,
+      view: chosen && viewToText(chosen),
+      model: this.today ? "today" : null,
+      ...this.baseline,
     });
   }
 }

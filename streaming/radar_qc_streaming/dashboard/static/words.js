@@ -27,3 +27,29 @@ export function nameAndPlace(radar) {
   const [, name, latitude, longitude] = radar.match(/^(.*)_([\d.]+[NS])_([\d.]+[EW])$/) ?? [];
   return name ? [name, `${latitude} ${longitude}`] : [radar, ""];
 }
+
+export function coordinates([latitude, longitude], digits = 2) {
+  const angle = (value, signs) => `${Math.abs(value).toFixed(digits)}${signs[value < 0 ? 1 : 0]}`;
+  return `${angle(latitude, "NS")} ${angle(longitude, "EW")}`;
+}
+
+/** What else a radar is called, and where it is. */
+export function subtitle({ name, aliases, position }) {
+  const bare = (text) => text.toLowerCase().replace(/[^\p{L}\d]/gu, "");
+  const isNew = (alias) => /\p{L}{3}/u.test(alias) && !bare(name).includes(bare(alias));
+  return [...aliases.filter(isNew).slice(0, 2), position && coordinates(position)].filter(Boolean).join(" · ");
+}
+
+/** `choices` are [index, elevation]. Sweeps at one angle are told apart by their order in the volume. */
+export function sweepName(choices, index) {
+  const angle = (choice) => `${choice[1].toFixed(1)}°`;
+  const own = angle(choices.find((choice) => choice[0] === index));
+  const alike = choices.filter((choice) => angle(choice) === own).map((choice) => choice[0]);
+  return alike.length > 1 ? `${own} (${alike.indexOf(index) + 1} of ${alike.length})` : own;
+}
+
+/** An entry of the log. The page has buttons where the service names the command that undoes an action. */
+export function effectOf({ effect, failed, action }) {
+  if (failed) return action ? `Refused: ${effect}` : sentence(effect);
+  return sentence(effect.replace(/; `[^;]*$/, ""));
+}

@@ -1,9 +1,12 @@
+import re
 import shutil
 from contextlib import closing
 
 import pytest
 
 from support.pages import chromium
+
+LOOPBACK = re.compile(r"https?://127\.0\.0\.1:")
 
 
 @pytest.fixture(scope="module")
@@ -21,9 +24,10 @@ def browser():
 def page(browser):
     """No script may fail, and no request may leave loopback."""
     problems = []
-    with closing(browser.new_page(viewport={"width": 1280, "height": 800}, timezone_id="Asia/Bangkok")) as page:
+    options = {"viewport": {"width": 1366, "height": 800}, "timezone_id": "Asia/Bangkok", "ignore_https_errors": True}
+    with closing(browser.new_page(**options)) as page:
         page.set_default_timeout(90_000)
         page.on("pageerror", problems.append)
-        page.on("request", lambda request: request.url.startswith("http://127.0.0.1:") or problems.append(request.url))
+        page.on("request", lambda request: LOOPBACK.match(request.url) or problems.append(request.url))
         yield page
     assert not problems

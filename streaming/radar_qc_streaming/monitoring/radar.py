@@ -1,0 +1,106 @@
+"""One radar's recent volumes. They are in order of scan time; when each arrived is a separate matter."""
+
+import re
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from functools import cached_property
+from itertools import pairwise
+from statistics import median
+
+from radar_qc_streaming.core.messages import Applied, Result, Retire, SiteInfo
+from radar_qc_streaming.monitoring.figures import Figures, clock_lead
+
+RECENT_VOLUMES = 13  # that say what is usual for it
+ASSUMED_INTERVAL = 600.0  # seconds, until a radar has shown its own
+LONGEST_INTERVAL = 3 * 3600  # a longer gap is an outage
+OLD = timedelta(hours=1)  # no live feed takes so long from the scan to publication
+DIGITS = re.compile(r"(\d+)")
+DATE_DIGITS = 6  # in a file's path, a number of this length or more is a date or a time
+
+
+@dataclass(frozen=True, eq=False)
+class Radar:
+    name: str
+    arrived: datetime  # when its newest scan was first published
+    heard: datetime  # when any scan of it last was
+    site: SiteInfo | None = None
+    results: tuple[Result, ...] = ()
+    frozen: bool = False
+    bypassed: bool = False
+    retired: bool = False
+    model_version: int = 0
+    revision: str = ""  # the id of its last event
+
+    @property
+    def latest(self) -> Result | None:
+        return self.results[-1] if self.results else None
+
+    @cached_property
+    def recent(self) -> list[Figures]:
+        return [Figures.of(result) for result in self.results[-RECENT_VOLUMES:]]
+
+    @cached_property
+    def judged(self) -> list[Figures]:
+        return [figures for figures in self.recent if figures.judged]
+
+    @cached_property
+    def gaps(self) -> list[float]:
+        """The seconds between its recent scans, outages apart."""
+        times = sorted({figures.time.timestamp() for figures in self.recent})
+        return [later - earlier for earlier, later in pairwise(times) if later - earlier <= LONGEST_INTERVAL]
+
+    @cached_property
+    def interval(self) -> float:
+        """The usual seconds between scans."""
+        return median(self.gaps or [ASSUMED_INTERVAL])
+
+    def could_have_sent(self, url: str) -> bool:
+        """Whether the path is like those of its recent inputs, but for dates and for numbers that change."""
+        words = DIGITS.split(url)
+        alike = [path for path in self._paths if path[::2] == words[::2]]
+        return bool(alike) and all(
+            len(own) >= DATE_DIGITS or len(set(theirs)) > 1 or own == theirs[0]
+            for own, *theirs in zip(words[1::2], *(path[1::2] for path in alike), strict=True)
+        )
+
+    @cached_property
+    def _paths(self) -> list[list[str]]:
+        """Split into text and numbers in turn."""
+        return [DIGITS.split(blob.url) for result in self.results[-RECENT_VOLUMES:] for blob in result.inputs]
+
+    def after_result(self, result: Result, keep: int) -> "Radar":
+        if any(known.id == result.id for known in self.results):
+            return self
+        report, update, place = result.report, result.report.learning.update, self._place_of(result)
+        is_repeat = update in ("duplicate", "late") or (self.latest and self.latest.report.time == report.time)
+        is_newest = place == len(self.results) and not is_repeat
+        return replace(
+            self,
+            arrived=result.published if is_newest else self.arrived,
+            heard=result.published,
+            site=(result.site or self.site) if is_newest else (self.site or result.site),
+            results=(*self.results[:place], result, *self.results[place:])[-keep:],
+            frozen=update == "frozen" if update in ("frozen", "learned", "refused", "no_labels") else self.frozen,
+            bypassed=self.bypassed and not report.judged,
+            retired=False,
+            model_version=report.model_version,
+            revision=result.id,
+        )
+
+    def after_action(self, applied: Applied) -> "Radar":
+        return replace(
+            self,
+            frozen=applied.frozen,
+            bypassed=applied.bypassed,
+            retired=self.retired or isinstance(applied.action, Retire),
+            model_version=applied.model_version,
+            revision=applied.id,
+        )
+
+    def _place_of(self, result: Result) -> int:
+        """Of a scan that is dated ahead, all that is known is that it was made shortly before it arrived."""
+        if not clock_lead(result):
+            for place, known in enumerate(self.results):
+                if result.report.time < (known.arrived - OLD if clock_lead(known) else known.report.time):
+                    return place
+        return len(self.results)
