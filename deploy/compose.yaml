@@ -12,7 +12,7 @@ x-environment: &environment
   RADAR_QC_TOKEN: ${RADAR_QC_TOKEN:?choose a token for the dashboard}
 
 x-radar-qc: &radar-qc
-  image: radar-qc:0.1.0
+  image: radar-qc:0.2.0
   pull_policy: never
   environment: *environment
   volumes: [data:/data, cache:/home/radar-qc/.cache]

@@ -12,7 +12,7 @@ Update = Literal["learned", "refused", "no_labels", "frozen", "late", "duplicate
 
 
 class Tally(Struct, frozen=True):
-    """Bins by what a teacher said and what cleaning did."""
+    """Bins by what a source of labels said and what cleaning did."""
 
     rain_kept: float = 0
     rain_cut: float = 0
@@ -39,8 +39,8 @@ class Tally(Struct, frozen=True):
 
 class Learning(Struct, frozen=True):
     update: Update = "off"  # what became of this volume's labels
-    labels: dict[str, int] = {}  # bins labelled, by teacher
-    skill: dict[str, Tally] = {}  # by teacher: recent volumes, each scored before it was learned from
+    labels: dict[str, int] = {}  # bins labelled, by source
+    skill: dict[str, Tally] = {}  # by source: recent volumes, each scored before it was learned from
     drift: float = 0.0  # how far the coefficients are from the starting model's, as a share of their size
     refused: int = 0  # updates refused so far
     map_maturity: float = 0.0  # 0 with no ground map, 1 when it is fully trusted

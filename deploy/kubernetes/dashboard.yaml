@@ -16,7 +16,7 @@ spec:
       securityContext: {runAsNonRoot: true, runAsUser: 10001, fsGroup: 10001, seccompProfile: {type: RuntimeDefault}}
       containers:
         - name: dashboard
-          image: radar-qc:0.1.0
+          image: radar-qc:0.2.0
           args: [dashboard]
           env: [{name: RADAR_QC_CONFIG, value: /etc/radar-qc/radar-qc.toml}]
           envFrom: [{secretRef: {name: radar-qc}}]

@@ -12,7 +12,7 @@ spec:
       securityContext: {runAsNonRoot: true, runAsUser: 10001, seccompProfile: {type: RuntimeDefault}}
       containers:
         - name: topics
-          image: radar-qc:0.1.0
+          image: radar-qc:0.2.0
           args: [topics, --partitions, "24", --config, /etc/radar-qc/radar-qc.toml]
           envFrom: [{secretRef: {name: radar-qc}}]
           securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}

@@ -12,7 +12,7 @@ from radar_qc.features.layer import Features
 from radar_qc.volume import Floats
 
 _ROUGH_TDBZ = log(8**2)  # a root-mean-square step of 8 dB
-_ROUGH_AREA = log(3.0)  # cells that differ from their neighbours by about 3 dB, over 12 km
+_ROUGH_AREA = log(2.85)  # cells that differ from their neighbours by about 3 dB, over 12 km
 _BIOLOGICAL_DBZ, _BIOLOGICAL_KM = 35.0, 6.0  # birds and insects are seldom stronger, or higher
 
 

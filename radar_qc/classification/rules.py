@@ -16,8 +16,10 @@ from radar_qc.volume import Floats, Mask
 HIGHEST_CLOUD_KM = 22.0
 HAIL_DBZ, AROUND_HAIL_DBZ, ABOVE_HAIL_DBZ = 50.0, 45.0, 40.0
 CONTRARY_LOG_ODDS = -2.0  # networks that are this sure of other echo are not overruled for hail
+FAR_KM, DOUBTFUL_LOG_ODDS = 130, -2.5
 NEAR_KM = 10  # nearer, ground clutter is wide and smooth too
 LOW_ELEVATION, MODERATE_DBZ, SMOOTH_TDBZ = 3.0, 13.0, np.log(5.0**2)
+MIXED_RHOHV = 0.85
 RAIN_RHOHV, RAIN_PHIDP_STEP, RAIN_DBZ = 0.97, 6.0, 15.0
 
 
@@ -40,6 +42,25 @@ def _is_undecidable(evidence: Evidence, _: Floats) -> Mask:
     wide = (layer.at(features["wide_cover"]) > 0.5) & (layer.at(features["medium_dBZ"]) > MODERATE_DBZ)
     smooth = (layer.at(features["TDBZ"]) < SMOOTH_TDBZ) & (layer.at(features["ray_excess"]) < 2)
     return unseen & wide & smooth & ~evidence.cut_by_filter
+
+
+def _is_far_shower(evidence: Evidence, log_odds: Floats) -> Mask:
+    """Far out, the next beam passes over a small shower, and its steep sides look like those of clutter."""
+    layer, features = evidence.layer, evidence.reflectivity
+    if layer.elevation > LOW_ELEVATION:
+        return np.zeros(len(layer.cells), bool)
+    far = (layer.cell_rows > FAR_KM) & (layer.cell_dbz > MODERATE_DBZ) & (log_odds > DOUBTFUL_LOG_ODDS)
+    patch = (layer.at(features["cover"]) > 0.4) & (layer.at(features["wide_cover"]) < 0.3)
+    return far & patch & (layer.at(features["spoke"]) < 0.25) & ~evidence.cut_by_filter
+
+
+def _is_rain_among_birds(evidence: Evidence, _: Floats) -> Mask:
+    """Birds lower RHOHV, but while it stays this high in smooth, moderate echo, most of the power is rain's."""
+    layer, rhohv = evidence.layer, evidence.rhohv
+    if not rhohv:
+        return np.zeros(len(layer.cells), bool)
+    mixed = (layer.at(rhohv.present & (rhohv.mean > MIXED_RHOHV)) > 0) & (layer.cell_dbz > RAIN_DBZ)
+    return mixed & (layer.at(evidence.reflectivity["TDBZ"]) < SMOOTH_TDBZ) & ~evidence.cut_by_filter
 
 
 def _is_coherent(evidence: Evidence, _: Floats) -> Mask:
@@ -70,6 +91,8 @@ def _is_above_clouds(evidence: Evidence, _: Floats) -> Mask:
 
 RULES = (  # a later one overrules an earlier one
     Rule("undecidable", _is_undecidable, 0.4, Reason.PRECIPITATION),
+    Rule("far shower", _is_far_shower, 0.4, Reason.PRECIPITATION),
+    Rule("rain among birds", _is_rain_among_birds, 0.4, Reason.PRECIPITATION),
     Rule("high RHOHV", _is_coherent, 2.0, Reason.PRECIPITATION),
     Rule("hail", _is_hail, 5.0, Reason.HAIL),
     Rule("above the clouds", _is_above_clouds, -SURE, Reason.SPOKE),

@@ -1,11 +1,10 @@
 """Where labels come from. No source looks at the answer of the network that learns from it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import NDArray
 
-from radar_qc.classification import networks
 from radar_qc.classification.classifier import ClassifiedLayer
 from radar_qc.features.layer import Layer
 from radar_qc.features.sums import cell_sums
@@ -20,7 +19,7 @@ Labels = NDArray[np.int8]  # one for each of a layer's cells with echo
 
 def automatic_labels(classified: ClassifiedLayer) -> Iterator[tuple[str, Labels]]:
     """Each source's labels, most trusted first. A cell is labelled by the first source that is sure of it."""
-    said = {"labels": _from_field(classified.evidence.layer)} | from_moments(classified.corrections)
+    said = {"labels": _from_field(classified.evidence.layer)} | from_moments(classified)
     taken = np.zeros(len(classified.kept), bool)
     for source, given in said.items():
         if given is not None:
@@ -29,18 +28,19 @@ def automatic_labels(classified: ClassifiedLayer) -> Iterator[tuple[str, Labels]
             yield source, given
 
 
-def from_moments(corrections: Mapping[str, networks.Correction]) -> dict[str, Labels]:
+def from_moments(classified: ClassifiedLayer) -> dict[str, Labels]:
     """What the classifier's own correctors say when reflectivity is left undecided.
 
-    A clutter filter passes birds and interference too, so it labels only other echo.
+    A clutter filter passes birds and interference too, so it labels only other echo. Where a rule knows better than
+    the networks, nothing is labelled as other echo.
     """
-    labels = {}
+    labels, corrections, no_rule = {}, classified.corrections, classified.ruling < 0
     if by_filter := corrections.get("filter"):
-        other = by_filter.alone() < -SURE_LOG_ODDS
+        other = (by_filter.alone() < -SURE_LOG_ODDS) & no_rule
         labels["filter"] = _labels(np.zeros_like(other), other)
     if dual_pol := corrections.get("polarimetry") or corrections.get("correlation"):
         log_odds: Floats = dual_pol.alone()
-        labels["dualpol"] = _labels(log_odds > SURE_LOG_ODDS, log_odds < -SURE_LOG_ODDS)
+        labels["dualpol"] = _labels(log_odds > SURE_LOG_ODDS, (log_odds < -SURE_LOG_ODDS) & no_rule)
     return labels
 
 

@@ -72,7 +72,7 @@ def places_after(
 
 def _contrary(classified: ClassifiedLayer, rain: bool) -> dict[str, Mask]:
     """The cells with strong evidence against such a label, by that evidence in words."""
-    layer, said = classified.evidence.layer, from_moments(classified.corrections)
+    layer, said = classified.evidence.layer, from_moments(classified)
     unsure = np.full(len(layer.cells), -1)
     dual_pol, by_filter = said.get("dualpol", unsure), said.get("filter", unsure)
     if rain:

@@ -86,7 +86,7 @@ def _from_field(sweep: Sweep, source: LabelField) -> Sweep:
 def _from_moments(volume: Volume, settings: Settings) -> Volume:
     labelled = {}
     for classified in classifier_for(Knowledge(), settings).layers(Scene(volume)):
-        layer, said = classified.evidence.layer, list(from_moments(classified.corrections).values())
+        layer, said = classified.evidence.layer, list(from_moments(classified).values())
         labels = np.full(len(layer.cells), np.nan, np.float32)
         for given in said[::-1]:  # the most trusted last
             labels = np.where(given == UNSURE, labels, np.where(given == RAIN, np.float32(1), np.float32(OTHER)))

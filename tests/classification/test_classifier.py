@@ -126,12 +126,18 @@ def test_clutter_under_rain_is_filled_from_the_neighbours_where_the_filter_left_
     np.testing.assert_allclose(result.reflectivity[spot], dbz_of(rain.sweeps[0])[spot], atol=5)
 
 
-def test_a_wide_field_of_clutter_under_rain_is_filled_from_above():
-    source = widespread_rain(clutter=True, dual_pol=True)
-    result = cleaned(source)[0]
-    filled = result.reason == Reason.FILLED_FROM_ABOVE
-    assert filled.sum() > 100
-    assert np.nanmedian(abs(result.reflectivity - dbz_of(widespread_rain().sweeps[0]))[filled]) < 4
+def test_a_wide_field_of_clutter_under_rain_is_filled_from_above(rain, spot):
+    field = np.s_[spot[0].start - 6 : spot[0].start + 6, 106:134]
+
+    def change(z, sweep):
+        filtered = z.copy()
+        if sweep is rain.sweeps[0]:
+            z[field], filtered[field] = 60 + noise(6)[field], np.nan
+        return {"reflectivity": z, "filtered": filtered}
+
+    result = cleaned(edited(rain, change))[0]
+    assert (result.reason[field] == Reason.FILLED_FROM_ABOVE).mean() > 0.5
+    assert np.median(abs(result.reflectivity - dbz_of(rain.sweeps[0]))[field]) < 4
 
 
 @pytest.mark.parametrize("threshold", [0.2, 0.5, 0.9])

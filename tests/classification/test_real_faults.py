@@ -42,7 +42,10 @@ def test_what_the_producer_removed_is_not_put_back(data):
         for name in ("restored-first-gate.h5", "noise-restored.h5")
     )
     assert not any((sweep.reflectivity[:, 0] > 50).any() for sweep in first_gate)
-    assert sum((sweep.reason == Reason.RESTORED).sum() for sweep in noise) < 2000
+    for sweep in noise:  # the noise is near -48 dBZ at 1 km
+        restored = sweep.reason == Reason.RESTORED
+        assert (sweep.reflectivity - 20 * np.log10(sweep.gates.range_km))[restored].min() > -40
+        assert (sweep.reason[:, -50:] == Reason.NOISE).mean() > 0.85
 
 
 @pytest.mark.parametrize("name", ["bonn-2014-11", "wuestebach-2013", "voeikovo-2010", "klix-2005"])
@@ -70,7 +73,7 @@ def test_velocity_finds_blooms_ducting_and_clutter_in_rain(data, name, least):
         ("kdox-2010", {Reason.BIOLOGICAL}),
         ("ktlx-2019-07", {Reason.BIOLOGICAL}),
         ("riga-spokes", {Reason.SPOKE}),
-        ("lewis-2015", {Reason.NOISE}),
+        ("kenx-2010", {Reason.BIOLOGICAL}),
         ("vimpeli-2015", {Reason.CLUTTER}),
     ],
 )
@@ -91,3 +94,10 @@ def test_skill_on_radars_that_the_shipped_model_never_saw(data, fields, least, w
     each = [score(case(data, name), fields) for name in cases(data, "test")]
     assert sum(each, scores.Score()).tally.heidke >= least
     assert min(one.shares[1] for one in each if one.counts[1, 0] >= 2000) >= worst
+
+
+def test_rule_a_line_of_small_far_showers_is_kept(data):
+    source = case(data, "klix-2005")
+    sweep, result = source.sweeps[0], cleaned(source)[0]
+    north = ((sweep.azimuth > 300) | (sweep.azimuth < 40))[:, None] & (result.gates.range_km > 135)
+    assert np.isfinite(result.reflectivity[north & (dbz_of(sweep) >= 20)]).mean() > 0.85

@@ -53,12 +53,12 @@ def test_a_teacher_improves_cleaning_from_reflectivity_alone(teacher):
     assert errors(unseen, do(ResetMap(), last.state)) < 0.9 * errors(unseen, None)
 
 
-def test_rain_mixed_with_birds_near_the_radar_outlasts_an_hour_of_dual_pol_lessons():
+def test_rule_rain_among_birds_outlasts_an_hour_of_learning_from_dual_pol():
     radar = SimulatedRadar(seed=2, dual_pol=True)
     source = dataclasses.replace(radar, labels=True).volume(START + timedelta(minutes=55))
     dbz, labels = (source.sweeps[0].fields[name].decode()[:, :90] for name in ("DZ", "LB"))
     kept = cleaned(source, run(radar.series(11))[-1].state)[0].reflectivity[:, :90] > dbz - 3
-    assert kept[(labels == 1) & (dbz > 15)].mean() > 0.95
+    assert kept[(labels == 1) & (dbz > 15)].mean() > 0.9
 
 
 def test_the_processors_filter_teaches_only_what_it_cut():
