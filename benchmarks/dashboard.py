@@ -87,7 +87,7 @@ def cost(folder: Path, site: FolderSite) -> None:
         site.drop(name, bytes(data))
     earlier = site.wait_for(2)
 
-    def backlog(title: str, watch: Callable[[], None]) -> None:
+    def backlog(title: str, watch: Callable[[], None], unwatched: float = 0) -> float:
         before = web.command.output.count("of the echo removed")
         for name, data in itertools.islice(series, BACKLOG):
             (folder / name).write_bytes(data)
@@ -101,18 +101,20 @@ def cost(folder: Path, site: FolderSite) -> None:
         drawing, seconds = page_seconds(web) - used[1], time.perf_counter() - started
         earlier[:] = site.wait_for(before + BACKLOG)[-2:]
         cleaning = cpu_seconds(web.command) - used[0]
-        print(f"{title}: {seconds:.1f} s; CPU of the service {cleaning:.1f} s, of the page {drawing / cleaning:.1%}")
+        share = drawing / cleaning - unwatched
+        print(f"{title}: {seconds:.1f} s; CPU of the service {cleaning:.1f} s, beside cleaning {share:+.1%}")
         for path in dropped[:-2]:
             path.unlink()
             (site.out / path.name).unlink()
+        return share
 
     def without_pause() -> None:
         for result in earlier:
             web.body(f"/api/radars/{result.radar}/volumes/{result.id}/sweep")
 
     web.body("/api/legend")
-    backlog("unwatched", lambda: time.sleep(0.2))
-    backlog("a client that never pauses", without_pause)
+    unwatched = backlog("unwatched", lambda: time.sleep(0.2))
+    backlog("a client that never pauses", without_pause, unwatched)
     with chromium() as browser:
         page, opened = browser.new_page(viewport={"width": 1920, "height": 1080}), []
 
@@ -121,7 +123,7 @@ def cost(folder: Path, site: FolderSite) -> None:
             time.sleep(OPERATOR_SECONDS)
             opened.append(page.evaluate(OPEN, earlier[0].radar))
 
-        backlog("an operator", as_operator)
+        backlog("an operator", as_operator, unwatched)
     print(f"{len(opened)} views opened in a median of {median(opened):.2f} s, at worst {max(opened):.2f} s")
 
 

@@ -58,7 +58,7 @@ def _effect(action: Action, acted: control.Acted) -> str:
     """What was done, and how to undo it."""
     words = [describe_action(action)]
     if isinstance(action, Label):
-        words.append(f"learned from {acted.volumes} past volumes")
+        words.append(f"learned from {acted.volumes} past {'volume' if acted.volumes == 1 else 'volumes'}")
     if isinstance(action, Label) and action.region:
         words.append(f"`unlabel {acted.version}` withdraws it")
     elif acted.version:

@@ -41,6 +41,10 @@ def test_the_ground_map_the_preview_and_a_volume_whose_state_is_gone(site):
         dbz_codes(ground_layer(deployment.volume(results[-1]), deployment.state_used(results[-1]).knowledge.ground, 0)),
     )
 
+    assert np.array_equal(
+        web.sweep(f"{last}/sweep")["quality"], deployment.cleaned(results[-1]).sweeps[0].quality.index
+    )
+
     old = last.replace(results[-1].id, results[1].id)
     state = deployment.state(deployment.manifests()[results[1].radar])
     anew = step(deployment.volume(results[1]), state, Settings(), learn=False).cleaned.sweeps[1]
