@@ -122,7 +122,7 @@ def _clean(
             elif by_producer > z - CUT_DB:
                 value, reason = by_producer, if_kept[cell]
             else:
-                value, reason = _cut_by_producer(z, by_producer, own, cell_level[cell])
+                value, reason = _cut_by_producer(z, by_producer, own, if_removed[cell], cell_level[cell])
             cleaned[ray, gate], percent[ray, gate], reasons[ray, gate] = value, own, reason
 
 
@@ -139,13 +139,14 @@ def _removed(z: float, filtered: float, reason: int, level: float) -> tuple[floa
 
 
 @kernel
-def _cut_by_producer(z: float, filtered: float, percent: int, level: float) -> tuple[float, int]:
+def _cut_by_producer(z: float, filtered: float, percent: int, if_removed: int, level: float) -> tuple[float, int]:
     """Precipitation to us, but not to the producer's filter, which is overruled only where we are sure."""
     is_sure = percent >= (SURE_PERCENT if level < np.inf else ALONE_PERCENT) and z >= WEAKEST_RESTORED_DBZ
     if is_sure and (abs(z - level) < STANDS_OUT_DB if level < np.inf else ALONE_DBZ[0] < z < ALONE_DBZ[1]):
         return z, Reason.RESTORED.value
     if filtered < level + STANDS_OUT_DB:
         return filtered, Reason.FILLED_FROM_FILTERED.value
-    if level < z and (is_sure or filtered == filtered):
-        return level, Reason.FILLED_FROM_NEIGHBOURS.value
+    can_fill = 0 < if_removed < FIRST_REMOVED.value
+    if level < z and (is_sure or filtered == filtered or (can_fill and z > level + STANDS_OUT_DB)):
+        return level, if_removed if can_fill else Reason.FILLED_FROM_NEIGHBOURS.value
     return np.nan, Reason.REMOVED_BY_PRODUCER.value

@@ -160,7 +160,9 @@ def _reader(data: Bytes) -> str:
     if tool := next((tool for start, tool in _ARCHIVES.items() if re.match(start, data)), None):
         raise InputError(f"a compressed archive: unpack it first, with {tool}")
     if module is None:
-        raise InputError(f"not a radar volume in a known format: it begins {bytes(data[:12])!r}")
+        text = re.match(rb"[ -~]{4,40}", data)  # such as a web server's error page
+        hint = f': it begins "{text[0].decode()}"' if text else ""
+        raise InputError(f"not a radar volume in a known format{hint}")
     return module
 
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from radar_qc.formats import metadata
 from radar_qc.formats.cfradial.added import added_attributes
-from radar_qc.formats.cfradial.layout import Place, SweepGroup
+from radar_qc.formats.cfradial.layout import SweepGroup, SweepPlace
 from radar_qc.formats.cfradial.model import Group, Variable
 from radar_qc.formats.cfradial.reader import MALFUNCTIONS, MODES, NOMINAL_TIME, ODIM_SOURCE
 from radar_qc.formats.checks import check_shape
@@ -152,7 +152,7 @@ def single_table(volume: Volume) -> SweepGroup:
         "sweep_end_ray_index": Variable.of(("sweep",), ends - 1),
     }
     attributes = {"Conventions": "CF/Radial instrument_parameters", "version": "1.4"} | global_attributes(volume)
-    places = [Place(slice(int(end - count), int(end)), gates) for end, count in zip(ends, counts, strict=True)]
+    places = [SweepPlace(slice(int(end - count), int(end)), gates) for end, count in zip(ends, counts, strict=True)]
     table = SweepGroup("", Group(attributes, variables), (int(ends[-1]), gates.count), places)
     variables |= ray_parameters(table, sweeps, SWEEP_ATTRIBUTES)
     return table

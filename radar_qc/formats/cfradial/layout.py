@@ -12,7 +12,7 @@ from radar_qc.geometry import Gates
 
 
 @dataclass(frozen=True, eq=False)
-class Place:
+class SweepPlace:
     rays: slice
     gates: Gates
     ragged: tuple[NDArray[np.intp], NDArray[np.intp]] | None = None  # each ray's first point, and its number of gates
@@ -47,7 +47,7 @@ class SweepGroup:
     name: str  # of the group; empty for the root
     group: Group
     shape: tuple[int, ...]  # of a field
-    places: list[Place]
+    places: list[SweepPlace]
 
     @cached_property
     def fields(self) -> list[str]:

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from radar_qc.formats import limits
 from radar_qc.formats.cfradial import values
-from radar_qc.formats.cfradial.layout import Place, SweepGroup
+from radar_qc.formats.cfradial.layout import SweepGroup, SweepPlace
 from radar_qc.formats.cfradial.model import Group
 from radar_qc.formats.checks import check_count, check_shape, require
 from radar_qc.geometry import Gates
@@ -32,7 +32,7 @@ def _table(name: str, group: Group) -> SweepGroup:
         check_count(points, limits.MAX_BINS, "bins")
         return SweepGroup(name, group, (points,), _ragged_places(group, spans, ranges, points))
     check_shape(rays, reach)
-    places = [Place(span, _gates(own)) for span, own in zip(spans, ranges, strict=True)]
+    places = [SweepPlace(span, _gates(own)) for span, own in zip(spans, ranges, strict=True)]
     return SweepGroup(name, group, (rays, reach), places)
 
 
@@ -56,13 +56,13 @@ def _gates(ranges: NDArray[np.float64]) -> Gates:
     return gates
 
 
-def _ragged_places(group: Group, spans: list[slice], ranges: NDArray[np.float64], points: int) -> list[Place]:
+def _ragged_places(group: Group, spans: list[slice], ranges: NDArray[np.float64], points: int) -> list[SweepPlace]:
     starts, counts = (group.variables[key].load().astype(np.intp) for key in ("ray_start_index", "ray_n_gates"))
     require(starts.shape == counts.shape == group.variables["azimuth"].shape, "ray_n_gates is not one for each ray")
     inside = (starts >= 0) & (counts >= 0) & (starts + counts <= points) & (counts <= ranges.shape[1])
     require(inside.all(), "ray_start_index and ray_n_gates point outside the fields")
     return [
-        Place(span, _ragged_gates(group, span, own[: counts[span].max()]), (starts[span], counts[span]))
+        SweepPlace(span, _ragged_gates(group, span, own[: counts[span].max()]), (starts[span], counts[span]))
         for span, own in zip(spans, ranges, strict=True)
     ]
 

@@ -183,7 +183,12 @@ def _open_root(data: Bytes) -> Any:
     access = h5p.create(h5p.FILE_ACCESS)
     access.set_fapl_core(backing_store=False)
     access.set_file_image(data)
-    return h5g.open(h5f.open(uuid.uuid4().hex.encode(), h5f.ACC_RDONLY, fapl=access), b"/")
+    try:
+        return h5g.open(h5f.open(uuid.uuid4().hex.encode(), h5f.ACC_RDONLY, fapl=access), b"/")
+    except OSError as error:
+        if whole := re.search(r"truncated file.*stored_eof = (\d+)", str(error)):
+            raise OSError(f"it is cut short, at {len(data):,} of {int(whole[1]):,} bytes") from error
+        raise
 
 
 def decoded(text: bytes) -> str:
