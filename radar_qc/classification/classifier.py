@@ -9,7 +9,7 @@ import numpy as np
 
 from radar_qc.classification import networks
 from radar_qc.classification.bins import Codes, Verdict, cleaned_bins, to_percent, within_paper_limits
-from radar_qc.classification.filling import WET_SHARE, fill
+from radar_qc.classification.filling import STANDS_OUT_DB, WET_SHARE, fill
 from radar_qc.classification.groundmap import GroundMap, map_features
 from radar_qc.classification.kinds import kinds
 from radar_qc.classification.model import Stage
@@ -102,7 +102,7 @@ class Classifier:
         """`imposed` is the reason that a rule or an operator gave each cell, or 0."""
         percent = to_percent(log_odds)
         kept = percent >= self._least_percent
-        bins, bin_log_odds = self._single_bins(evidence, features, log_odds, kept, imposed)
+        bins, bin_log_odds = self._single_bins(evidence, features, log_odds, kept, imposed, above)
         bin_percent = to_percent(bin_log_odds)
         whole = kept.copy()
         whole[bins.cell[bin_percent < self._least_percent]] = False
@@ -115,7 +115,7 @@ class Classifier:
         )
 
     def _single_bins(
-        self, evidence: Evidence, features: Features, log_odds: Floats, kept: Mask, imposed: Codes
+        self, evidence: Evidence, features: Features, log_odds: Floats, kept: Mask, imposed: Codes, above: Floats
     ) -> tuple[Bins, Floats]:
         """The bins that get log-odds of their own: along the edges of the verdict, and where peaks stand in rain."""
         layer = evidence.layer
@@ -123,7 +123,8 @@ class Classifier:
         on_edge = (imposed == 0) & (kept_share > 0.01) & (kept_share < 0.99)
         may_be_clutter = (imposed == 0) | (imposed == Reason.PRECIPITATION)
         may_be_clutter &= (kept_share > 0.01) & ("gates" in self.correctors)
-        peak_dbz = np.where(may_be_clutter, gates.clutter_dbz(evidence), np.float32(np.inf))
+        explained_dbz = np.where(np.isfinite(above), above + np.float32(STANDS_OUT_DB), np.float32(-np.inf))
+        peak_dbz = np.where(may_be_clutter, np.maximum(gates.clutter_dbz(evidence), explained_dbz), np.float32(np.inf))
         bins = gates.bins_over(layer, np.where(on_edge, np.float32(-np.inf), peak_dbz))
         bin_log_odds = log_odds[bins.cell]
         if (chosen := on_edge[bins.cell]).any():

@@ -59,6 +59,8 @@ def corrections(
     """By each corrector in turn."""
     made = {}
     for name, (further, present) in evidence.others.items():
+        if name == "correlation":  # with PHIDP and ZDR beside it, the network can tell by itself
+            present = present & ~evidence.noise_lowers_rhohv
         if name in correctors and present.any():
             stage, log_odds = correctors[name], np.clip(log_odds, -SURE, SURE)
             inputs = inputs_of(stage, evidence.layer, features | further | {LOG_ODDS: log_odds})

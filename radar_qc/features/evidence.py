@@ -13,6 +13,7 @@ from radar_qc.features.windows import mean_of, window_mean
 from radar_qc.volume import Floats, Mask, Moment
 
 FEATURES_VERSION = 2  # each version has the features of those before it
+_LOW_RHOHV, _SMOOTH_RHOHV_STEP, _WEAK_DBZ = 0.9, 0.08, 12.0
 _BACKGROUND = 5, 5  # cells
 
 
@@ -56,6 +57,14 @@ class Evidence:
         if self.filtering:
             found["filter"] = self.filtering, self.filter_reaches
         return found
+
+    @cached_property
+    def noise_lowers_rhohv(self) -> Mask:
+        """The cells of weak echo whose RHOHV is low but smooth. Birds scatter it; uncorrected noise does not."""
+        if not self.rhohv:
+            return np.zeros(len(self.layer.cells), bool)
+        mean, step = self.rhohv.medium
+        return self._cells((mean < _LOW_RHOHV) & (step < _SMOOTH_RHOHV_STEP)) & (self.layer.cell_dbz < _WEAK_DBZ)
 
     def _cells(self, blocks: Mask) -> Mask:
         return self.layer.at(blocks) > 0

@@ -9,18 +9,34 @@ from radar_qc.volume import Floats
 from radar_qc_models.fuzzy import Learner, Network
 
 FORGETTING = 0.9  # a volume
-VOLUME_WEIGHT = 2.0  # of its labels, where all that the starting model was trained on weighs 1
+VOLUME_WEIGHT = 0.5  # of its labels, where all that the starting model was trained on weighs 1
+STIFFNESS = 1e-2  # the penalty on each squared change of a coefficient
 MAX_STEP = 6.0  # in log-odds, that one sample may ask for
 MARGIN = 3.0  # a sample that is right by these log-odds asks for no more, so dry weeks do not push the model dry
 PAPER_TARGET = 3.0  # the paper fits the class itself; this puts its output on the scale of log-odds
-CLEAR = 1.0  # the starting model's log-odds from which a reference sample that it gets right must stay right
-MAX_RAIN_LOST, MAX_OTHER_ADMITTED = 0.004, 0.015  # of those reference samples
+CLEAR = 0.2  # the starting model's log-odds from which a reference sample that it gets right must stay right
+MAX_RAIN_LOST, MAX_OTHER_ADMITTED = 0.002, 0.015  # of those reference samples
+RAIN_SLACK = 0.1  # the log-odds that reference rain may lose before it pulls back
 ROUNDS, FEWEST_ROUNDS = 8, 3
-_ANCHOR_WEIGHT = 4.0  # times its own, with which a reference sample first joins an update; it doubles each round
+_ANCHOR_WEIGHT = 30.0  # times its own, with which a reference sample first joins an update; it doubles each round
 
 
-def starting_learner(primary: Primary) -> Learner:
-    return Learner.from_prior(primary.stage.network, primary.information)
+def starting_learner(primary: Primary, preset: Preset) -> Learner:
+    """By default it learns a change to the starting network, so that where nothing is wrong, nothing moves."""
+    start = primary.stage.network
+    if preset == "paper":
+        return Learner.from_prior(start, primary.information)
+    stiffness = STIFFNESS * np.eye(start.coefficients.shape[1])
+    return Learner.from_prior(
+        start.with_coefficients(np.zeros(start.coefficients.shape)), primary.information + stiffness
+    )
+
+
+def network_of(learner: Learner, primary: Primary) -> Network:
+    """The starting network, moved as far as the learner has moved from its prior."""
+    start = primary.stage.network
+    moved = learner.network.coefficients - learner.prior_coefficients.reshape(start.coefficients.shape)
+    return start.with_coefficients(start.coefficients + moved)
 
 
 def working_targets(log_odds: np.ndarray, samples: Samples) -> tuple[np.ndarray, np.ndarray]:
@@ -38,20 +54,21 @@ def paper_targets(samples: Samples) -> tuple[np.ndarray, np.ndarray]:
 def learn(learner: Learner, samples: Samples, primary: Primary, preset: Preset) -> Learner | None:
     """The learner after these samples, or None if no update could be found that leaves the reference unharmed.
 
-    Each round solves the same update again, at the last round's outputs. Reference samples that it would get wrong
+    Each round solves the same update again, at the last round's outputs. Reference samples that it would harm
     join the batch and pull back, so the guard bends an update where it does harm and lets the rest of it through.
     """
-    guard, updated = _Guard(primary), learner
+    guard, network = _Guard(primary), network_of(learner, primary)
+    unlearned = network.with_coefficients(network.coefficients - learner.network.coefficients)
     for number in range(1, ROUNDS + 1):
-        targets, weights = paper_targets(samples) if preset == "paper" else _targets(samples, updated.network)
+        targets, weights = paper_targets(samples) if preset == "paper" else _targets(samples, network)
         anchors, anchor_targets, anchor_weights = guard.anchors()
+        features = np.hstack([samples.features, anchors])
+        targets = np.concatenate([targets, anchor_targets]) - unlearned.predict(features)
         updated = learner.update(
-            np.hstack([samples.features, anchors]),
-            np.concatenate([targets, anchor_targets]),
-            np.concatenate([VOLUME_WEIGHT * weights, anchor_weights]),
-            FORGETTING,
+            features, targets, np.concatenate([VOLUME_WEIGHT * weights, anchor_weights]), FORGETTING
         )
-        if guard.passes(updated.network) and number >= FEWEST_ROUNDS:
+        network = network_of(updated, primary)
+        if guard.passes(network) and number >= FEWEST_ROUNDS:
             return updated
     return None
 
@@ -76,6 +93,7 @@ class _Guard:
         margin = side * primary.stage.network.predict(reference.features)
         self._reference, self._side, self._protected = reference, side, margin > CLEAR
         self._margin = np.minimum(margin, MARGIN)
+        self._least = np.where(side > 0, self._margin - RAIN_SLACK, CLEAR / 2)
         self._pull = np.zeros(len(side), np.float32)
 
     def anchors(self) -> tuple[Floats, Floats, Floats]:
@@ -86,7 +104,7 @@ class _Guard:
 
     def passes(self, network: Network) -> bool:
         margin = self._side * network.predict(self._reference.features)
-        slipping = self._protected & (margin < CLEAR / 2)
+        slipping = self._protected & (margin < self._least)
         self._pull[slipping] = np.maximum(2 * self._pull[slipping], _ANCHOR_WEIGHT)
         harmed, is_rain = self._protected & (margin < 0), self._side > 0
         return bool(harmed[is_rain].mean() <= MAX_RAIN_LOST and harmed[~is_rain].mean() <= MAX_OTHER_ADMITTED)

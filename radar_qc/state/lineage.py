@@ -32,7 +32,8 @@ class Lineage:
 
     @property
     def stage(self) -> Stage:
-        return replace(self.primary.stage, network=self.learner.network) if self.learner else self.primary.stage
+        stage = self.primary.stage
+        return replace(stage, network=update.network_of(self.learner, self.primary)) if self.learner else stage
 
     @property
     def drift(self) -> float:
@@ -51,7 +52,7 @@ def learned(state: SiteState, batch: TrainingBatch, settings: Settings) -> tuple
     if batch.is_empty:
         return state, "no_labels"
     lineage, samples = Lineage.of(state.knowledge, settings), batch.samples()
-    learner = lineage.learner or update.starting_learner(lineage.primary)
+    learner = lineage.learner or update.starting_learner(lineage.primary, settings.preset)
     updated = samples and update.learn(learner, samples, lineage.primary, settings.preset)
     if updated is None:
         return replace(state, refused=state.refused + 1), "refused"

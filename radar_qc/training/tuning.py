@@ -47,10 +47,10 @@ def tuned(model: Model, draws: Sequence[Draw], sources: Sequence[str]) -> Model:
     primary, draws = model.primary["default"], [draw for draw in draws if not draw.of_gates]
     rain, weight = np.concatenate([draw.rain for draw in draws]), np.concatenate([draw.weight for draw in draws])
     samples = Samples(inputs(primary.stage, draws), rain, weight / weight.sum())
-    learner = update.starting_learner(primary)
+    learner = update.starting_learner(primary, "default")
     for _ in range(UPDATES):
         learner = update.learn(learner, samples, primary, "default") or learner
-    primary = replace(primary, stage=replace(primary.stage, network=learner.network))
+    primary = replace(primary, stage=replace(primary.stage, network=update.network_of(learner, primary)))
     return replace(model, primary=model.primary | {"default": primary}, sources=(*model.sources, *sources))
 
 

@@ -128,6 +128,7 @@ def test_clutter_under_rain_is_filled_from_the_neighbours_where_the_filter_left_
 
 def test_a_wide_field_of_clutter_under_rain_is_filled_from_above(rain, spot):
     field = np.s_[spot[0].start - 6 : spot[0].start + 6, 106:134]
+    middle = np.s_[spot[0].start - 3 : spot[0].start + 3, 112:128]
 
     def change(z, sweep):
         filtered = z.copy()
@@ -136,7 +137,7 @@ def test_a_wide_field_of_clutter_under_rain_is_filled_from_above(rain, spot):
         return {"reflectivity": z, "filtered": filtered}
 
     result = cleaned(edited(rain, change))[0]
-    assert (result.reason[field] == Reason.FILLED_FROM_ABOVE).mean() > 0.5
+    assert (result.reason[middle] == Reason.FILLED_FROM_ABOVE).all()
     assert np.median(abs(result.reflectivity - dbz_of(rain.sweeps[0]))[field]) < 4
 
 
@@ -280,3 +281,14 @@ def test_rule_echo_that_one_sweep_cannot_decide_is_kept_with_a_middling_qp(data)
     assert np.isfinite(whole.reflectivity[far]).mean() < 0.05
     assert np.isfinite(alone.reflectivity[far]).mean() > 0.9
     assert 50 <= np.median(alone.probability[far]) < 70
+
+
+def test_rhohv_that_is_not_corrected_for_noise_costs_no_snow():
+    bands = 4 * np.sin(RANGE_KM * np.sin(np.radians(np.arange(360)))[:, None] / 9) + noise(0.7)
+    snow = [bands + 4 - 1.5 * beam_height_km(RANGE_KM, angle) for angle in ELEVATIONS]
+    noise_dbz = 20 * np.log10(RANGE_KM / 60)
+    sweeps = [
+        ppi(z, angle, 500, rhohv=0.99 / (1 + 10 ** ((noise_dbz - z) / 10)) + noise(0.03))
+        for z, angle in zip(snow, ELEVATIONS, strict=True)
+    ]
+    assert np.isfinite(cleaned(volume(*sweeps))[0].reflectivity[snow[0] > 0]).mean() > 0.98

@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
+from radar_qc import formats
 from radar_qc.classification.model import Samples, load_model
 from radar_qc.cleaned import Cleaned
 from radar_qc.errors import InputError
@@ -106,11 +107,11 @@ def test_labels_that_call_all_rain_other_echo_do_not_cost_the_reference_its_rain
     lies = Samples(
         primary.reference.features[:, rain], np.zeros(rain.sum(), "f4"), np.full(rain.sum(), 1 / rain.sum(), "f4")
     )
-    learner = update.starting_learner(primary)
+    learner = update.starting_learner(primary, "default")
     for _ in range(10):
         learner = update.learn(learner, lies, primary, "default") or learner
     clear = primary.stage.network.predict(lies.features) > 1
-    assert (learner.network.predict(lies.features)[clear] > 0).mean() > 0.995
+    assert (update.network_of(learner, primary).predict(lies.features)[clear] > 0).mean() > 0.995
 
 
 def test_a_steady_feed_of_sound_labels_goes_on_being_learned():
@@ -199,3 +200,14 @@ def test_a_cut_or_altered_state_is_an_input_error(outcomes, data):
     for damaged in (whole[:at], whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :]):
         with pytest.raises(InputError):
             SiteState.from_bytes(damaged)
+
+
+@pytest.mark.parametrize("radar", ["fbg", "tur"])
+def test_two_hours_of_storms_give_the_same_rain_with_state_as_without(data, radar):
+    series = [formats.read_file(path) for path in sorted((data / "radar/network/germany").glob(f"{radar}*"))]
+    learning = [outcome.cleaned.sweeps[0] for outcome in run(series)]
+    fresh, after = (
+        sum(np.nansum(10 ** (sweep.reflectivity / 16)) for sweep in sweeps)
+        for sweeps in ([cleaned(volume)[0] for volume in series], learning)
+    )
+    assert after == pytest.approx(fresh, rel=0.01)
