@@ -122,7 +122,7 @@ class Classifier:
         kept_share = layer.at(window_mean(layer.plane(kept), *SMALL)) / layer.small_cover
         on_edge = (imposed == 0) & (kept_share > 0.01) & (kept_share < 0.99)
         may_be_clutter = (imposed == 0) | (imposed == Reason.PRECIPITATION)
-        may_be_clutter &= (kept_share > 0.01) & ("gates" in self.correctors)
+        may_be_clutter &= ~gates.is_storm_core(evidence) & (kept_share > 0.01) & ("gates" in self.correctors)
         explained_dbz = np.where(np.isfinite(above), above + np.float32(STANDS_OUT_DB), np.float32(-np.inf))
         peak_dbz = np.where(may_be_clutter, np.maximum(gates.clutter_dbz(evidence), explained_dbz), np.float32(np.inf))
         bins = gates.bins_over(layer, np.where(on_edge, np.float32(-np.inf), peak_dbz))

@@ -15,7 +15,7 @@ from radar_qc_models.jit import kernel
 
 PEAK_DB = 5.0
 STILL = 0.6  # m/s
-_STILL_DBZ = 15.0
+_STILL_DBZ, _CORE_DBZ = 15.0, 40.0
 _MAX_STEP_DB, _STEP_TO_NO_ECHO_DB = 25.0, 3.0
 _STEPS = [f"{side}_step_{lag}" for lag in ("gate", "1km", "2km", "1deg", "2deg") for side in ("least", "most")]
 _OF_MOMENTS = (
@@ -43,6 +43,15 @@ def clutter_dbz(evidence: Evidence) -> Floats:
     if not evidence.velocity:
         return over_background
     return np.where(np.abs(evidence.velocity.middle) < STILL, np.minimum(over_background, _STILL_DBZ), over_background)
+
+
+def is_storm_core(evidence: Evidence) -> Mask:
+    """The strong cells that are no stronger on the sweep below, as ground would be. Hail in them lowers RHOHV."""
+    layer, lower = evidence.layer, evidence.scene.below(evidence.layer)
+    if lower is None:
+        return np.zeros(len(layer.cells), bool)
+    peak_dbz, below_dbz = layer.at(layer.peak_dbz), layer.at(to_length(lower.peak_dbz, layer.rows))
+    return (peak_dbz > _CORE_DBZ) & (np.abs(below_dbz - peak_dbz) < PEAK_DB)
 
 
 def bins_over(layer: Layer, least_dbz: Floats) -> Bins:

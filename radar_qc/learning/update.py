@@ -1,5 +1,7 @@
 """Online learning of a radar's primary network by recursive WLSE, guarded by the model's reference samples."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from radar_qc.classification.model import Primary, Samples
@@ -9,16 +11,25 @@ from radar_qc.volume import Floats
 from radar_qc_models.fuzzy import Learner, Network
 
 FORGETTING = 0.9  # a volume
-VOLUME_WEIGHT = 0.5  # of its labels, where all that the starting model was trained on weighs 1
+VOLUME_WEIGHT = 2.0  # of its labels, where all that the starting model was trained on weighs 1
 STIFFNESS = 1e-2  # the penalty on each squared change of a coefficient
 MAX_STEP = 6.0  # in log-odds, that one sample may ask for
 MARGIN = 3.0  # a sample that is right by these log-odds asks for no more, so dry weeks do not push the model dry
 PAPER_TARGET = 3.0  # the paper fits the class itself; this puts its output on the scale of log-odds
-CLEAR = 0.2  # the starting model's log-odds from which a reference sample that it gets right must stay right
+# The starting model's log-odds from which a reference sample that it gets right pulls back, and must stay right.
+BARELY, CLEAR = 0.2, 1.5
 MAX_RAIN_LOST, MAX_OTHER_ADMITTED = 0.002, 0.015  # of those reference samples
-RAIN_SLACK = 0.1  # the log-odds that reference rain may lose before it pulls back
 ROUNDS, FEWEST_ROUNDS = 8, 3
-_ANCHOR_WEIGHT = 30.0  # times its own, with which a reference sample first joins an update; it doubles each round
+RAINY_SHARE = 0.1  # of a volume's labels
+
+
+class Strictness(NamedTuple):
+    slack: float  # the log-odds that reference rain may lose before it pulls back
+    weight: float  # times its own, with which it first joins an update; that doubles each round
+
+
+# Labels of the radar's own rain hold an update in check by themselves. A dry volume has none.
+WITH_RAIN, WITHOUT_RAIN = Strictness(0.3, 10.0), Strictness(0.1, 80.0)
 
 
 def starting_learner(primary: Primary, preset: Preset) -> Learner:
@@ -57,7 +68,8 @@ def learn(learner: Learner, samples: Samples, primary: Primary, preset: Preset) 
     Each round solves the same update again, at the last round's outputs. Reference samples that it would harm
     join the batch and pull back, so the guard bends an update where it does harm and lets the rest of it through.
     """
-    guard, network = _Guard(primary), network_of(learner, primary)
+    is_rainy = np.average(samples.rain, weights=samples.weight) >= RAINY_SHARE
+    guard, network = _Guard(primary, WITH_RAIN if is_rainy else WITHOUT_RAIN), network_of(learner, primary)
     unlearned = network.with_coefficients(network.coefficients - learner.network.coefficients)
     for number in range(1, ROUNDS + 1):
         targets, weights = paper_targets(samples) if preset == "paper" else _targets(samples, network)
@@ -87,13 +99,14 @@ def _targets(samples: Samples, network: Network) -> tuple[np.ndarray, np.ndarray
 class _Guard:
     """It compares with the starting model, so harm cannot add up, and a gain does not make up for a loss."""
 
-    def __init__(self, primary: Primary) -> None:
+    def __init__(self, primary: Primary, strictness: Strictness) -> None:
+        self._strictness = strictness
         reference = primary.reference
         side = np.where(reference.rain > 0.5, np.float32(1), np.float32(-1))
         margin = side * primary.stage.network.predict(reference.features)
-        self._reference, self._side, self._protected = reference, side, margin > CLEAR
+        self._reference, self._side, self._protected = reference, side, margin > BARELY
         self._margin = np.minimum(margin, MARGIN)
-        self._least = np.where(side > 0, self._margin - RAIN_SLACK, CLEAR / 2)
+        self._least = np.where(side > 0, self._margin - strictness.slack, BARELY / 2)
         self._pull = np.zeros(len(side), np.float32)
 
     def anchors(self) -> tuple[Floats, Floats, Floats]:
@@ -105,6 +118,6 @@ class _Guard:
     def passes(self, network: Network) -> bool:
         margin = self._side * network.predict(self._reference.features)
         slipping = self._protected & (margin < self._least)
-        self._pull[slipping] = np.maximum(2 * self._pull[slipping], _ANCHOR_WEIGHT)
-        harmed, is_rain = self._protected & (margin < 0), self._side > 0
+        self._pull[slipping] = np.maximum(2 * self._pull[slipping], self._strictness.weight)
+        harmed, is_rain = (self._margin > CLEAR) & (margin < 0), self._side > 0
         return bool(harmed[is_rain].mean() <= MAX_RAIN_LOST and harmed[~is_rain].mean() <= MAX_OTHER_ADMITTED)

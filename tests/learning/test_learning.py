@@ -45,7 +45,7 @@ def outcomes():
 
 
 @pytest.mark.parametrize("teacher", ["labels", "dualpol"])
-def test_a_teacher_improves_cleaning_from_reflectivity_alone(teacher):
+def test_a_source_of_labels_improves_cleaning_from_reflectivity_alone(teacher):
     radar = SimulatedRadar(seed=2, labels=teacher == "labels", dual_pol=teacher == "dualpol")
     last = run(radar.series(3))[-1]
     assert set(last.report.learning.labels) == {teacher}
@@ -110,7 +110,7 @@ def test_labels_that_call_all_rain_other_echo_do_not_cost_the_reference_its_rain
     learner = update.starting_learner(primary, "default")
     for _ in range(10):
         learner = update.learn(learner, lies, primary, "default") or learner
-    clear = primary.stage.network.predict(lies.features) > 1
+    clear = primary.stage.network.predict(lies.features) > 1.5
     assert (update.network_of(learner, primary).predict(lies.features)[clear] > 0).mean() > 0.995
 
 

@@ -4,11 +4,14 @@ from dataclasses import replace
 from datetime import timedelta
 
 import numpy as np
+import pytest
 
 from radar_qc.classification.model import load_model
 from radar_qc.formats import uf
+from radar_qc.settings import Config
 from radar_qc.simulate import SimulatedRadar
 from radar_qc.simulate.radar import START
+from radar_qc.training.archive import index
 from radar_qc.volume import Field, Moment
 
 RADAR = SimulatedRadar(seed=2, elevations=(0.5, 1.5, 3.0), gates=100, spacing_m=1000)
@@ -66,10 +69,10 @@ def test_a_model_that_is_worse_on_the_held_out_day_is_not_written(command, tmp_p
     assert not (tmp_path / "a.model").exists()
 
 
-def test_files_of_one_moment_each_are_joined(command, data, tmp_path):
+def test_files_of_one_moment_each_are_joined_and_labelled_by_their_rhohv(data):
     files = sorted((data / "radar/originals/series-helchteren").iterdir())[:4]
-    said = command("train", *files, "--out a.model").out
-    assert "1 of 2 volumes held out" in said
+    first, _ = index(files, Config(), pytest.fail)
+    assert np.nanmax(first.read(Config(), None).sweeps[0].field(Moment.LABEL).decode()) >= 0
 
 
 def test_the_same_files_give_the_same_model(command, tmp_path):
