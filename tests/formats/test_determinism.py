@@ -34,3 +34,13 @@ def test_another_process_at_another_time_writes_the_same_bytes(originals):
         [sys.executable, "-c", SCRIPT, *NAMES], cwd=originals, env=environment, capture_output=True, text=True
     )
     assert result.stdout.split() == expected[::-1]
+
+
+def test_the_state_does_not_depend_on_the_number_of_threads():
+    script = "from support.feeds import undisturbed; print(hash(undisturbed((0,), 2)[1].popitem()[1]))"
+    environment = os.environ | {"PYTHONHASHSEED": "7", "PYTHONPATH": str(Path(__file__).parents[1])}
+    one, two = (
+        subprocess.check_output([sys.executable, "-c", script], env=environment | {"OMP_NUM_THREADS": threads})
+        for threads in "12"
+    )
+    assert one == two

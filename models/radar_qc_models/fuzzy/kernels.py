@@ -133,6 +133,29 @@ def infer(layout: Layout, coefficients: Floats, samples: Floats, outputs: Floats
             done[s] = total[s]
 
 
+def product(matrix: Floats, samples: Floats) -> Floats:
+    """matrix @ samples, with the same rounding however many threads BLAS has."""
+    weights = np.zeros((len(matrix), padded(matrix.shape[1])), samples.dtype)
+    weights[:, : matrix.shape[1]] = matrix
+    sums = np.zeros((len(matrix), samples.shape[1]), samples.dtype)
+    _add_product(weights, np.ascontiguousarray(samples), sums)
+    return sums
+
+
+@kernel
+def _add_product(weights: Floats, samples: Floats, sums: Floats) -> None:
+    last = len(samples) - 1
+    for start in range(0, samples.shape[1], BLOCK):
+        count = min(BLOCK, samples.shape[1] - start)
+        for term in range(0, weights.shape[1], TILE):
+            a, b = samples[term, start:], samples[min(term + 1, last), start:]
+            c, d = samples[min(term + 2, last), start:], samples[min(term + 3, last), start:]
+            for row in range(len(sums)):
+                factors, total = _across(weights, row, term), sums[row, start:]
+                for s in range(count):
+                    total[s] += _dot(factors, (a[s], b[s], c[s], d[s]))
+
+
 Four = tuple[float, float, float, float]
 
 

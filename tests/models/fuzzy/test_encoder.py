@@ -4,6 +4,7 @@ import pytest
 
 from radar_qc_models.fuzzy import place_rules
 from radar_qc_models.fuzzy.encoder import EncoderDesign, fit_encoder
+from radar_qc_models.fuzzy.kernels import product
 
 
 @pytest.fixture(scope="module")
@@ -34,3 +35,10 @@ def test_inputs_beyond_all_seen_in_training_say_no_more(problem):
 def test_layers_that_do_not_fit_are_refused(problem):
     with pytest.raises(ValueError, match="do not fit"):
         msgspec.structs.replace(problem[2], weights=problem[2].weights[::-1]).__post_init__()
+
+
+@pytest.mark.parametrize("shape", [(1, 1, 1), (5, 7, 1030), (3, 8, 0)])
+def test_product(shape):
+    random = np.random.default_rng(0)
+    matrix, samples = random.normal(size=shape[:2]), random.normal(size=shape[1:])
+    np.testing.assert_allclose(product(matrix, samples), matrix @ samples, atol=1e-12)
