@@ -9,7 +9,7 @@ import numpy as np
 
 from radar_qc.classification import networks
 from radar_qc.classification.bins import Codes, Verdict, cleaned_bins, to_percent, within_paper_limits
-from radar_qc.classification.filling import STANDS_OUT_DB, WET_SHARE, fill
+from radar_qc.classification.filling import WET_SHARE, fill
 from radar_qc.classification.groundmap import GroundMap, map_features
 from radar_qc.classification.kinds import kinds
 from radar_qc.classification.model import Stage
@@ -122,9 +122,8 @@ class Classifier:
         kept_share = layer.at(window_mean(layer.plane(kept), *SMALL)) / layer.small_cover
         on_edge = (imposed == 0) & (kept_share > 0.01) & (kept_share < 0.99)
         may_be_clutter = (imposed == 0) | (imposed == Reason.PRECIPITATION)
-        may_be_clutter &= ~gates.is_storm_core(evidence) & (kept_share > 0.01) & ("gates" in self.correctors)
-        explained_dbz = np.where(np.isfinite(above), above + np.float32(STANDS_OUT_DB), np.float32(-np.inf))
-        peak_dbz = np.where(may_be_clutter, np.maximum(gates.clutter_dbz(evidence), explained_dbz), np.float32(np.inf))
+        may_be_clutter &= (kept_share > 0.01) & ("gates" in self.correctors)
+        peak_dbz = np.where(may_be_clutter, gates.clutter_dbz(evidence, above), np.float32(np.inf))
         bins = gates.bins_over(layer, np.where(on_edge, np.float32(-np.inf), peak_dbz))
         bin_log_odds = log_odds[bins.cell]
         if (chosen := on_edge[bins.cell]).any():

@@ -34,18 +34,21 @@ class Bins(NamedTuple):
         return Bins(self.ray[chosen], self.gate[chosen], self.cell[chosen])
 
 
-def clutter_dbz(evidence: Evidence) -> Floats:
+def clutter_dbz(evidence: Evidence, rain_above: Floats | None = None) -> Floats:
     """For each cell with echo, the dBZ over which one of its gates may be clutter.
 
-    Such a gate stands out from the echo around it. In a wide field of clutter none does, but they stand still.
+    Such a gate stands out from the echo around it, and from the `rain_above` it where that is finite. In a wide field
+    of clutter none does, but they stand still.
     """
-    over_background = evidence.background_dbz + np.float32(PEAK_DB)
-    if not evidence.velocity:
-        return over_background
-    return np.where(np.abs(evidence.velocity.middle) < STILL, np.minimum(over_background, _STILL_DBZ), over_background)
+    least_dbz = evidence.background_dbz + np.float32(PEAK_DB)
+    still_dbz = np.minimum(least_dbz, _STILL_DBZ)
+    if rain_above is not None:
+        least_dbz = np.where(np.isfinite(rain_above), np.maximum(least_dbz, rain_above + PEAK_DB + 1), least_dbz)
+        least_dbz[_is_storm_core(evidence)] = np.inf
+    return np.where(np.abs(evidence.velocity.middle) < STILL, still_dbz, least_dbz) if evidence.velocity else least_dbz
 
 
-def is_storm_core(evidence: Evidence) -> Mask:
+def _is_storm_core(evidence: Evidence) -> Mask:
     """The strong cells that are no stronger on the sweep below, as ground would be. Hail in them lowers RHOHV."""
     layer, lower = evidence.layer, evidence.scene.below(evidence.layer)
     if lower is None:

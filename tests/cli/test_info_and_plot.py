@@ -18,7 +18,7 @@ def test_info_describes_raw_and_cleaned_files(run, scan, tmp_path):
     said = run("info", tmp_path / "rhi.uf", tmp_path / "absent", radar_qc.clean(scan, tmp_path), status=1)
     lines = {" ".join(line.split()) for line in said.splitlines()}
     assert {"reflectivity ZT", "filtered DZ", "0 rhi 0.00 4 6 2125 250 DZ ZT (unjudged)"} <= lines
-    assert {"radar simradar_47.00N_8.00E", "0 ppi 0.50 360 150 500 1000 DZ QP QR QIND ZC ZE"} <= lines
+    assert {"radar simradar_47.00N_8.00E", "0 ppi 0.50 360 150 500 1000 DZ QIND ZC QP QR ZE"} <= lines
     assert "site A?[2JB, 36.4908, -97.5942, 214 m" in lines
     assert "bins: precipitation" in said
 

@@ -90,12 +90,12 @@ def _answers(event: Event, request: Request) -> bool:
 
 
 def unsettled(events: Iterable[Event]) -> list[DeadLetter]:
-    letters: dict[str, DeadLetter] = {}
+    letters: dict[tuple[str, str], DeadLetter] = {}
     settled: dict[str, datetime] = {}
     for event in events:
         settled.update(dict.fromkeys(getattr(event, "resends", ()), event.published))
         if isinstance(event, DeadLetter):
-            letters[event.id] = event
+            letters[event.subject] = event
     return sorted((letter for letter in letters.values() if is_open(letter, settled)), key=lambda one: one.published)
 
 

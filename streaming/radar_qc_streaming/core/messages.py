@@ -141,6 +141,11 @@ class DeadLetter(_Message, frozen=True, kw_only=True, tag="dead_letter"):
     resends: tuple[str, ...] = ()
     source: str | None = None  # URL of the file where it arrived
 
+    @property
+    def subject(self) -> tuple[str, str]:
+        """The same for every letter about one file, though another release may word the cause differently."""
+        return self.name, self.input.sha256.lower() if self.input else self.id
+
 
 class Dismissal(_Message, frozen=True, kw_only=True, tag="dismiss"):
     """An operator's request to take a dead letter off the list."""

@@ -64,6 +64,9 @@ class History:
             self.expect(event.radar, event.published)
             _add_bounded(self._skips, event.id, event, KEPT_SKIPS)
         elif isinstance(event, DeadLetter) and is_open(event, self._settled):
+            for earlier in [one for one in self._letters.values() if one.name == event.name]:
+                if earlier.subject == event.subject:
+                    del self._letters[earlier.id]
             self._letters[event.id] = event
             while (oldest := next(iter(self._letters.values()))).published < event.published - self._keep:
                 del self._letters[oldest.id]
