@@ -93,3 +93,11 @@ def test_after_replace_the_standard_name_finds_only_cleaned_values(originals, na
     with netCDF4.Dataset("in memory", memory=written(volume, "cfradial", replace=field)) as file:
         (found,) = file.get_variables_by_attributes(standard_name="equivalent_reflectivity_factor")
         np.testing.assert_allclose(found[:].filled(np.nan), striped(volume).sweeps[0].reflectivity, atol=0.006)
+
+
+def test_pyart_can_write_our_uf_again_when_the_wavelength_is_unknown(scan, tmp_path):
+    import pyart
+
+    radar = pyart.io.read_uf(str(scan))
+    pyart.io.write_uf(str(tmp_path / "again.uf"), radar)
+    assert pyart.io.read_uf(str(tmp_path / "again.uf")).nrays == radar.nrays

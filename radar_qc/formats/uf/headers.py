@@ -67,7 +67,10 @@ def source(site: Site) -> Words:
 
 
 def with_hardware(header: Words, volume: Volume, spans: list[slice], names: Container[str]) -> Words:
-    """A field's headers with the named metadata. What is unknown is 0, since RSL takes any other word for a value."""
+    """A field's headers with the named metadata. What is unknown is 0, since RSL takes any other word for a value.
+
+    An unknown wavelength is marked missing, since Py-ART cannot write a file again that gave it as 0.
+    """
     header, instrument = header.copy(), volume.instrument
     for sweep, span in zip(volume.sweeps, spans, strict=True):
         words: dict[str, tuple[int | slice, float | None, float]] = {
@@ -78,7 +81,8 @@ def with_hardware(header: Words, volume: Volume, spans: list[slice], names: Cont
         }
         for name, (word, value, scale) in words.items():
             if name in names:
-                header[span, word] = min(round((value or 0) * scale), 32767)
+                unknown = MISSING if name == "wavelength_cm" else 0
+                header[span, word] = min(round(value * scale), 32767) if value else unknown
     return header
 
 
