@@ -1,19 +1,26 @@
 """What online learning gains, and what it risks. Every model starts without having seen the radar in question."""
 
 import argparse
+import subprocess
+import tempfile
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import cycle, islice
+from pathlib import Path
 
 import labelled
 import numpy as np
 
+from radar_qc import formats
 from radar_qc.features.scene import Scene
+from radar_qc.formats import uf
+from radar_qc.learning.actions import Label
 from radar_qc.learning.batch import TrainingBatch
 from radar_qc.pipeline import step
 from radar_qc.settings import Settings
+from radar_qc.state.control import act
 from radar_qc.state.lineage import classifier_for, learned
 from radar_qc.state.site import Knowledge, SiteState
 from radar_qc.training import scores
@@ -107,8 +114,6 @@ def flipped(volume: Volume, patch: int, random: np.random.Generator) -> Volume:
 
 
 def bornholm() -> None:
-    from radar_qc import formats
-
     series = sorted(
         map(formats.read_file, (labelled.DATA / "radar/originals/series-bornholm").iterdir()), key=lambda v: v.time
     )
@@ -121,8 +126,39 @@ def bornholm() -> None:
     print("Bornholm's last ten dry volumes: {} bins of echo; {} are left, and with the map {}".format(*left))
 
 
+def older_radar() -> None:
+    """`train` on two plain dual-pol volumes of Oklahoma City, scored on the same site before it had dual-pol."""
+    start = labelled.unseen("ktlx-1999")
+    with tempfile.TemporaryDirectory() as folder:
+        for case in "ktlx-2019-05", "ktlx-2019-07":
+            volume = labelled.volume(case)
+            sweeps = [replace(one, fields={k: v for k, v in one.fields.items() if k != "LB"}) for one in volume.sweeps]
+            Path(folder, f"{case}.uf").write_bytes(uf.encode(scores.shown(replace(volume, sweeps=sweeps), "all")))
+        files, model = sorted(Path(folder).iterdir()), f"{folder}/tuned.model"
+        subprocess.run(["radar-qc", "train", *files, "--model", str(start.model), "--out", model], check=True)
+        for title, settings in ("older radar, before", start), ("older radar, after", Settings(model=model)):
+            each = (labelled.score(labelled.volume(case), "z", settings) for case in ("ktlx-1991", "ktlx-1999"))
+            print(f"{title:32}{sum(each, scores.Score())}")
+
+
+def lasting_label() -> None:
+    """A label of clear air on Omkoi, given after 500 volumes of automatic learning and checked 500 later."""
+    volume, settings = scores.shown(labelled.volume("omkoi-2023-a"), "all"), Settings()
+    label = Label(volume.time, volume.time, False, ((52, 10), (72, 10), (72, 30), (52, 30)))
+    places = act(
+        label, taught([volume] * 500, settings)[0], {}.__getitem__, [(volume, settings)]
+    ).state.knowledge.places
+    later = taught([volume] * 1000, settings)[0]
+    sweep = volume.sweeps[0]
+    range_km, bearing = sweep.fields["DZ"].gates.range_km, np.radians(sweep.azimuth)[:, None]
+    inside = (abs(range_km * np.sin(bearing) - 62) < 10) & (abs(range_km * np.cos(bearing) - 20) < 10)
+    for title, state in ("without the label", later), ("with it", later.knowing(places=places)):
+        kept = np.isfinite(step(volume, state, settings, learn=False).cleaned.sweeps[0].reflectivity)
+        print(f"{title}: {kept[inside].sum()} bins kept inside, {kept[~inside].sum()} outside")
+
+
 def main() -> None:
-    trials = {trial.__name__: trial for trial in (half_azimuths, long_spells, bornholm)}
+    trials = {trial.__name__: trial for trial in (half_azimuths, long_spells, bornholm, older_radar, lasting_label)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("trials", nargs="*", help=f"some of {', '.join(trials)}; by default all")
     for name in parser.parse_args().trials or trials:

@@ -147,8 +147,9 @@ def test_a_sound_label_on_omkoi_is_obeyed_after_automatic_learning(data):
     state = run([plain])[0].state
     sweep = source.sweeps[0]
     range_km, bearing = sweep.fields["DZ"].gates.range_km, np.radians(sweep.azimuth)[:, None]
-    inside = (abs(range_km * np.sin(bearing) + 45) < 15) & (abs(range_km * np.cos(bearing) - 5) < 15)
-    after = labelled(plain, state, region=((-60, -10), (-30, -10), (-30, 20), (-60, 20))).state
+    inside = (abs(range_km * np.sin(bearing) - 62) < 10) & (abs(range_km * np.cos(bearing) - 20) < 10)
+    after = labelled(plain, state, region=((52, 10), (72, 10), (72, 30), (52, 30))).state
     rain = (sweep.fields["LB"].decode() == 1) & ~inside
+    assert share_kept(plain, state, inside) > 0.5
     assert share_kept(plain, after, inside) < 0.1
     assert share_kept(plain, after, rain) > share_kept(plain, state, rain) - 0.01
