@@ -8,7 +8,7 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from radar_qc.features.grid import AZIMUTHS, BLOCK_DEGREES, BLOCK_KM, Indices, cell_range_km
+from radar_qc.features.grid import AZIMUTHS, Indices, cell_range_km
 from radar_qc.features.layer import FAINT_DBZ, Features, Layer
 from radar_qc.features.scene import SAME_ELEVATION
 from radar_qc.features.windows import MEDIUM, mean_of, on_cells, to_length, window_mean
@@ -91,15 +91,9 @@ class GroundLayer(Struct, frozen=True, eq=False):
 
 class GroundMap(Struct, frozen=True, eq=False):
     layers: tuple[GroundLayer, ...] = ()  # lowest first
-    dry_spell: NDArray[np.uint8] | None = None  # for each block, the volumes since any sweep had rain near it
 
     def at(self, elevation: float) -> GroundLayer | None:
         return _nearest(self.layers, elevation)
-
-    def long_dry(self, rows: int) -> Mask:
-        """The blocks that have had no rain near them for FEWEST volumes."""
-        spell = np.zeros((0, AZIMUTHS // BLOCK_DEGREES)) if self.dry_spell is None else self.dry_spell
-        return to_length(spell >= FEWEST, rows)
 
     @property
     def maturity(self) -> float:
@@ -119,13 +113,7 @@ class GroundMap(Struct, frozen=True, eq=False):
         in_use = [layer for layer in kept if time - layer.updated < STALE] + fresh
         layers = sorted(in_use, key=lambda layer: layer.elevation)
         fitting = int((np.cumsum([len(layer.count) for layer in layers]) <= MAX_ROWS).sum())
-        return GroundMap(tuple(layers[:fitting]), self._dry_spell_after(sweeps))
-
-    def _dry_spell_after(self, sweeps: Sequence[tuple[Layer, Mask]]) -> NDArray[np.uint8]:
-        rows = max(layer.grid.reach for layer, _ in sweeps) // BLOCK_KM
-        rain_near = window_mean(np.any([to_length(wet, rows) for _, wet in sweeps], axis=0), 5, 5) > 0
-        before = np.zeros(rain_near.shape, np.uint8) if self.dry_spell is None else to_length(self.dry_spell, rows)
-        return (np.minimum(before, MEMORY) + 1) * ~rain_near
+        return GroundMap(tuple(layers[:fitting]))
 
 
 def map_features(layer: Layer, ground: GroundLayer | None) -> Features:
