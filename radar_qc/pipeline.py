@@ -10,6 +10,7 @@ from radar_qc.classification.explain import BinExplanation, explain
 from radar_qc.classification.groundmap import GroundMap
 from radar_qc.cleaned import Cleaned, CleanedSweep
 from radar_qc.features.scene import Scene
+from radar_qc.features.survey import Survey
 from radar_qc.identity import is_same_place
 from radar_qc.learning.batch import TrainingBatch
 from radar_qc.learning.regions import places_after
@@ -36,14 +37,14 @@ def step(volume: Volume, state: SiteState, settings: Settings, *, learn: bool = 
     """Clean the volume, then learn from it, unless it is partial, late or has been seen before."""
     if state.bypassed:
         return pass_through(volume, state, "cleaning is bypassed", settings)
-    scene, knowledge = Scene(volume), _knowledge_at(volume, state)
-    layers = classifier_for(knowledge, settings).layers(scene)
+    survey, knowledge = Survey(volume), _knowledge_at(volume, state)
+    layers = classifier_for(knowledge, settings).layers(survey)
     if skipped := _why_not_learn(volume, state) if learn else "off":
         sweeps = {each.evidence.layer.sweep: each.cleaned for each in layers}
     else:
         classified = list(layers)
         sweeps = {each.evidence.layer.sweep: each.cleaned for each in classified}
-    notes = sorted(scene.implausible)
+    notes = sorted(survey.scene.implausible)
     if knowledge is not state.knowledge:
         notes.append("the radar has moved, so no ground map is used")
     cleaned, report = _result(volume, sweeps, replace(state, knowledge=knowledge), settings, notes)

@@ -21,7 +21,7 @@ from radar_qc.features import gates
 from radar_qc.features.evidence import Evidence
 from radar_qc.features.gates import Bins
 from radar_qc.features.layer import Features, Layer
-from radar_qc.features.scene import Scene
+from radar_qc.features.survey import Survey
 from radar_qc.features.windows import MEDIUM, SMALL, WIDE, to_length, window_mean
 from radar_qc.settings import Settings
 from radar_qc.volume import Floats, Mask
@@ -59,12 +59,12 @@ class Classifier:
     settings: Settings
     places: tuple[Place, ...] = ()
 
-    def layers(self, scene: Scene) -> Iterator[ClassifiedLayer]:
+    def layers(self, survey: Survey) -> Iterator[ClassifiedLayer]:
         rain: dict[Layer, Floats] = {}
-        for layer in reversed(scene.layers):
-            upper = scene.above(layer)
+        for layer in reversed(survey.scene.layers):
+            upper = survey.scene.above(layer)
             rain_above = layer.at(to_length(rain[upper], layer.rows, np.inf) if upper else np.inf)
-            classified = self._layer(Evidence(layer, scene), rain_above)
+            classified = self._layer(survey.evidence(layer), rain_above)
             sound = classified.kept & ~classified.evidence.cut_by_filter
             rain[layer] = layer.plane(np.where(sound, layer.cell_dbz, np.float32(np.inf)), np.inf)
             yield classified

@@ -15,6 +15,7 @@ from radar_qc.errors import InputError
 from radar_qc.features.gates import bins_at
 from radar_qc.features.grid import Grid
 from radar_qc.features.scene import Scene
+from radar_qc.features.survey import Survey
 from radar_qc.volume import Field, Floats, Moment, Volume
 
 WORDS = {
@@ -76,7 +77,7 @@ def explain(volume: Volume, classifier: Classifier | None, sweep: int, ray: int,
     if not (scan and field and 0 <= ray < len(scan.azimuth) and 0 <= gate < field.gates.count):
         raise InputError(f"there is no reflectivity at sweep {sweep}, ray {ray}, gate {gate}")
     values = {name: _value(each, ray, field.gates.range_km[gate]) for name, each in scan.fields.items()}
-    layers = classifier.layers(Scene(volume)) if classifier else ()
+    layers = classifier.layers(Survey(volume)) if classifier else ()
     classified = next((each for each in layers if each.evidence.layer.sweep is scan), None)
     if classified is None or classifier is None:
         return BinExplanation(values, Reason.UNJUDGED.name.lower(), f"{WORDS[Reason.UNJUDGED]}.")

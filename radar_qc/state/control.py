@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from radar_qc.classification.groundmap import GroundMap
 from radar_qc.classification.places import Place
 from radar_qc.errors import InputError
-from radar_qc.features.scene import Scene
+from radar_qc.features.survey import Survey
 from radar_qc.learning.actions import Action, Bypass, Freeze, Label, ResetMap, Rollback, Unlabel
 from radar_qc.learning.batch import TrainingBatch
 from radar_qc.learning.regions import RegionCheck
@@ -99,7 +99,7 @@ def _region(label: Label, state: SiteState, past: Past) -> tuple[SiteState, int]
     check, volumes = RegionCheck(label, Place.new(state.version, label.rain, label.region or ())), 0
     for volume, settings in past:
         volumes += 1
-        for classified in classifier_for(state.knowledge, settings).layers(Scene(volume)):
+        for classified in classifier_for(state.knowledge, settings).layers(Survey(volume)):
             check.add(classified)
     if volumes and (objection := check.objection):
         raise InputError(objection)
@@ -111,7 +111,7 @@ def _dry_period(label: Label, state: SiteState, past: Past) -> tuple[SiteState, 
     for volume, settings in past:
         volumes += 1
         batch = TrainingBatch([label])
-        for classified in classifier_for(state.knowledge, settings).layers(Scene(volume)):
+        for classified in classifier_for(state.knowledge, settings).layers(Survey(volume)):
             batch.add(classified)
         state, update = learned(state, batch, settings)
         if update == "refused":

@@ -9,7 +9,7 @@ from radar_qc.classification.classifier import Classifier
 from radar_qc.classification.groundmap import GroundMap
 from radar_qc.classification.model import Model, Samples
 from radar_qc.cleaned import Cleaned
-from radar_qc.features.scene import Scene
+from radar_qc.features.survey import Survey
 from radar_qc.learning import update
 from radar_qc.settings import Settings
 from radar_qc.training import scores
@@ -58,7 +58,7 @@ def scored(model: Model, labelled: Volume) -> scores.Score:
     """From reflectivity alone, since labels may come from the other moments."""
     shown = scores.shown(labelled, "z")
     classifier = Classifier(model.primary["default"].stage, model.correctors, GroundMap(), Settings())
-    results = {each.evidence.layer.sweep: each.cleaned for each in classifier.layers(Scene(shown))}
+    results = {each.evidence.layer.sweep: each.cleaned for each in classifier.layers(Survey(shown))}
     return scores.score(labelled, Cleaned(labelled, [results.get(sweep) for sweep in shown.sweeps]))
 
 
