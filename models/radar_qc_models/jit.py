@@ -53,8 +53,27 @@ class _KernelFiles(caching.CompileResultCacheImpl):
         return f"{super().get_filename_base(fullname, abiflags)}-{self.locator.get_source_stamp().hex()[:12]}"
 
 
+class _FileForEachSignature(caching.IndexDataCacheFile):
+    """Numba numbers its files, so two processes that compile for different types at once can swap their code."""
+
+    def save(self, key: object, data: object) -> None:
+        self._save_data(self._name_of(key), data)
+
+    def load(self, key: object) -> object:
+        with suppress(OSError):
+            return self._load_data(self._name_of(key))
+        return None
+
+    def _name_of(self, key: object) -> str:
+        return self._data_name(int.from_bytes(hashlib.sha256(f"{numba.__version__} {key}".encode()).digest()[:8]))
+
+
 class _KernelCache(caching.FunctionCache):
     _impl_class = _KernelFiles
+
+    def __init__(self, function: Callable[..., object]) -> None:
+        super().__init__(function)
+        self._cache_file = _FileForEachSignature(self.cache_path, self._impl.filename_base, None)
 
     def save_overload(self, signature: object, compiled: object) -> None:
         with suppress(OSError):  # a full disk costs the next start some time, and this one nothing

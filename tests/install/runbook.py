@@ -150,7 +150,7 @@ def run_the_demo_twice(machine):
     assert "compiling" not in machine.run(demo)
     (package,) = machine.root.glob("opt/radar-qc/lib/*/site-packages/radar_qc")
     assert (package / "py.typed").exists()
-    assert not list(package.rglob("*.nbi"))
+    assert not list(package.rglob("*.nbc"))
 
 
 if __name__ == "__main__":

@@ -58,3 +58,35 @@ def test_a_folder_that_another_user_could_write_to_is_not_used(spare, fault, mon
         spare.mkdir()
         spare.chmod(0o775 if "group" in fault else 0o757)
     assert not list(jit.user_cache_folders())
+
+
+RACE = """
+import multiprocessing, os
+import numpy as np
+from radar_qc_trial.kernels import first
+
+def compile_for(dtype, delay):
+    def replace(source, target, replace=os.replace):
+        together.wait()
+        if delay[target.endswith(".nbc")]:
+            turn.acquire()
+        replace(source, target)
+        if not delay[target.endswith(".nbc")]:
+            turn.release()
+    os.replace = replace
+    first(np.ones(2, dtype))
+
+fork = multiprocessing.get_context("fork")
+together, turn = fork.Barrier(2), fork.Semaphore(0)
+jobs = [fork.Process(target=compile_for, args=args) for args in [("f4", (True, False)), ("f8", (False, True))]]
+[job.start() for job in jobs], [job.join() for job in jobs]
+print(first(np.ones(2, "f4")), first(np.ones(2, "f8")), len(first.stats.cache_misses))
+"""
+
+
+def test_two_processes_that_compile_a_kernel_for_different_types_do_not_mix_up_their_code(tmp_path):
+    """One is the last to write any index, and the other the last to write its code."""
+    (package := tmp_path / "radar_qc_trial").mkdir()
+    (package / "kernels.py").write_text("from radar_qc_models.jit import kernel\n@kernel\ndef first(a): return a[0]")
+    said = subprocess.check_output([sys.executable, "-Bc", RACE], cwd=tmp_path, text=True)
+    assert said.split() == ["1.0", "1.0", "0"]
