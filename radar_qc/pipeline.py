@@ -33,11 +33,16 @@ class Outcome:
     checkpoints: dict[str, bytes] = field(default_factory=dict)  # by digest; store them before the state
 
 
-def step(volume: Volume, state: SiteState, settings: Settings, *, learn: bool = True) -> Outcome:
-    """Clean the volume, then learn from it, unless it is partial, late or has been seen before."""
+def step(
+    volume: Volume, state: SiteState, settings: Settings, *, learn: bool = True, survey: Survey | None = None
+) -> Outcome:
+    """Clean the volume, then learn from it, unless it is partial, late or has been seen before.
+
+    `survey` is the volume's, if that has been measured ahead.
+    """
     if state.bypassed:
         return pass_through(volume, state, "cleaning is bypassed", settings)
-    survey, knowledge = Survey(volume), _knowledge_at(volume, state)
+    survey, knowledge = survey or Survey(volume), _knowledge_at(volume, state)
     layers = classifier_for(knowledge, settings).layers(survey)
     if skipped := _why_not_learn(volume, state) if learn else "off":
         sweeps = {each.evidence.layer.sweep: each.cleaned for each in layers}
@@ -45,12 +50,12 @@ def step(volume: Volume, state: SiteState, settings: Settings, *, learn: bool = 
         classified = list(layers)
         sweeps = {each.evidence.layer.sweep: each.cleaned for each in classified}
     notes = sorted(survey.scene.implausible)
-    if knowledge is not state.knowledge:
+    if has_moved := knowledge is not state.knowledge:
         notes.append("the radar has moved, so no ground map is used")
     cleaned, report = _result(volume, sweeps, replace(state, knowledge=knowledge), settings, notes)
     if skipped:
         return Outcome(cleaned, replace(report, learning=_progress(state, skipped, {}, settings)), state)
-    return _learned_from(Outcome(cleaned, report, state), classified, settings)
+    return _learned_from(Outcome(cleaned, report, state), classified, settings, has_moved=has_moved)
 
 
 def pass_through(volume: Volume, state: SiteState, note: str, settings: Settings | None = None) -> Outcome:
@@ -77,11 +82,9 @@ def _position(volume: Volume) -> tuple[float, float]:
 
 
 def _knowledge_at(volume: Volume, state: SiteState) -> Knowledge:
-    """Away from where they were learned, the map, the blockage and the labelled places mean nothing."""
     knowledge = state.knowledge
-    if knowledge.map_site is None or is_same_place(knowledge.map_site, _position(volume)):
-        return knowledge
-    return Knowledge(learner=knowledge.learner, origin=knowledge.origin)
+    is_there = knowledge.map_site is None or is_same_place(knowledge.map_site, _position(volume))
+    return knowledge if is_there else knowledge.elsewhere()
 
 
 def _why_not_learn(volume: Volume, state: SiteState) -> Update | None:
@@ -92,7 +95,7 @@ def _why_not_learn(volume: Volume, state: SiteState) -> Update | None:
     return "off" if volume.partial else None
 
 
-def _learned_from(before: Outcome, layers: list[ClassifiedLayer], settings: Settings) -> Outcome:
+def _learned_from(before: Outcome, layers: list[ClassifiedLayer], settings: Settings, *, has_moved: bool) -> Outcome:
     volume, state = before.cleaned.volume, before.state
     labels = [label for label in state.labels if label.start <= volume.time <= label.end]
     batch = TrainingBatch(labels)
@@ -101,7 +104,7 @@ def _learned_from(before: Outcome, layers: list[ClassifiedLayer], settings: Sett
     after, update = learned(state, batch, settings)
     checkpoints: dict[str, bytes] = {}
     if layers and not state.frozen:
-        after = _mapped(after, before.cleaned, layers)
+        after = _mapped(after, before.cleaned, layers, has_moved=has_moved)
         after = after.knowing(places=places_after(after.knowledge.places, labels, layers))
     after = _remembering(after, volume, batch)
     if layers and not state.frozen and after.version_due(volume.time):
@@ -110,12 +113,12 @@ def _learned_from(before: Outcome, layers: list[ClassifiedLayer], settings: Sett
     return Outcome(before.cleaned, report, after, checkpoints)
 
 
-def _mapped(state: SiteState, cleaned: Cleaned, layers: list[ClassifiedLayer]) -> SiteState:
+def _mapped(state: SiteState, cleaned: Cleaned, layers: list[ClassifiedLayer], *, has_moved: bool) -> SiteState:
     """One wrong position must not cost the map, so a radar that has moved starts anew only once it has stopped."""
     volume, here = cleaned.volume, _position(cleaned.volume)
-    knowledge = _knowledge_at(volume, state)
-    if knowledge is not state.knowledge and not (state.position and is_same_place(state.position, here)):
+    if has_moved and not (state.position and is_same_place(state.position, here)):
         return state
+    knowledge = state.knowledge.elsewhere() if has_moved else state.knowledge
     ground: GroundMap = knowledge.ground.after([(each.evidence.layer, each.wet) for each in layers[::-1]], volume.time)
     blockage, site = knowledge.blockage.after(cleaned), knowledge.map_site or here
     return replace(state, knowledge=replace(knowledge, ground=ground, blockage=blockage, map_site=site))

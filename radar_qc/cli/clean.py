@@ -1,6 +1,5 @@
 """radar-qc clean."""
 
-import os
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -16,7 +15,6 @@ from radar_qc.settings import Config
 if TYPE_CHECKING:
     from radar_qc.batch.cleaning import Done
 
-_MOST_JOBS = 4  # unless asked for more, since each holds a volume in memory
 _FILES_A_JOB = 8  # fewer do not repay the fresh memory that a further job takes
 
 
@@ -55,7 +53,7 @@ def clean(
     check_models(settings)
     check_terrain(settings)
     paths = expand(files)
-    jobs = jobs or max(min(len(paths) // _FILES_A_JOB, _cores(), _MOST_JOBS), 1)
+    jobs = jobs or max(min(len(paths) // _FILES_A_JOB, process.usual_jobs()), 1)
     results = clean_files(paths, out, knowing(settings, state), states(state), jobs)
     failed = False
     first = next(results)  # the jobs are forked before the progress bar starts its thread
@@ -69,10 +67,6 @@ def clean(
         else:
             _show(result)
     raise Exit(int(failed))
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _show(done: "Done") -> None:

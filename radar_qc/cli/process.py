@@ -8,11 +8,18 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
+_MOST_JOBS = 4  # unless asked for more, since each holds a volume in memory
 
 
 def one_thread() -> None:
     """Call this before numpy is imported. Our matrices are small, so BLAS's threads would only spin."""
     os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+
+def usual_jobs() -> int:
+    """One for each core that this process may use."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(cores, _MOST_JOBS)
 
 
 def reuse_memory() -> None:

@@ -33,6 +33,10 @@ class Knowledge(Struct, frozen=True, eq=False):
     def from_bytes(cls, data: Bytes) -> "Knowledge":
         return _CHECKPOINT.unpack(data)
 
+    def elsewhere(self) -> "Knowledge":
+        """Away from where they were learned, the map, the blockage and the labelled places mean nothing."""
+        return Knowledge(learner=self.learner, origin=self.origin)
+
 
 class Version(Struct, frozen=True):
     number: int

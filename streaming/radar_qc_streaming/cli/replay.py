@@ -23,7 +23,7 @@ def replay(
     paths: Annotated[list[Path], Argument(metavar="FILE...", help="Files, and folders to search at any depth.")],
     out: Out = None,
     state: State = None,
-    jobs: Annotated[int, Option(min=1, help="Radars to run side by side.")] = 1,
+    jobs: Annotated[int | None, Option(min=1, help="Volumes to work on at once; by default up to one a core.")] = None,
     actions: Annotated[
         Path | None,
         Option(help="Repeat an operator's actions: a state folder, or what `radar-qc actions --json` printed."),
@@ -53,7 +53,7 @@ def replay(
     check_models(config)
     check_terrain(config)
     counts = Counter[str]()
-    for event in run.run(paths, _read_actions(actions) if actions else [], jobs, progress):
+    for event in run.run(paths, _read_actions(actions) if actions else [], jobs or process.usual_jobs(), progress):
         counts.update(_kinds(event))
         if not (isinstance(event, Result) and event.report.judged and not event.report.partial):
             complain(describe(event))

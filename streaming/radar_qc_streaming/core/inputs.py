@@ -13,6 +13,7 @@ from typing import NamedTuple, Self
 
 from radar_qc import formats
 from radar_qc.errors import InputError
+from radar_qc.formats import assembly
 from radar_qc.formats.chunks import HeaderOnly
 from radar_qc.identity import site_key
 from radar_qc.settings import RADAR_ID, Config, Settings
@@ -63,12 +64,27 @@ class Rejected:
     is_harmless: bool = False  # it is as it should be, and holds nothing to clean
 
 
+class Header(NamedTuple):
+    site: Site
+    time: float
+    cycle: float | None
+
+    @classmethod
+    def of(cls, volume: Volume) -> "Header":
+        cycle = None
+        with suppress(Exception):  # the worker will say what is wrong
+            part = assembly.describe(volume)
+            cycle = None if part.kind == "whole" else part.cycle
+        return cls(volume.site, volume.time.timestamp(), cycle)
+
+
 class ArchivePosition(NamedTuple):
     """Where a file belongs in an archive. Sorts by time."""
 
     time: float  # seconds since 1970; 0 if the file cannot be read
     radar: str  # "" if the file cannot be read
     path: Path
+    cycle: float | None = None  # if it may be one of a volume's several files: a time that they share
 
     @classmethod
     def of(cls, path: Path, reading: Parsed | Rejected) -> "ArchivePosition":
@@ -105,15 +121,27 @@ class Reader:
         arrival = fetch(path, arrived or now())
         return arrival if isinstance(arrival, Rejected) else self.parse(arrival, radar)
 
-    def places(self, paths: Iterable[Path]) -> list[ArchivePosition]:
+    def places(self, headers: Iterable[tuple[Path, Header | None]]) -> list[ArchivePosition]:
         """In order of scan time. Files that cannot be read come first."""
-        headers = {path: self._site_and_time(path) for path in paths}
-        places = [ArchivePosition(0, "", path) for path, header in headers.items() if not header]
+        found = dict(headers)
+        places = [ArchivePosition(0, "", path) for path, header in found.items() if not header]
         utc_offset = cache(lambda radar: self.config.settings(radar).utc_offset)
-        for seconds, path, site in sorted((found[1], path, found[0]) for path, found in headers.items() if found):
-            radar = self.radars.name(site, seconds)
-            places.append(ArchivePosition(seconds - 3600 * utc_offset(radar), radar, path))
+        for _, path, header in sorted((header.time, path, header) for path, header in found.items() if header):
+            radar = self.radars.name(header.site, header.time)
+            places.append(ArchivePosition(header.time - 3600 * utc_offset(radar), radar, path, header.cycle))
         return sorted(places)
+
+    def header(self, path: Path) -> tuple[Path, Header | None]:
+        """UF tells it in its first record, which spares reading the rest."""
+        with suppress(Exception), path.open("rb") as file:
+            start = file.read(PEEK_BYTES)
+            if b"UF" in start[:6] or start.startswith(b"\x1f\x8b"):
+                first = _checked(formats.parse(start))
+                if first.format == "uf":
+                    return path, Header.of(first)
+        arrival = fetch(path, now())
+        volume = arrival if isinstance(arrival, Rejected) else self._decode(arrival)
+        return path, None if isinstance(volume, Rejected) else Header.of(volume)
 
     def _decode(self, arrival: Arrival) -> Volume | Rejected:
         try:
@@ -123,18 +151,6 @@ class Reader:
             raise
         except Exception as error:
             return Rejected(arrival, cause_of(error), is_harmless=isinstance(error, HeaderOnly))
-
-    def _site_and_time(self, path: Path) -> tuple[Site, float] | None:
-        """UF tells them in its first record, which spares reading the rest."""
-        with suppress(Exception), path.open("rb") as file:
-            start = file.read(PEEK_BYTES)
-            if b"UF" in start[:6] or start.startswith(b"\x1f\x8b"):
-                first = _checked(formats.parse(start))
-                if first.format == "uf":
-                    return first.site, first.time.timestamp()
-        arrival = fetch(path, now())
-        volume = arrival if isinstance(arrival, Rejected) else self._decode(arrival)
-        return None if isinstance(volume, Rejected) else (volume.site, volume.time.timestamp())
 
 
 def fetch(path: Path, arrived: datetime) -> Arrival | Rejected:

@@ -89,7 +89,7 @@ class Manifest(Struct, frozen=True):
 
     def holds(self, state: bytes) -> bool:
         """Whether these bytes are the current state."""
-        return bool(self.states) and self.states[-1].endswith(_digest(state))
+        return bool(self.states) and self.states[-1].endswith(digest_of(state))
 
 
 def decode_manifest(data: bytes) -> Manifest:
@@ -103,7 +103,7 @@ def read_state(store: Store, key: str | None) -> SiteState:
     if key is None:
         return SiteState()
     data = store.get(key)
-    if not key.endswith(_digest(data)):
+    if not key.endswith(digest_of(data)):
         raise InputError(f"{store.url(key)} has been altered")
     try:
         return SiteState.from_bytes(data)
@@ -128,7 +128,7 @@ def save_state(
     for digest in checkpoints.keys() & digests:
         store.write(manifest.key("checkpoints", digest), checkpoints[digest])
     data = state.to_bytes()
-    name = f"{manifest.sequence + 1}-{_digest(data)}"
+    name = f"{manifest.sequence + 1}-{digest_of(data)}"
     store.write(manifest.key("states", name), data)
     states = (*manifest.states, name)[-keep:]
     return replace(manifest, sequence=manifest.sequence + 1, states=states, checkpoints=digests, learned_from=None)
@@ -159,5 +159,6 @@ def read_checkpoints(store: Store, manifest: Manifest, state: SiteState) -> dict
     return {digest: read_checkpoint(store, manifest, digest) for digest in digests}
 
 
-def _digest(data: bytes) -> str:
+def digest_of(data: bytes) -> str:
+    """What a state's file name ends with, after a hyphen."""
     return hashlib.sha256(data).hexdigest()[:16]

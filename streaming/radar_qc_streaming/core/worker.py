@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from typing import Protocol
+from typing import NamedTuple, Protocol, Self
 
 from msgspec.structs import replace
 
@@ -46,12 +46,37 @@ class Change:
     events: list[Event] = field(default_factory=list)
 
 
+class Premises(NamedTuple):
+    """All that a volume's result depends on, under one configuration."""
+
+    result_id: str  # which stands for the inputs
+    time: datetime
+    partial: bool
+    notes: tuple[str, ...]
+    state: str | None  # its digest
+    learn: bool
+
+    @classmethod
+    def of(cls, result_id: str, volume: Volume, state: str | None, *, learn: bool) -> Self:
+        return cls(result_id, volume.time, volume.partial, volume.notes, state, learn)
+
+
+class Guess(NamedTuple):
+    """A volume that was cleaned ahead of its turn."""
+
+    state: SiteState  # that cleaned it
+    outcome: pipeline.Outcome
+    data: Bytes
+    seconds: dict[str, float]
+
+
 @dataclass(frozen=True)
 class Worker:
     reader: Reader
     service: ServiceSettings
     store: Store
     publish: Publish
+    guesses: dict[Premises, Guess] = field(default_factory=dict)  # each is taken out when it is used
 
     def take(self, parsed: Parsed, manifest: Manifest, *, more_parts: bool = False) -> Change:
         """Clean a volume, or keep a part of one until the rest has come. With `more_parts`, more are at hand."""
@@ -160,10 +185,14 @@ class Worker:
         settings = self.reader.config.settings(manifest.radar)
         ahead = _dated_ahead(volume, arrivals)
         learn = not (late or ahead or volume.partial)
-        with _timed(seconds, "store"):
+        with timed(seconds, "store"):
             state, state_key = load_state(self.store, manifest)
+        premises = Premises.of(result_id, volume, state_key and state_key.rpartition("-")[2], learn=learn)
         try:
-            outcome, data = self._clean_or_pass(volume, state, settings, learn, result_id, seconds)
+            if guess := self.guesses.pop(premises, None):
+                state, outcome, data, seconds = guess._replace(seconds=seconds | guess.seconds)
+            else:
+                outcome, data = self._clean_or_pass(volume, state, settings, learn, result_id, seconds)
             name = safe_name(formats.output_name(arrivals[0].name, volume, settings))
         except Unavailable:
             raise
@@ -174,7 +203,7 @@ class Worker:
             notes.append("dated after its arrival, so not learned from: check the radar's clock and utc_offset")
         if state_key != manifest.state_key:
             notes.append("its latest state is lost, so an earlier one was used")
-        with _timed(seconds, "store"):
+        with timed(seconds, "store"):
             name, output = self.publish(manifest.radar, name, result_id, data)
             if outcome.state is not state:
                 manifest = save_state(
@@ -206,14 +235,14 @@ class Worker:
         """A fault of ours must not become a radar outage: the volume then goes out unjudged."""
         try:
             with crash_guard(self.reader.crashes / f"{note}.clean"):
-                with _timed(seconds, "clean"):
+                with timed(seconds, "clean"):
                     outcome = pipeline.step(volume, state, settings, learn=learn)
-                with _timed(seconds, "write"):
+                with timed(seconds, "write"):
                     return outcome, formats.write(outcome.cleaned, settings)
         except Unavailable:
             raise
         except Exception as error:
-            with crash_guard(self.reader.crashes / f"{note}.write"), _timed(seconds, "write"):
+            with crash_guard(self.reader.crashes / f"{note}.write"), timed(seconds, "write"):
                 outcome = pipeline.pass_through(volume, state, FAILED + cause_of(error))
                 return outcome, formats.write(outcome.cleaned, settings)
 
@@ -269,7 +298,7 @@ def skipped(arrival: Arrival, radar: str | None, cause: str) -> Skipped:
 
 
 @contextmanager
-def _timed(seconds: dict[str, float], stage: str) -> Iterator[None]:
+def timed(seconds: dict[str, float], stage: str) -> Iterator[None]:
     started = time.perf_counter()
     yield
     seconds[stage] = seconds.get(stage, 0) + time.perf_counter() - started

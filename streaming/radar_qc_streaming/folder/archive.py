@@ -1,15 +1,19 @@
 """The files of an archive, in the order in which they were scanned."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
+from radar_qc.batch.jobs import forked_map
 from radar_qc.errors import UsageError
 from radar_qc_streaming.core.inputs import ArchivePosition, Reader
 from radar_qc_streaming.folder.drop import files_in
 from radar_qc_streaming.folder.journal import Journal
 from radar_qc_streaming.folder.writers import signature_of
 
+Item = TypeVar("Item")
+Done = TypeVar("Done")
 Progress = Callable[[Iterable[Any], str, int], Iterable[Any]]
 
 
@@ -23,7 +27,19 @@ def archive_files(paths: Iterable[Path], leave_out: Sequence[Path]) -> list[Path
     return list(dict.fromkeys(files))
 
 
-def in_scan_order(files: list[Path], reader: Reader, journal: Journal, progress: Progress) -> list[ArchivePosition]:
+def in_scan_order(
+    files: list[Path], reader: Reader, journal: Journal, progress: Progress, jobs: int = 1
+) -> list[ArchivePosition]:
     """Those that the journal does not list as done. Files that cannot be read come first."""
     new = [file for file in files if not journal.is_done_with(file, signature_of(file))]
-    return reader.places(progress(new, "Sorting by scan time", len(new)))
+    return reader.places(progress(first_here(reader.header, new, jobs), "Sorting by scan time", len(new)))
+
+
+def first_here(work: Callable[[Item], Done], items: Sequence[Item], jobs: int) -> Iterator[Done]:
+    """As `forked_map`, but the jobs inherit what the first item has imported and compiled.
+
+    They are forked before this returns, and so before any progress bar starts its thread.
+    """
+    done = list(map(work, items[:1]))
+    rest = forked_map(work, items[1:], jobs)
+    return chain(done, list(islice(rest, 1)), rest)

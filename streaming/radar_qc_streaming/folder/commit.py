@@ -36,17 +36,17 @@ class FolderFeed:
         self.reader = Reader(
             config, self.store.folder / "crashes", Radars(config, lambda: self.journal.manifests().values())
         )
-        self._outbox = Outbox(out.resolve(), self.journal, id_of(self.store.root)[:8])
-        self.worker = Worker(self.reader, service, self.store, self._outbox.stage)
+        self.outbox = Outbox(out.resolve(), self.journal, id_of(self.store.root)[:8])
+        self.worker = Worker(self.reader, service, self.store, self.outbox.stage)
 
     def close(self) -> None:
         self.journal.close()
 
     def recover(self) -> None:
         """Finish what was committed, drop what was not, and take up states that other commands have saved."""
-        self._outbox.moves.clear()
+        self.outbox.moves.clear()
         _move(self.journal.moves())
-        self._outbox.sweep()
+        self.outbox.sweep()
         for radar in state_folder.radars(self.store.folder):
             self._adopt(self.journal.manifest(radar))
         needed = {key for manifest in self.journal.manifests().values() for key in manifest.files}
@@ -72,12 +72,12 @@ class FolderFeed:
             change = Change(None, [skipped(arrival, reading.radar, TAKEN_BEFORE)] if arrival.resends else [])
             return self._commit(change, lambda: self.journal.set_file(path, KnownFile(signature, arrival.input, None)))
         grown_from = earlier.output if earlier and _has_grown(earlier.input, arrival) else None
-        self._outbox.replaces, self._outbox.contested = grown_from, contested
+        self.outbox.replaces, self.outbox.contested = grown_from, contested
         try:
             change = self._take(reading, more_parts)
         finally:
-            self._outbox.replaces = None
-            self._outbox.contested = False
+            self.outbox.replaces = None
+            self.outbox.contested = False
         own = (event.name for event in change.events if isinstance(event, Result) and event.inputs == (arrival.input,))
         known = KnownFile(signature, arrival.input, next(own, None))
         return self._commit(change, lambda: self.journal.set_file(path, known))
@@ -162,7 +162,7 @@ class FolderFeed:
             self._commit(Change(save_state(self.store, manifest, state, {}, self.service.keep_states)))
 
     def _commit(self, change: Change, also: Callable[[], None] = lambda: None) -> list[Event]:
-        moves, self._outbox.moves = self._outbox.moves, []
+        moves, self.outbox.moves = self.outbox.moves, []
         manifest = change.manifest
         before = change.manifest and self.journal.manifest(change.manifest.radar)
         if manifest and before and manifest.state_key != before.state_key:

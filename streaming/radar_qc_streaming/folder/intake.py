@@ -97,7 +97,7 @@ class Intake:
             reading = self._open(sighting)
             self._push(_Queued(ArchivePosition.of(path, reading), sighting, rescued.get(path), reading))
         else:
-            for place in self._reader.places(self._until_stopped(sightings)):
+            for place in self._reader.places(map(self._reader.header, self._until_stopped(sightings))):
                 self._push(_Queued(place, sightings[place.path], rescued.get(place.path)))
 
     def _until_stopped(self, paths: Collection[Path]) -> Iterator[Path]:

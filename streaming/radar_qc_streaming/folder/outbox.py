@@ -4,9 +4,11 @@ import logging
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from radar_qc._util import direct_io
 from radar_qc._util.files import Bytes, sync
-from radar_qc_streaming.core.messages import Blob
+from radar_qc_streaming.core.messages import Blob, new_id
 from radar_qc_streaming.core.names import tagged
 from radar_qc_streaming.folder.journal import Journal
 
@@ -21,21 +23,37 @@ class Outbox:
     replaces: str | None = None  # the output of a file that has since grown
     contested: bool = False  # an earlier file of another radar has the same name
     moves: list[tuple[Path, Path]] = field(default_factory=list)
+    _ahead: tuple[Bytes, Path, Blob] | None = None
 
     def stage(self, radar: str, name: str, result_id: str, data: Bytes, /) -> tuple[str, Blob]:
         if self.replaces:
             name, self.replaces = self.replaces, None
         elif self.contested or not self._is_free(name, data):
             name = tagged(name, result_id)
-        draft = self.folder / f".radar-qc-{self.owner}-{result_id}.part"
-        blob = Blob.written((self.folder / name).as_uri(), data, lambda: _write_durably(draft, data))
+        if self._ahead and self._ahead[0] is data:
+            (_, draft, blob), self._ahead = self._ahead, None
+        else:
+            draft, blob = self._draft(data)
         self.moves.append((draft, self.folder / name))
-        return name, blob
+        return name, replace(blob, url=(self.folder / name).as_uri())
+
+    def draft_ahead(self, data: Bytes) -> None:
+        """Write now what `stage` may be given later."""
+        self._ahead = data, *self._draft(data)
+
+    def drop_unused_draft(self) -> None:
+        if self._ahead:
+            (_, draft, _), self._ahead = self._ahead, None
+            draft.unlink()
 
     def sweep(self) -> None:
         """Remove the drafts that were never committed."""
         for draft in self.folder.glob(f".radar-qc-{self.owner}-*.part"):
             draft.unlink()
+
+    def _draft(self, data: Bytes) -> tuple[Path, Blob]:
+        draft = self.folder / f".radar-qc-{self.owner}-{new_id()}.part"
+        return draft, Blob.written(draft.as_uri(), data, lambda: _write_durably(draft, data))
 
     def _is_free(self, name: str, data: Bytes) -> bool:
         path = self.folder / name

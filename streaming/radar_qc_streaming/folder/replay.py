@@ -1,43 +1,41 @@
 """Running an archive through the worker in scan-time order, as the service would have."""
 
-import multiprocessing
-import os
-import time
-from collections import deque
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
+import math
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import zip_longest
 from pathlib import Path
+from typing import NamedTuple
 
 from radar_qc import formats
-from radar_qc.batch.jobs import FORK, follow
-from radar_qc.errors import InputError, UsageError
+from radar_qc.errors import UsageError
+from radar_qc.formats.assembly.parts import SAME_SECONDS
+from radar_qc.formats.limits import MAX_BYTES
 from radar_qc.settings import Config
 from radar_qc.state import folder as state_folder
-from radar_qc_streaming.core.inputs import ArchivePosition, Arrival, Rejected, fetch
-from radar_qc_streaming.core.messages import Applied, Event, Order, now
+from radar_qc_streaming.core.inputs import ArchivePosition, Parsed, Rejected
+from radar_qc_streaming.core.messages import Applied, Event, Order, Result
 from radar_qc_streaming.core.names import safe_name
 from radar_qc_streaming.core.settings import ServiceSettings
-from radar_qc_streaming.folder.archive import Progress, archive_files, in_scan_order
+from radar_qc_streaming.folder.archive import Progress, archive_files, first_here, in_scan_order
 from radar_qc_streaming.folder.commit import FolderFeed
+from radar_qc_streaming.folder.relay import Expected, Relay, guess, handed_state
 from radar_qc_streaming.folder.writers import signature_of
 
 END_OF_TIME = datetime.max.replace(tzinfo=UTC)
 SAME_SCAN_SECONDS = 300  # the files of one volume are no further apart
 
 
-@dataclass(frozen=True)
-class RadarRun:
-    """One radar's share of a replay."""
+class Turn(NamedTuple):
+    """The files of what seems to be one volume. A radar's last turn has none, and stops waiting for more."""
 
+    time: float
     radar: str
+    number: int  # among the radar's
     places: list[ArchivePosition]
-    contested: set[Path]
-    actions: list[Applied]
+    next_time: float | None = None  # of the radar's next file
 
 
 @dataclass(frozen=True)
@@ -55,96 +53,97 @@ class Replay:
             raise UsageError(f"{self.out}: the outputs need a folder of their own")
         self.out.mkdir(parents=True, exist_ok=True)
         with state_folder.locked(self.state):
-            with closing(self._feed()) as feed:
+            with closing(self.feed()) as feed:
                 feed.recover()
-                runs = _plan(feed, files, actions, progress)
-            total = sum(len(run.places) + 1 for run in runs)
-            steps = self._side_by_side(runs, jobs) if min(jobs, len(runs)) > 1 else self._in_turn(runs)
-            for events in progress(steps, "Cleaning", total):
+                places = in_scan_order(files, feed.reader, feed.journal, progress, jobs)
+                actions = [action for action in actions if not feed.journal.has_taken(action.id)]
+                assembling = [radar for radar, manifest in feed.journal.manifests().items() if manifest.waiting]
+            turns = _turns(places, [*assembling, *(action.radar for action in actions)])
+            relay = Relay({turn.radar for turn in turns})
+            job = _Job(self, relay, _contested(places), actions, may_guess=jobs > 1)
+            for events in progress(first_here(job.take, turns, jobs), "Cleaning", len(turns)):
                 yield from events
 
-    def _feed(self) -> FolderFeed:
+    def feed(self) -> FolderFeed:
         return FolderFeed(self.state, self.out, self.config, self.service)
 
-    def _in_turn(self, runs: list[RadarRun]) -> Iterator[list[Event]]:
-        with closing(self._feed()) as feed:
-            for run in runs:
-                yield from _replay_radar(feed, run)
 
-    def _side_by_side(self, runs: list[RadarRun], jobs: int) -> Iterator[list[Event]]:
-        """Each job is forked, and so holds the state folder's lock until it has ended too."""
-        steps = FORK.SimpleQueue()
-        pool = ProcessPoolExecutor(min(jobs, len(runs)), FORK, _start_job, (steps, os.getpid()))
-        futures = [pool.submit(_job, self, run) for run in sorted(runs, key=lambda run: -len(run.places))]
+@dataclass(frozen=True)
+class _Job:
+    """Each is forked, and so holds the state folder's lock until it has ended too."""
 
-        def collect() -> Iterator[list[Event]]:
-            try:
-                while futures or not steps.empty():
-                    if not steps.empty():
-                        yield steps.get()
-                    elif done := [future for future in futures if future.done()]:
-                        futures.remove(done[0])
-                        done[0].result()
-                    else:
-                        time.sleep(0.02)
-            except BrokenProcessPool as error:
-                raise InputError("a job was killed; run the same command again to resume") from error
-            finally:
-                for job in multiprocessing.active_children() if futures else ():
-                    job.kill()
-                pool.shutdown(cancel_futures=True)
+    replay: Replay
+    relay: Relay
+    contested: set[Path]
+    actions: list[Applied]
+    may_guess: bool
 
-        return collect()
-
-
-def _plan(feed: FolderFeed, files: list[Path], actions: list[Applied], progress: Progress) -> list[RadarRun]:
-    places = in_scan_order(files, feed.reader, feed.journal, progress)
-    assembling = [radar for radar, manifest in feed.journal.manifests().items() if manifest.waiting]
-    radars = [*(place.radar for place in places), *assembling, *(action.radar for action in actions)]
-    runs = {radar: RadarRun(radar, [], set(), []) for radar in radars}
-    owners: dict[str, str] = {}
-    for place in places:
-        runs[place.radar].places.append(place)
-        if place.radar and owners.setdefault(_stem(place.path), place.radar) != place.radar:
-            runs[place.radar].contested.add(place.path)  # settled here, so that the order of jobs does not matter
-    for action in actions:
-        if not feed.journal.has_taken(action.id):
-            runs[action.radar].actions.append(action)
-    return list(runs.values())
-
-
-def _replay_radar(feed: FolderFeed, run: RadarRun) -> Iterator[list[Event]]:
-    actions = deque(run.actions)
-
-    def act_before(next_scan: float) -> list[Event]:
-        events = []
-        while actions and _is_due(actions[0], feed.journal.manifest(run.radar).latest, next_scan):
-            action = actions.popleft()
-            events += feed.carry_out(Order(radar=run.radar, action=action.action, id=action.id, note=action.note))
+    def take(self, turn: Turn) -> list[Event]:
+        baton = self.relay.batons[turn.radar]
+        with self.relay.running(baton, turn.number), closing(self.replay.feed()) as feed:
+            signatures = [signature_of(place.path) or "" for place in turn.places]
+            readings: Iterable[Parsed | Rejected] = (feed.reader.open(one.path, radar=one.radar) for one in turn.places)
+            expected = None
+            if self.may_guess and sum(int(signature.split()[0]) for signature in signatures if signature) <= MAX_BYTES:
+                expected = Expected.of(readings := list(readings))
+            if expected and not baton.astray:
+                guess(feed, self.relay, turn.number, expected)
+            self.relay.wait(baton, lambda: baton.committed == turn.number)
+            events = self._commit(feed, turn, signatures, readings)
+            feed.outbox.drop_unused_draft()
+            results = [event.id for event in events if isinstance(event, Result)]
+            baton.astray = bool(feed.worker.guesses or (expected and expected.result_id not in results))
         return events
 
-    for (place, signature, arrival), following in zip_longest(_read_ahead(run.places), run.places[1:]):
-        events = act_before(place.time)
-        reading = arrival if isinstance(arrival, Rejected) else feed.reader.parse(arrival, place.radar)
-        more_parts = following is not None and following.time == place.time
-        contested = place.path in run.contested
-        yield events + feed.take_file(place.path, signature, reading, more_parts=more_parts, contested=contested)
-    yield feed.release(run.radar, END_OF_TIME) + act_before(0) if run.radar else []
+    def _commit(
+        self, feed: FolderFeed, turn: Turn, signatures: list[str], readings: Iterable[Parsed | Rejected]
+    ) -> list[Event]:
+        if not turn.places:
+            handed_state(feed, turn.radar).unlink(missing_ok=True)
+            return feed.release(turn.radar, END_OF_TIME) + self._act(feed, turn.radar, 0)
+        events = []
+        next_times = [*(place.time for place in turn.places[1:]), turn.next_time]
+        for place, signature, reading, next_time in zip(turn.places, signatures, readings, next_times, strict=True):
+            events += self._act(feed, turn.radar, place.time)
+            more_parts, contested = next_time == place.time, place.path in self.contested
+            events += feed.take_file(place.path, signature, reading, more_parts=more_parts, contested=contested)
+        return events
+
+    def _act(self, feed: FolderFeed, radar: str, next_scan: float) -> list[Event]:
+        events, baton = [], self.relay.batons[radar]
+        for action in [action for action in self.actions if action.radar == radar][baton.actions :]:
+            if not _is_due(action, feed.journal.manifest(radar).latest, next_scan):
+                break
+            events += feed.carry_out(Order(radar=radar, action=action.action, id=action.id, note=action.note))
+            baton.actions += 1
+        return events
 
 
-def _read_ahead(places: list[ArchivePosition]) -> Iterator[tuple[ArchivePosition, str, Arrival | Rejected]]:
-    """Each file with its signature and its bytes. The next is read and hashed while the caller works on this one."""
+def _turns(places: list[ArchivePosition], other_radars: list[str]) -> list[Turn]:
+    """In order of time. `other_radars` have no file perhaps, but need a last turn."""
+    volumes: dict[str, list[list[ArchivePosition]]] = {radar: [] for radar in other_radars}
+    for place in places:
+        own = volumes.setdefault(place.radar, [])
+        if not (own and _share_a_cycle(own[-1][0], place)):
+            own.append([])
+        own[-1].append(place)
+    turns = []
+    for radar, own in volumes.items():
+        for number, (files, following) in enumerate(zip_longest(own, own[1:])):
+            turns.append(Turn(files[0].time, radar, number, files, following[0].time if following else None))
+        if radar:
+            turns.append(Turn(math.inf, radar, len(own), []))
+    return sorted(turns)
 
-    def read(place: ArchivePosition) -> tuple[ArchivePosition, str, Arrival | Rejected]:
-        return place, signature_of(place.path) or "", fetch(place.path, now())
 
-    with ThreadPoolExecutor(1) as pool:
-        reads = (pool.submit(read, place) for place in places)
-        current = next(reads, None)
-        while current:
-            following = next(reads, None)
-            yield current.result()
-            current = following
+def _share_a_cycle(one: ArchivePosition, other: ArchivePosition) -> bool:
+    return one.cycle is not None and other.cycle is not None and abs(one.cycle - other.cycle) <= SAME_SECONDS
+
+
+def _contested(places: list[ArchivePosition]) -> set[Path]:
+    """The files named like an earlier one of another radar. Settled here, so that the jobs' order does not matter."""
+    owners: dict[str, str] = {}
+    return {one.path for one in places if one.radar and owners.setdefault(_stem(one.path), one.radar) != one.radar}
 
 
 def _is_due(action: Applied, latest: datetime | None, next_scan: float) -> bool:
@@ -156,17 +155,3 @@ def _is_due(action: Applied, latest: datetime | None, next_scan: float) -> bool:
 
 def _stem(path: Path) -> str:
     return Path(formats.unpacked_name(safe_name(path.name))).stem.lower()
-
-
-_steps: "multiprocessing.SimpleQueue[list[Event]]"
-
-
-def _start_job(steps: "multiprocessing.SimpleQueue[list[Event]]", parent: int) -> None:
-    global _steps
-    _steps = steps
-    follow(parent)
-
-
-def _job(replay: Replay, run: RadarRun) -> None:
-    for events in replay._in_turn([run]):
-        _steps.put(events)

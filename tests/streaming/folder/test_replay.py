@@ -38,7 +38,7 @@ def test_radars_that_share_file_names_get_the_same_outputs_with_any_number_of_jo
         for index in range(number, 3):
             site.drop(f"{number}/{index}.uf", scan(number, index))
     other = FolderSite(tmp_path / "other", commands)
-    site.replay(site.inbox)
+    site.replay(site.inbox, "--jobs", 1)
     other.replay(site.inbox, "--jobs", 2)
     assert len(contents(site.out)) == 5
     assert contents(site.out) == contents(other.out)
@@ -71,7 +71,8 @@ def test_outputs_never_go_among_the_inputs(site):
 def test_volumes_that_could_not_be_cleaned_are_not_called_cleaned(site, commands):
     write_scans(site.inbox, (0,), [0])
     folders = "--out", site.out, "--state", site.state
-    replay = commands.start("replay", site.inbox, *folders, fault=Fault(("radar_qc.pipeline:step",), signal=None))
+    fault = Fault(("radar_qc.pipeline:step",), signal=None)
+    replay = commands.start("replay", site.inbox, *folders, "--jobs", 1, fault=fault)
     assert replay.wait() == 1
     assert "0 volumes cleaned" in replay.output and "cleaning failed for 1 volumes" in replay.output
     assert len(contents(site.out)) == 1

@@ -1,0 +1,141 @@
+"""Several jobs on one radar's archive.
+
+Each commits its volume in its turn, just as a single job would. While it waits, it cleans the volume on a guess: with
+the state that the job before it expects to commit. The worker uses a guess only if its premises have come true.
+"""
+
+import ctypes
+import logging
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from radar_qc import formats, pipeline
+from radar_qc.batch.jobs import FORK
+from radar_qc.features.survey import Survey
+from radar_qc.formats import assembly
+from radar_qc.state import folder as state_folder
+from radar_qc.state.site import SiteState
+from radar_qc.volume import Volume
+from radar_qc_streaming.core.crashes import crash_guard
+from radar_qc_streaming.core.inputs import Parsed, Rejected
+from radar_qc_streaming.core.manifest import digest_of
+from radar_qc_streaming.core.messages import id_of
+from radar_qc_streaming.core.worker import Guess, Premises, timed
+from radar_qc_streaming.folder.commit import FolderFeed
+
+log = logging.getLogger(__name__)
+
+
+class Baton(ctypes.Structure):
+    """What the jobs share of one radar. Its volumes are numbered from 0."""
+
+    _fields_ = (
+        ("committed", ctypes.c_int),  # volumes
+        ("handed_on", ctypes.c_int),  # volumes whose state, committed or guessed, is there to go on from
+        ("actions", ctypes.c_int),  # of an operator's, that have been repeated
+        ("astray", ctypes.c_bool),  # the last volume did not turn out as expected, so guessing would be in vain
+        ("dropped", ctypes.c_bool),  # a job has failed
+    )
+
+
+class Dropped(Exception):
+    """An earlier volume's job has failed, and reports why."""
+
+
+class Relay:
+    """Make it before the jobs are forked. They must take up each radar's volumes in order."""
+
+    def __init__(self, radars: Collection[str]) -> None:
+        self.batons: dict[str, Baton] = dict(zip(radars, FORK.RawArray(Baton, len(radars)), strict=True))
+        self._changed = FORK.Condition()
+
+    def wait(self, baton: Baton, is_due: Callable[[], bool]) -> None:
+        with self._changed:
+            self._changed.wait_for(lambda: is_due() or baton.dropped)
+            if not is_due():
+                raise Dropped
+
+    def hand_on(self, baton: Baton, volumes: int) -> None:
+        with self._changed:
+            baton.handed_on = max(baton.handed_on, volumes)
+            self._changed.notify_all()
+
+    @contextmanager
+    def running(self, baton: Baton, number: int) -> Iterator[None]:
+        """Wrap all the work on a volume. One that fails does so in its turn, so that those before it are committed."""
+        try:
+            yield
+        except BaseException:
+            self.wait(baton, lambda: baton.committed == number)
+            baton.dropped = True
+            raise
+        else:
+            baton.committed = number + 1
+        finally:
+            if baton.committed > number or baton.dropped:
+                self.hand_on(baton, baton.committed)
+
+
+@dataclass(frozen=True)
+class Expected:
+    """The volume that some files make, if nothing of the radar's past says otherwise."""
+
+    first: Parsed
+    volume: Volume
+    result_id: str
+
+    @classmethod
+    def of(cls, readings: Sequence[Parsed | Rejected]) -> "Expected | None":
+        parsed = [reading for reading in readings if isinstance(reading, Parsed)]
+        try:
+            parts = {index: assembly.describe(one.volume) for index, one in enumerate(parsed)}
+            (batch,) = assembly.plan(parts, overdue=parts)
+            parsed = [parsed[key] for key in batch.keys]
+            volumes = [one.volume for one in parsed]
+            volume = volumes[0] if parts[0].kind == "whole" else assembly.join(volumes, batch)
+        except Exception:  # the worker will meet it too, and say so
+            return None
+        result_id = id_of(*(one.arrival.id for one in parsed))
+        return cls(parsed[0], volume, result_id) if batch.cleanable and not volume.partial else None
+
+
+def handed_state(feed: FolderFeed, radar: str) -> Path:
+    """After a kill, `recover` removes it."""
+    return state_folder.path(feed.store.folder, radar).with_name("guess.next")
+
+
+def guess(feed: FolderFeed, relay: Relay, number: int, expected: Expected) -> None:
+    """Measure the volume, wait for the state, hand on the next, and leave the result with the feed."""
+    radar, settings, volume = expected.first.radar, expected.first.settings, expected.volume
+    baton, seconds = relay.batons[radar], dict[str, float]()
+    note = feed.reader.crashes / expected.result_id
+    handed = handed_state(feed, radar)
+    try:
+        with crash_guard(note.with_suffix(".measure")), timed(seconds, "clean"):
+            survey = Survey(volume)
+            if settings.preset != "paper":  # which looks at no other moment
+                survey.measure()
+        relay.wait(baton, lambda: baton.handed_on == number)
+        if baton.committed == number:
+            key = feed.journal.manifest(radar).state_key
+            stored = key and feed.store.get(key)
+        else:
+            stored = handed.read_bytes()
+        with crash_guard(note.with_suffix(".guess")):
+            with timed(seconds, "clean"):
+                state = SiteState.from_bytes(stored) if stored else SiteState()
+                outcome = pipeline.step(volume, state, settings, survey=survey)
+            handed.parent.mkdir(parents=True, exist_ok=True)
+            handed.write_bytes((stored or b"") if outcome.state is state else outcome.state.to_bytes())
+            relay.hand_on(baton, number + 1)
+            with timed(seconds, "write"):
+                data = formats.write(outcome.cleaned, settings)
+        with timed(seconds, "store"):
+            feed.outbox.draft_ahead(data)
+    except Exception as error:  # likewise
+        log.debug("no guess at %s: %s", expected.first.arrival.name, error)
+    else:
+        premises = Premises.of(expected.result_id, volume, digest_of(stored) if stored else None, learn=True)
+        feed.worker.guesses[premises] = Guess(state, outcome, data, seconds)
