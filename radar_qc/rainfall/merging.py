@@ -24,6 +24,7 @@ from radar_qc_models.spatial.outliers import RadarWitness
 _DRIFT_M = 2500  # how far rain may move between the beam and a gauge
 _FEWEST_GAUGES = 4
 _WET_MM, _FEWEST_WET, _LEAST_CORRELATION = 0.1, 8, 0.3
+_LEAST_SHARE = 0.5  # of the radar's rain, or of less if the gauges have less in all
 
 
 class RadarGauge(Estimator):
@@ -31,6 +32,8 @@ class RadarGauge(Estimator):
 
     Few wet gauges, or ones that do not follow the radar, cannot tell the drift's slope, and a slope near 0 would wipe
     out the rain that fell between them. The slope is then held at 1: their differences from the radar are kriged.
+    Where a gauge has far less than the radar, kriging also takes that from the light rain around it, so the radar's
+    rain sets a floor.
     """
 
     gives_uncertainty = True
@@ -41,6 +44,7 @@ class RadarGauge(Estimator):
 
     def _fit(self) -> None:
         radar = self.places.covariates[:, 0]
+        self._least_share = _LEAST_SHARE * min(self.values.sum() / radar.sum() if radar.any() else 1, 1)
         wet = np.sum((radar >= _WET_MM) & (self.values >= _WET_MM))
         varied = wet >= _FEWEST_WET and radar.std() > 0.05 * radar.mean() and np.ptp(self.values) > 0
         self._free = varied and np.corrcoef(radar, self.values)[0, 1] >= _LEAST_CORRELATION
@@ -50,10 +54,16 @@ class RadarGauge(Estimator):
             self._auto = Auto(rain=False).fit(self.places.without_covariates(), self.values - radar)
 
     def _predict(self, places: Places) -> Prediction:
+        radar = places.covariates[:, 0]
         if self._free:
-            return self._auto.predict(places).at_least(0)
-        radar, change = places.covariates[:, 0], self._auto.predict(places.without_covariates())
-        return Prediction(radar + change.estimate, change.sd, radar + change.lower, radar + change.upper).at_least(0)
+            rain = self._auto.predict(places).at_least(0)
+        else:
+            change = self._auto.predict(places.without_covariates())
+            rain = Prediction(radar + change.estimate, change.sd, radar + change.lower, radar + change.upper).at_least(
+                0
+            )
+        least = np.minimum(self._least_share * radar, rain.sd)  # sd is 0 at a gauge, which so has the last word
+        return replace(rain, estimate=np.maximum(rain.estimate, least), upper=np.maximum(rain.upper, least))
 
 
 @dataclass(frozen=True, eq=False)

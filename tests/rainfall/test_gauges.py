@@ -169,3 +169,13 @@ def test_merging_on_the_radolan_hour(data):
     table = pd.read_csv(data / "stations/radolan_hour/gauges.csv").dropna()
     places, values = Places.of(table.x, table.y, table.radar_mm), table.gauge_mm.to_numpy()
     assert score(values, cross_validate(RadarGauge(), places, values, k_folds(len(values), 3))).rmse < 0.371
+
+
+def test_gauges_that_a_storm_missed_do_not_wipe_out_the_light_rain_around_them():
+    def radar(x, y):
+        return 1 + 30 * np.exp(-((x + 10_000) ** 2 + y**2) / 15_000**2)
+
+    gauges = radar(X, Y) * np.where(X < -10_000, 0.1, 1) ** (radar(X, Y) > 3)
+    fitted, (x, y) = RadarGauge().fit(Places.of(X, Y, radar(X, Y)), gauges), GRID.centres()
+    assert fitted.predict(Places.of(x, y, radar(x, y))).estimate.min() > 0.1
+    assert_allclose(fitted.predict(fitted.places).estimate, gauges, atol=1e-4)

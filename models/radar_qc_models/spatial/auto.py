@@ -5,7 +5,7 @@ import numpy as np
 from radar_qc_models.spatial.base import Array, Estimator, Places, Prediction
 from radar_qc_models.spatial.blend import ErrorLevel, blend_weights, members_for
 from radar_qc_models.spatial.kriging import Kriging
-from radar_qc_models.spatial.rain import Ranks, looks_like_rain, only_where_wet, partly_dry, wetness
+from radar_qc_models.spatial.rain import Ranks, WetArea, looks_like_rain, partly_dry, wetness
 
 _LEAST_PATTERN = 0.05  # share of the variance explained
 
@@ -50,6 +50,8 @@ class Auto(Estimator):
         if rain and partly_dry(self.values):
             self._ranks = Ranks(self.places)
             self._wet = Kriging(anisotropic=True).fit(self._ranks(self.places), wetness(self.values))
+            amount = Prediction.of(self.values + errors, self._level.left_out_variance[:, 0])
+            self._wet_area = WetArea(self.values, amount, self._wet.leave_one_out().estimate)
 
     def _calibrate(self, errors: Array, plain: Kriging) -> None:
         self._shape = Kriging(plain.fitted_variogram, neighbours=16).fit(self.places, self.values)
@@ -62,4 +64,4 @@ class Auto(Estimator):
         estimate = np.sum([weight * fit.estimate(member.view(places)) for weight, member, fit in self._blend], axis=0)
         variance = self._shape.predict(places).sd ** 2 * self._level.at(places.points)[:, 0]
         amount = Prediction.of(np.maximum(estimate, self._floor), variance, self._level.width).at_least(self._floor)
-        return only_where_wet(amount, self._wet.estimate(self._ranks(places)), self.values) if self._wet else amount
+        return self._wet_area(amount, self._wet.estimate(self._ranks(places))) if self._wet else amount

@@ -74,7 +74,9 @@ class ErrorLevel:
         self._search = Neighbours(points)
         self._known = 1.0 * np.isfinite(errors)
         self._squares = np.nan_to_num(errors**2 / variance + 1e-24)
-        ratios = np.sqrt(self._squares / self._level(*self._search.others(_NEARBY), slice(None)))
+        level = self._level(*self._search.others(_NEARBY), slice(None))
+        self.left_out_variance = variance * level
+        ratios = np.sqrt(self._squares / level)
         self.width = np.array([_width(row[known > 0]) for row, known in zip(ratios.T, self._known.T, strict=True)])
 
     def at(self, points: Array, times: slice | Indices = slice(None)) -> Array:

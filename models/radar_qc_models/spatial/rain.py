@@ -1,15 +1,18 @@
 """Fields such as rain, which are never negative and often exactly 0."""
 
 from dataclasses import replace
+from types import EllipsisType
 
 import numpy as np
 from scipy.stats import rankdata
 
-from radar_qc_models.spatial.base import Array, Mask, Places, Prediction
+from radar_qc_models.spatial.base import Array, Indices, Mask, Places, Prediction
 
 _FEWEST_ZEROS, _ZEROS_OVER_COMMONEST = 4, 3
 _LEAST_DRY_SHARE = 0.1
-_SURELY_DRY, _SURELY_WET = 0.3, 0.7  # probabilities of rain
+_SURELY_DRY, _FADE = 0.3, 0.4  # the probability of rain under which there is none, and its rise to the full amount
+_LOWERING, _LOWERINGS = 0.025, 44  # of that probability, which kriging can take below 0
+_MOST_MOVED = 0.1  # of the total
 
 
 def looks_like_rain(values: Array) -> bool:
@@ -47,10 +50,31 @@ class Ranks:
         return replace(places, covariates=ranked)
 
 
-def only_where_wet(amount: Prediction, probability: Array, stations: Array) -> Prediction:
-    """The amount, faded to 0 as rain becomes unlikely. An amount as large as the wet `stations`' mean always stays."""
-    usual = np.nansum(stations, axis=0) / np.maximum(np.sum(stations > 0, axis=0), 1)
-    likely = (probability - _SURELY_DRY) / (_SURELY_WET - _SURELY_DRY)
-    large = 2 * amount.estimate / np.maximum(usual, 1e-300) - 1
-    estimate = amount.estimate * np.clip(np.maximum(likely, large), 0, 1)
-    return replace(amount, estimate=estimate, lower=np.minimum(amount.lower, estimate))
+class WetArea:
+    """Moves rain from where it is probably dry to where it is probably wet, so that the total stays the same.
+
+    It is fitted to the stations' leave-one-out estimates, of one field or of each column of a series. Among scattered
+    showers, most of the rain falls where it is unlikely. The dry area then shrinks until it holds little of the total.
+    """
+
+    def __init__(self, stations: Array, left_out: Prediction, probability: Array) -> None:
+        self._usual = np.nansum(stations, axis=0) / np.maximum(np.sum(stations > 0, axis=0), 1) + 1e-300
+        total = np.nansum(left_out.estimate, axis=0)
+        self._surely_dry = np.full(total.shape, _SURELY_DRY)
+        for _ in range(_LOWERINGS):
+            moved = total - np.nansum(self._faded(left_out.estimate, probability), axis=0)
+            self._surely_dry -= _LOWERING * (moved > _MOST_MOVED * total)
+        faded = self._faded(left_out.estimate, probability)
+        room = np.nansum(np.minimum(faded, left_out.sd), axis=0)
+        self._gain = (total - np.nansum(faded, axis=0)) / np.where(room > 0, room, np.inf)
+
+    def __call__(self, amount: Prediction, probability: Array, times: Indices | EllipsisType = ...) -> Prediction:
+        """The rain goes where the amount is uncertain, so a station keeps its own value."""
+        faded = self._faded(amount.estimate, probability, times)
+        estimate = faded + self._gain[times] * np.minimum(faded, amount.sd)
+        return Prediction(estimate, amount.sd, np.minimum(amount.lower, estimate), np.maximum(amount.upper, estimate))
+
+    def _faded(self, amount: Array, probability: Array, times: Indices | EllipsisType = ...) -> Array:
+        """To 0 as rain becomes unlikely. An amount as large as the wet stations' mean always stays."""
+        likely = (probability - self._surely_dry[times]) / _FADE
+        return amount * np.clip(np.maximum(likely, 2 * amount / self._usual[times] - 1), 0, 1)

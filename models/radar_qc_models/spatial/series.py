@@ -10,7 +10,7 @@ from radar_qc_models.spatial.base import Array, Estimator, FitError, Indices, Pl
 from radar_qc_models.spatial.blend import FEWEST_TO_BLEND, ErrorLevel, Member, blend_weights, members_for
 from radar_qc_models.spatial.kriging import Drift, KrigingMatrix
 from radar_qc_models.spatial.likelihood import pooled_likelihood
-from radar_qc_models.spatial.rain import Ranks, looks_like_rain, only_where_wet, partly_dry, wetness
+from radar_qc_models.spatial.rain import Ranks, WetArea, looks_like_rain, partly_dry, wetness
 
 _MOST_TO_SHARE = 3000  # stations in one system
 _FEWEST_TIMES_TO_SHARE = 10
@@ -97,7 +97,7 @@ class AutoSeries(EachTime):
 class _SharedBlend:
     def __init__(self, places: Places, series: Array, rain: bool) -> None:
         rain = rain and not (series < 0).any()
-        self._series, self._floor = series, 0.0 if rain else -np.inf
+        self._floor = 0.0 if rain else -np.inf
         anomalies = np.nan_to_num(series - np.nanmean(series, axis=0)).mean(axis=1)
         self._fits = [_SharedKriging(member, places, series) for member in members_for(places, anomalies)]
         errors = np.stack([fit.errors for fit in self._fits], axis=-1)
@@ -110,6 +110,8 @@ class _SharedBlend:
             self._wet = _SharedKriging(
                 Member("wet or dry", anisotropic=True, view=Ranks(places)), places, wetness(series)
             )
+            probability = np.where(self._partly_dry, wetness(series) - self._wet.errors, 1)
+            self._wet_area = WetArea(series, Prediction.of(left_out, self._level.left_out_variance), probability)
 
     def describe(self) -> str:
         shares = [f"{weight:4.0%} " for weight in self._weights.mean(axis=0)]
@@ -127,7 +129,7 @@ class _SharedBlend:
         if not self._wet:
             return amount
         probability = np.where(self._partly_dry[times], self._wet.estimate(places, times), 1)
-        return only_where_wet(amount, probability, self._series[:, times])
+        return self._wet_area(amount, probability, times)
 
 
 class _SharedKriging:

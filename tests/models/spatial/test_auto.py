@@ -99,3 +99,13 @@ def test_half_as_many_dry_gauges_are_estimated_wet_on_the_radolan_hour(data):
     predicted = cross_validate(Auto(), places, rain, k_folds(len(rain)))
     assert np.mean(predicted.estimate[rain == 0] >= 0.1) <= 0.083 / 2  # the figures of the blend with a floor alone
     assert score(rain, predicted).rmse <= 0.4357
+    assert predicted.estimate.sum() == pytest.approx(rain.sum(), rel=0.02)
+
+
+@pytest.mark.parametrize(("reach", "wet_share"), [(60, 0.5), (20, 0.3), (5, 0.15)])
+def test_telling_wet_from_dry_keeps_the_total_even_in_scattered_showers(reach, wet_share):
+    places, field = random_field(1200, reach=reach)
+    rain = np.maximum(field - np.quantile(field, 1 - wet_share), 0)
+    plain, dried = (Auto(wet).fit(places[:200], rain[:200]).predict(places[200:]).at_least(0) for wet in (False, True))
+    assert dried.estimate.sum() == pytest.approx(plain.estimate.sum(), rel=0.03)
+    assert ((dried.lower <= dried.estimate) & (dried.estimate <= dried.upper)).all()

@@ -44,3 +44,5 @@ def test_rain_with_a_dry_day_and_a_day_of_few_reports():
     assert predicted.lower.min() == 0
     assert_allclose(predicted.estimate[:100][~np.isnan(rain)], rain[~np.isnan(rain)], atol=1e-6)
     assert np.mean(predicted.estimate[100:, 2:][SERIES[100:, 2:] < 0] == 0) > 0.4
+    plain = AutoSeries(rain=False).fit(PLACES[:100], rain).predict(PLACES[100:], TIMES).at_least(0)
+    assert predicted.estimate[100:].sum() == pytest.approx(plain.estimate.sum(), rel=0.01)
