@@ -17,6 +17,7 @@ _FITS_Z = 2.5  # a slip explains a value if undoing it brings the value this nea
 _WITNESSES, _NEXT_DOOR = 8, 3  # nearest neighbours
 _WITNESS_SHARE, _EDGE_SHARE = 0.2, 0.05  # a witness, or a plume's edge, departs by at least this share as much
 _MISSING = "a code for a missing value"
+_SHOWER = "far from its neighbours, as a shower can be"
 _CODE = re.compile(r"-?(9{2,}(\.9+)?|8{3,}(\.8+)?|7{3,}(\.7+)?)|-9(\.9+)?")
 _SLIPS: dict[str, Callable[[Array], Array]] = {
     "10 times too large": lambda values: values / 10,
@@ -28,6 +29,9 @@ _SLIPS: dict[str, Callable[[Array], Array]] = {
 _RAIN_FACTOR, _RAIN_MARGIN_MM = 5, 3.0
 _ALONE = 3  # times as much as any other witness
 _HEAVIEST = [(20, 0.95, 5), (100, 0.98, 2)]  # with so many wet gauges, this quantile times this factor is too much
+_SKEWED = 3  # the wet gauges' 95% quantile over their median; less is even rain, such as a season's
+_SHOWERY = 0.38  # in showers, a quarter of the heaviest falls have under this share of their amount next door
+_MOST_IN_SHOWERS, _MOST_IN_WIDESPREAD_RAIN = 10, 1.5  # times the heaviest fall that a neighbour confirms
 _LEAST_RAIN_CODE = 90
 _WET_MM, _CLEARLY_WET_MM = 0.1, 2.0
 _BLOCKED_SHARE = 0.05
@@ -75,6 +79,7 @@ def find_suspects(
         return []
     if rain is None:
         rain = looks_like_rain(series[series >= 0]) and 10 * np.sum(series < 0) < np.sum(series == 0)
+    showers = rain and radar is None
     rain = radar is not None or (rain and bool(partly_dry(series.ravel())))
     kriging = RobustKriging(places, series)
     expected, swing = np.full((2, *series.shape), np.nan)
@@ -85,6 +90,8 @@ def find_suspects(
         expected[rows, time], z = residuals.expected, residuals.z
         swing[rows, time] = residuals.scale.undo(residuals.middle + residuals.spread) - residuals.expected
         verdicts = _rain_verdicts(residuals, radar and radar.at(rows)) if rain else _verdicts(residuals)
+        if showers and verdicts:
+            verdicts |= _shower_verdicts(residuals, verdicts)
         found += [
             Suspect(int(rows[i]), int(time), *verdict, expected[rows[i], time], z[i]) for i, verdict in verdicts.items()
         ]
@@ -152,7 +159,7 @@ def _rain_verdicts(residuals: Residuals, radar: RadarWitness | None) -> dict[int
     code[values > _LEAST_RAIN_CODE] = [_is_code(value) for value in values[values > _LEAST_RAIN_CODE]]
     next_door = np.where(code, 0, values)[residuals.near[:, :_NEXT_DOOR]].max(axis=1)
     tests = [
-        (np.abs(residuals.z) > _GROSS_Z, (False, "far from its neighbours, as a shower can be")),
+        (np.abs(residuals.z) > _GROSS_Z, (False, _SHOWER)),
         *(_against_radar(residuals, radar, next_door, code) if radar else _against_gauges(residuals, next_door, code)),
         (values < 0, (True, "rain cannot be negative")),
     ]
@@ -168,6 +175,22 @@ def _against_gauges(residuals: Residuals, next_door: Array, code: Mask) -> list[
         (alone & (values > min(limits, default=np.inf)), (True, "far above its neighbours and all the network's rain")),
         (code & (alone | (residuals.z > SUSPECT_Z)), (True, _MISSING)),
     ]
+
+
+def _shower_verdicts(residuals: Residuals, verdicts: dict[int, Verdict]) -> dict[int, Verdict]:
+    """A gauge that is far too wet stays if the other gauges show that such a shower was possible."""
+    values = residuals.values.copy()
+    values[[row for row, (_, reason) in verdicts.items() if reason == _MISSING]] = 0
+    wet = np.flatnonzero(values > 0)
+    if len(wet) < _FEWEST_STATIONS or np.quantile(values[wet], 0.95) < _SKEWED * np.median(values[wet]):
+        return {}
+    next_door = values[residuals.near[:, :_NEXT_DOOR]]
+    heavy = wet[np.argsort(-values[wet])[: max(len(wet) // 10, _FEWEST_STATIONS)]]
+    evenness = np.quantile(np.median(next_door[heavy], axis=1) / values[heavy], 0.25)
+    confirmed = np.minimum(values, _ALONE * next_door.max(axis=1)).max()
+    most = confirmed * (_MOST_IN_SHOWERS if evenness < _SHOWERY else _MOST_IN_WIDESPREAD_RAIN)
+    stay = [row for row, (gross, _) in verdicts.items() if gross and max(residuals.expected[row], 0) < values[row] <= most]
+    return dict.fromkeys(stay, (False, _SHOWER))
 
 
 def _against_radar(

@@ -61,6 +61,17 @@ def test_a_shower_on_one_gauge_stays_unless_it_dwarfs_the_network():
         assert gross(changed(rain, DRY, false)) == {DRY}
 
 
+@pytest.mark.parametrize("widespread", [0, 2])
+def test_no_shower_is_left_out_where_showers_are_smaller_than_the_gauges_spacing(widespread):
+    for seed in range(8):
+        random = np.random.default_rng(seed)
+        centres, peaks = random.uniform(0, 100, (150, 2)), random.lognormal(2, 1, 150)
+        distances = np.linalg.norm(PLACES.points[:, None] - centres, axis=2)
+        rain = (widespread + np.exp(-((distances / 2.5) ** 2)) @ peaks).round(1)
+        assert not gross(rain, rain=True)
+    assert gross(changed(rain, [3, 4], [50 * rain.max(), 999.9]), rain=True) == {3, 4}
+
+
 def test_the_radar_is_a_witness():
     def witnessed(gauges, radar):
         return gross(gauges, radar=RadarWitness(radar / 2, radar / 2))  # it sees half
