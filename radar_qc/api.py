@@ -1,6 +1,7 @@
 """Cleaning from Python: a path, a Py-ART Radar or an xradar DataTree in, and the same kind out."""
 
 import logging
+import os
 import sys
 import tempfile
 from collections import defaultdict
@@ -8,6 +9,8 @@ from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict, TypeVar, Unpack, overload
+
+import numpy as np
 
 from radar_qc import formats
 from radar_qc._util.files import write_atomically
@@ -65,7 +68,8 @@ class Cleaner:
     def __init__(self, *, learn: bool = True, **options: Unpack[Options]) -> None:
         if unknown := options.keys() - Options.__annotations__.keys():
             raise TypeError(f"no such option: {', '.join(sorted(unknown))}")
-        flags = {name: str(value) if isinstance(value, PathLike) else value for name, value in options.items()}
+        flags = {name: _plain(value) for name, value in options.items()}
+        flags["config"] = flags.get("config") or os.environ.get("RADAR_QC_CONFIG")
         config, state = (Path(str(path)) if (path := flags.pop(name, None)) else None for name in ("config", "state"))
         if state and not learn and not state_folder.radars(state):
             raise UsageError(f"{state} holds no radar's state")
@@ -162,6 +166,8 @@ def gate_filter(radar: "Radar", **options: Unpack[Options]) -> "GateFilter":
     from radar_qc.formats.libraries import pyart
     from radar_qc.formats.radar import excluded_gates
 
+    if not _is_instance(radar, "pyart.core", "Radar"):
+        raise TypeError(f"expected a Py-ART Radar, not {type(radar).__name__}; for any other, clean with mask_moments")
     cleaned = radar if added_names(radar.fields) and not options else clean(radar, **options)
     gates = pyart("filters").GateFilter(radar)
     gates.exclude_gates(excluded_gates(cleaned))
@@ -186,6 +192,11 @@ def read_datatree(path: AnyPath) -> "DataTree":
     _warn(volume, path)
     with formats.naming(str(path)):
         return to_datatree(volume)
+
+
+def _plain(value: object) -> object:
+    """A path as text, and a numpy number as Python's."""
+    return os.fspath(value) if isinstance(value, PathLike) else value.item() if isinstance(value, np.generic) else value
 
 
 def _warn(volume: Volume, subject: AnyPath) -> None:

@@ -6,9 +6,10 @@ import re
 import tomllib
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeVar, get_args
 
 import msgspec
 
@@ -21,6 +22,7 @@ Preset = Literal["default", "paper"]
 OutputFormat = Literal["uf", "odim", "cfradial"]
 Section = TypeVar("Section", bound=msgspec.Struct)
 RADAR_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,79}")  # safe in a path, a URL, a key and a metric's label
+_TYPE_WORDS = {"float": "a number", "int": "a whole number", "str": "text", "bool": "true or false", "array": "a list"}
 
 
 def _within(name: str) -> msgspec.Meta:
@@ -145,5 +147,24 @@ def _convert(value: object, kind: Any, origin: str) -> Any:
     try:
         return msgspec.convert(value, kind, strict=False)
     except msgspec.ValidationError as error:
-        cause, _, key = str(error).partition(" - at `$.")
-        raise UsageError(": ".join(filter(None, [origin, key.rstrip("`"), cause]))) from error
+        cause, _, key = str(error).removesuffix("`").partition(" - at `$.")
+        raise UsageError(": ".join(filter(None, [origin, key, _in_words(cause, kind, key)]))) from error
+
+
+def _in_words(cause: str, kind: Any, key: str) -> str:
+    """msgspec's message, with what the user may have meant."""
+    types = (
+        {each.name: each.type for each in msgspec.structs.fields(kind)} if hasattr(kind, "__struct_fields__") else {}
+    )
+    if unknown := re.fullmatch("Object contains unknown field `(.*?)`?", cause):
+        close = get_close_matches(unknown[1].lower(), [*types, "radar", "service"], 1)
+        advice = f"; did you mean {close[0]!r}?" if close and close[0] != unknown[1] else ""
+        return f"no setting {unknown[1]!r} here{advice}"
+    if cause.startswith("Invalid enum value") and key in types:
+        choices = [
+            word for one in (types[key], *get_args(types[key])) for word in get_args(one) if isinstance(word, str)
+        ]
+        return f"must be one of {', '.join(choices)}"
+    return re.sub(
+        r"`(\w+)( \| null)?(`|$)", lambda found: _TYPE_WORDS.get(found[1], found[1]), cause[0].lower() + cause[1:]
+    )

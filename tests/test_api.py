@@ -35,6 +35,15 @@ def test_the_examples_run(tmp_path, monkeypatch):
         assert attempted > failed == 0
 
 
+def test_options_may_be_numpy_numbers_or_come_from_the_file_that_a_variable_names(scan, tmp_path, monkeypatch):
+    (tmp_path / "qc.toml").write_text("longitude = 9.5")
+    monkeypatch.setenv("RADAR_QC_CONFIG", str(tmp_path / "qc.toml"))
+    site = formats.read_file(radar_qc.clean(scan, tmp_path / "out", latitude=np.float32(46.5))).site
+    assert (site.latitude, site.longitude) == (46.5, 9.5)
+    with pytest.raises(TypeError, match="expected a Py-ART Radar"):
+        radar_qc.gate_filter(scan)
+
+
 def test_importing_the_package_is_light():
     script = "import sys, radar_qc; assert 'numpy' not in sys.modules and 'clean' in dir(radar_qc)"
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0

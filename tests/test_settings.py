@@ -32,7 +32,10 @@ def test_any_site_name_gives_a_safe_key(name):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("treshold = 0.4", "unknown field `treshold`"),
+        ("treshold = 0.4", "no setting 'treshold' here; did you mean 'threshold'"),
+        ("format = 'hdf5'", "format: must be one of .*odim"),
+        ("preset = 'best'", "preset: must be one of default, paper"),
+        ("threshold = 'high'", "threshold: expected a number, got text$"),
         ("[radar.a]\nthreshold = 40", r"\[radar.a\]: threshold"),
         ("threshold = 0,4", "line 1"),
         ("[radar.omkoi_17.80N_98.43E]", "needs quotes"),

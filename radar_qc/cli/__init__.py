@@ -48,7 +48,13 @@ def _top(
 def run(commands: Commands) -> None:
     """Run the command that sys.argv names."""
     process.one_thread()
-    app = typer.Typer(callback=_top, add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+    app = typer.Typer(
+        callback=_top,
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
     known = {name: (heading, path) for heading, group in commands.items() for name, path in group.items()}
     for name in [name for name in sys.argv[1:2] if name in known] or known:
         heading, path = known[name]

@@ -50,13 +50,13 @@ class PeriodFlags:
     cycle: Annotated[float | None, Option(min=0.1, help="Minutes between volumes; by default as found.")] = None
     min_coverage: Annotated[float, Option(min=0, max=1, help="Share of the period that a total needs.")] = 0.75
 
-    def given(self) -> list[float | None]:
-        """Seconds since 1970. An end with no date is on the start's day."""
+    def given(self, last_scan: float = 0) -> list[float | None]:
+        """Seconds since 1970. A time with no date is on the last scan's day, or if it is an end, on the start's."""
         from radar_qc._util.times import parse_time
 
-        now = datetime.now(UTC)
-        since = parse_time(self.start, now) if self.start else None
-        until = parse_time(self.end, now, since) if self.end else None
+        now, near = datetime.now(UTC), datetime.fromtimestamp(last_scan, UTC)
+        since = parse_time(self.start, now, near) if self.start else None
+        until = parse_time(self.end, now, since or near) if self.end else None
         return [time.timestamp() if time else None for time in (since, until)]
 
 
@@ -113,9 +113,11 @@ def rainfall(
     archive = Archive(reading.load(tiles), complain)
     files = expand([path for path in paths if path not in tiles], deep=True)
     output.check([*files, *gauges.inputs, *tiles, *map(Path, reading.dem or ())])
-    method, crs, given = rain.method(), _grid_crs(gauges.crs), period.given()
+    method, crs = rain.method(), _grid_crs(gauges.crs)
+    period.given()  # to refuse a wrong time before the files are read
 
     radars = archive.survey(progress(files, "Reading times"), period.cycle and 60 * period.cycle)
+    given = period.given(max(radar.entries[-1].lowest[0].start for radar in radars))
     radars, since, until = _in_period(radars, *given)
     summed = any(given) or any(len(radar.entries) > 1 for radar in radars)
     if gauges.gauges and not summed:
@@ -130,7 +132,7 @@ def rainfall(
     composite = Composite(grid.shape, tracks, since, until)
     total = merged = latest = None
     with open_products(output.out, output.kind == "odim", grid, method, sites) as products:
-        for time in progress(composite_times(radars), "Compositing"):
+        for time in progress(composite_times(radars, since, until), "Compositing"):
             composite.advance(time)
             if scan := composite.scan():
                 products.add_scan(latest := scan)
@@ -194,7 +196,8 @@ def _total(composite: "Composite", least: float, cycle: float) -> "Total":
     seen, kept = coverage > 0, np.isfinite(depth)
     typical = np.median(coverage[seen]) if seen.any() else 0
     print(f"Coverage: {typical:.0%} of the period in the median cell, at a cycle of {cycle / 60:.1f} min")
-    print(f"{kept.sum():,} of the {seen.sum():,} cells seen have a total; the rest are under {least:.0%} covered")
+    rest = f"; the rest are under {least:.0%} covered" if kept.sum() < seen.sum() else ""
+    print(f"{kept.sum():,} of the {seen.sum():,} cells seen have a total{rest}")
     if kept.any():
         print(f"Rainfall by radar: mean {np.nanmean(depth):.3g} mm, most {np.nanmax(depth):.3g} mm")
     else:

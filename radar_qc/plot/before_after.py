@@ -108,7 +108,7 @@ def _legend(figure: Figure, result: CleanedSweep) -> None:
     """What was kept and what was removed, each with its share of the sweep's bins with echo."""
     bins = np.bincount(result.reason.ravel(), minlength=256)
     echo = bins.sum() - bins[Reason.NO_ECHO]
-    for title, removed, left in (("Kept", False, 0.69), ("Removed", True, 0.84)):
+    for title, removed, left in (("Kept", False, 0.605), ("Removed", True, 0.735)):
         shares: Counter[tuple[str, str]] = Counter()
         for reason, style in colours.REASONS.items():
             if bins[reason] and (reason >= FIRST_REMOVED) == removed:
@@ -119,6 +119,7 @@ def _legend(figure: Figure, result: CleanedSweep) -> None:
         if keys:
             heading = {"weight": "bold", "size": 9}
             style_of_legend: dict = {"frameon": False, "fontsize": 9, "labelspacing": 0.2, "alignment": "left"}
+            style_of_legend |= {"ncols": 1 + (removed and len(keys) > 6), "columnspacing": 1, "handlelength": 1}
             figure.legend(
                 handles=keys,
                 title=title,

@@ -39,6 +39,8 @@ class GaugePeriod:
 def gauge_totals(source: Source, options: TableOptions, period: GaugePeriod) -> Observations:
     """One row for each gauge that covers the period. The others are reported as incomplete."""
     table, rows = read_rows(source, options, rain=True)
+    if np.isnan(rows.values).all():
+        raise InputError(f"{table.path}: column {table.heading(source.value)!r} has no amount")
     millimetres = table.in_unit(source.value, rows.values, MILLIMETRE)
     rows = replace(rows, values=millimetres, quantity=ObservedQuantity("rainfall", MILLIMETRE))
     columns = source.time_columns(table)

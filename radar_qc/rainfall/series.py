@@ -79,13 +79,17 @@ class RadarSeries:
         )
 
 
-def composite_times(radars: list[RadarSeries]) -> list[float]:
-    """Each scan's start for one radar. For several, every usual cycle from the first scan, where there is one."""
+def composite_times(radars: list[RadarSeries], since: float, until: float) -> list[float]:
+    """Each scan's start for one radar. For several, every usual cycle from the first scan, where there is one.
+
+    Scans outside the period count towards its total, but give no rate unless there is none within it.
+    """
     starts = np.array([ppi.start for radar in radars for entry in radar.entries for ppi in entry.lowest])
     if len(radars) > 1:
         cycle = np.quantile([radar.cycle for radar in radars], 0.5, method="lower")
         starts = starts.min() + cycle * np.floor((starts - starts.min()) / cycle + _EARLY)
-    return np.unique(starts).tolist()
+    within = starts[(since - _SAME_SCAN_S <= starts) & (starts <= until + _SAME_SCAN_S)]
+    return np.unique(within if within.size else starts).tolist()
 
 
 @dataclass

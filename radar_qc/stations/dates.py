@@ -11,7 +11,7 @@ from dateutil import parser
 
 from radar_qc.errors import InputError
 from radar_qc.stations.numbers import MISSING_WORDS, parse_number
-from radar_qc.stations.tables import Table
+from radar_qc.stations.tables import Table, columns_named
 
 _STAMP = ("datetime", "timestamp", "valid", "valid_time", "time_utc", "obs_time", "mess_datum", "年月日時", "日時")
 _DATE = ("date", "datum", "fecha", "yyyymmdd", "年月日", "日付")
@@ -27,6 +27,7 @@ _LOOKS_LIKE_DATE = re.compile(r"(\d{4}([-/.])\d\d?\2\d\d?|\d\d?([-/.])\d\d?\3\d{
 _DIGITS = re.compile(r"(\d{4})(\d\d)(\d\d)[ T_]?(?:(\d\d):?(?:(\d\d):?(\d\d)?)?)?")
 _SOUNDING_STAMP = re.compile(r"\d{6}/\d{4}")
 _NUMERIC_DATE = re.compile(r"(\d\d?)([-/.])(\d\d?)\2(\d{4}|\d\d)(?!\d)")
+_DAY_NUMBER = re.compile(r"[2-5]\d{4}([.,]\d+)?")  # 1954 to 2064
 _END_OF_DAY = re.compile(r"(?<=[ T])24(?=:00)")
 
 
@@ -56,6 +57,9 @@ def read_times(table: Table, columns: Sequence[str], utc_offset: float = 0) -> n
     cells = time_texts(table, columns)
     texts = {key: _joined(key) for key in dict.fromkeys(cells)}
     given = [text for text in texts.values() if text]
+    if given and all(map(_DAY_NUMBER.fullmatch, given)) and columns_named([*columns], (*_STAMP, *_DATE)):
+        problem = f"{given[0]!r} in column {columns[0]!r} looks like a spreadsheet's day number"
+        raise InputError(f"{table.path}: {problem}; save the column as dates, or rename it to use plain numbers")
     if len(columns) == 1 and all(len(text) < 8 and parse_number(text, ".") is not None for text in given):
         if not all(re.fullmatch(r"[12]\d{3}(0\d|1[012])?", text) for text in given):
             return table.numbers(columns[0], coordinate=True)

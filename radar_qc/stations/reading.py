@@ -53,7 +53,8 @@ class Source:
             return [
                 table.heading(name.strip()) for name in ([self.time] if self.time in table else self.time.split(","))
             ]
-        return [column for column in time_columns(table) if column != table.heading(self.value)]
+        found = (column for column in time_columns(table) if column != table.heading(self.value))
+        return [column for column in found if any(table.text(column))]
 
 
 def read_rows(

@@ -145,7 +145,9 @@ def _rank(tried: tuple[str, int, list[str]]) -> int:
 
 
 def _are_units(row: list[str]) -> bool:
-    """Whether the row holds no number and some known unit. A single letter may be a station's name."""
+    """Whether the row holds no number and some known unit, or only dashes. A single letter may be a station's name."""
+    if not "".join(row).strip("-[]()"):
+        return True
     units = (unit_named(cell.strip("()[]")) for cell in row if len(cell) > 1 or cell in "m%")
     return not any(re.fullmatch(r"[-+.,\d]*\d", cell) for cell in row) and any(unit.known for unit in units)
 

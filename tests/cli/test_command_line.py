@@ -14,6 +14,7 @@ from radar_qc.simulate import SimulatedRadar
 def test_help_has_groups_and_there_is_a_version(run):
     said = run("--help")
     assert said.index("Cleaning files") < said.index("Steering a service") < said.index("rollback")
+    assert "--threshold" in run("clean", "-h")
     assert run("--version") == f"radar-qc {version('radar-qc')}\n"
 
 

@@ -107,6 +107,8 @@ def test_amounts_are_converted_to_mm(heading, mm):
         (SITES.assign(date="2024-05-01", mm=1), "--time none"),
         (series("11:30", step="60min"), "no gauge covers the period"),
         (series().drop(columns="time"), "most places have several rows"),
+        (series().assign(time=""), "most places have several rows"),
+        (series().assign(mm=""), "column 'mm' has no amount"),
         (series().assign(mm=np.tile(np.arange(19) // 2, 4)), "running totals"),
         (series().rename(columns={"mm": "rain (mm/h)"}), "from mm/h to mm"),
         (series().rename(columns={"time": "time (JST)"}), "--gauge-utc-offset"),

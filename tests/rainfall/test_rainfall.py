@@ -102,6 +102,15 @@ def test_a_period_is_typed_as_for_a_label_and_a_local_clock_is_put_right(command
     assert at("accumulation", 10, 10) == pytest.approx(6, rel=0.01)
 
 
+@pytest.mark.parametrize(("period", "minutes"), [("--from 12:20 --to 12:40", [20, 30, 40]), ("--to 12:10", [0, 10])])
+def test_a_time_alone_is_on_the_scans_day_and_no_rate_lies_outside_the_period(command, save, period, minutes):
+    for minute in range(0, 61, 10):
+        save(sweep(minute, 6.0))
+    command("rainfall in --out r.nc", period)
+    assert xr.load_dataset("r.nc").time.dt.minute.to_numpy().tolist() == minutes
+    assert at("accumulation", 10, 10) == pytest.approx(len(minutes) - 1, rel=0.01)
+
+
 def test_a_steep_sweep_alone_says_nothing_of_the_ground_far_away(command, save):
     for minute in range(0, 61, 15):
         save(sweep(minute, 0.0, elevation=32))

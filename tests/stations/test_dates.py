@@ -67,3 +67,8 @@ def test_an_ambiguous_date_is_not_guessed(times):
 def test_what_is_no_time_is_named(times, text):
     with pytest.raises(InputError, match=r"t\.csv, line 3.*is not a time"):
         times("time", "2024-05-13 05:00", text)
+
+
+def test_a_spreadsheets_day_numbers_are_not_taken_for_plain_numbers(times):
+    with pytest.raises(InputError, match="'45415' in column 'date' looks like a spreadsheet's day number"):
+        times("date", "45415", "45416.5")

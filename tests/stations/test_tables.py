@@ -28,6 +28,7 @@ def table(tmp_path):
         "x\train\r1\t1 234,5\r2\t-,25\r",
         "# x   rain\n  1   1.2345e3\n# a remark\n  2   -.25\n",
         "name,x,rain\nA,1,1234.5\nname,x,rain\nB,2,-0.25\nTotal,3,1234.25\n",
+        "x,rain\n-,-\n1,1234.5\n2,-0.25\n",
         "x,rain\n,mm\n1,1234.5\n2,-0.25\n",
         "x name rain\n---- ---- ----\n 1 Bad Ems      1234.5\n 2 Ulm           -0.25\n",
         "name;x;rain\nZürich;1;1234,5\nB;2;-0,25".encode("cp1252"),

@@ -189,7 +189,9 @@ def _shower_verdicts(residuals: Residuals, verdicts: dict[int, Verdict]) -> dict
     evenness = np.quantile(np.median(next_door[heavy], axis=1) / values[heavy], 0.25)
     confirmed = np.minimum(values, _ALONE * next_door.max(axis=1)).max()
     most = confirmed * (_MOST_IN_SHOWERS if evenness < _SHOWERY else _MOST_IN_WIDESPREAD_RAIN)
-    stay = [row for row, (gross, _) in verdicts.items() if gross and max(residuals.expected[row], 0) < values[row] <= most]
+    stay = [
+        row for row, (gross, _) in verdicts.items() if gross and max(residuals.expected[row], 0) < values[row] <= most
+    ]
     return dict.fromkeys(stay, (False, _SHOWER))
 
 
