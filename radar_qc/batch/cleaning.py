@@ -13,6 +13,7 @@ from radar_qc.batch.jobs import CAN_FORK, forked_map, shared_dict
 from radar_qc.batch.outputs import OutputFolder
 from radar_qc.errors import InputError, UsageError
 from radar_qc.formats.chunks import HeaderOnly
+from radar_qc.formats.limits import count_values
 from radar_qc.pipeline import step
 from radar_qc.report import Report
 from radar_qc.settings import Config, Settings
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from radar_qc.formats.assembly import Batch, Part
 
 Result = TypeVar("Result")
+_ROOM, _LEAST_ROOM = 100_000_000, 1_000_000  # values in the files that are kept open until their turn; of one file
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,7 @@ def clean_files(
     """What became of each volume. The files of one volume, by sweep, moment or chunk, are cleaned together."""
     jobs = min(jobs, len(paths)) if CAN_FORK else 1
     with shared_dict(jobs) as claims:
-        run = _Run(OutputFolder(folder, paths, claims), config, state_of)
+        run = _Run(OutputFolder(folder, paths, claims), config, state_of, room=_ROOM if jobs == 1 else 0)
         held: list[_Held] = []
         headers: list[Failed] = []
         for result in forked_map(lambda path: _guarded((path,), partial(run.take, path)), paths, jobs):
@@ -72,8 +74,10 @@ def clean_files(
 
 
 class _Run:
-    def __init__(self, outputs: OutputFolder, config: Config, state_of: Callable[[str], SiteState]) -> None:
+    def __init__(self, outputs: OutputFolder, config: Config, state_of: Callable[[str], SiteState], room: int) -> None:
         self._outputs, self._config, self._state_of = outputs, config, lru_cache(8)(state_of)
+        self._kept: dict[Path, Volume] = {}  # held files that need not be parsed again
+        self._room = room
 
     def take(self, path: Path) -> Done | _Held:
         """Clean the file now if it is surely a whole volume."""
@@ -85,6 +89,7 @@ class _Run:
                 radar = self._config.radar_id(volume.site)
                 part = describe(formats.chosen(volume, self._config.settings(radar)))
                 if part.kind != "whole":
+                    self._keep(path, volume)
                     return _Held(path, radar, part)
             identified = formats.identify(volume, self._config)
         return self._clean((path,), *identified)
@@ -92,11 +97,22 @@ class _Run:
     def finish(self, batch: "Batch[Path]") -> Done:
         from radar_qc.formats.assembly import join
 
-        loaded = [formats.load(path, self._config) for path in batch.keys]
+        loaded = [self._load(path) for path in batch.keys]
         radar, _, settings = loaded[0]
         with formats.naming(batch.keys[0]):
             volume = join([volume for _, volume, _ in loaded], batch)
         return self._clean(batch.keys, radar, volume, settings)
+
+    def _keep(self, path: Path, volume: Volume) -> None:
+        self._room -= max(count_values(volume), _LEAST_ROOM)
+        if self._room >= 0:
+            self._kept[path] = volume
+
+    def _load(self, path: Path) -> tuple[str, Volume, Settings]:
+        if path not in self._kept:
+            return formats.load(path, self._config)
+        with formats.naming(path):
+            return formats.identify(self._kept.pop(path), self._config)
 
     def _clean(self, inputs: tuple[Path, ...], radar: str, volume: Volume, settings: Settings) -> Done:
         with formats.naming(inputs[0]):

@@ -20,19 +20,22 @@ def check(count: int, limit: int, what: str) -> None:
         raise InputError(f"too large: {count:,} {what}, and the limit is {limit:,}")
 
 
+def count_values(volume: Volume) -> int:
+    return sum(len(sweep.azimuth) * field.gates.count for sweep in volume.sweeps for field in sweep.fields.values())
+
+
 def check_volume(volume: Volume) -> None:
     check(len(volume.sweeps), MAX_SWEEPS, "sweeps")
-    rays = bins = values = 0
+    rays = bins = 0
     for sweep in volume.sweeps:
         gates = [field.gates.count for field in sweep.fields.values()]
         check(len(gates), MAX_FIELDS, "fields")
         check(max(gates, default=0), MAX_GATES, "gates on a ray")
         rays += len(sweep.azimuth)
         bins += len(sweep.azimuth) * max(gates, default=0)
-        values += len(sweep.azimuth) * sum(gates)
     check(rays, MAX_RAYS, "rays")
     check(bins, MAX_BINS, "bins")
-    check(values, MAX_VALUES, "values")
+    check(count_values(volume), MAX_VALUES, "values")
     axes = [{field.gates for field in sweep.fields.values()} for sweep in volume.sweeps if sweep.mode is Mode.PPI]
     check(round(max((gates.spacing_m for own in axes for gates in own), default=0)), MAX_GATE_M, "m between gates")
     reaches = (max((gates.first_m + gates.count * gates.spacing_m for gates in own), default=0) for own in axes)

@@ -10,8 +10,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from radar_qc import formats
+from radar_qc.batch import cleaning
 from radar_qc.formats import datatree
 from radar_qc.formats.assembly import Part, describe, join, plan
+from radar_qc.settings import Config
+from radar_qc.state.site import SiteState
 from radar_qc.volume import Moment
 
 
@@ -68,6 +71,17 @@ def test_a_file_for_each_moment(command, faults, tmp_path):
 def test_a_file_for_each_sweep(command, faults, tmp_path):
     volume = cleaned_folder(command, faults / "one-file-a-sweep", tmp_path)
     assert sorted(round(sweep.fixed_angle, 1) for sweep in volume.sweeps) == [-0.2, 0.4, 1]
+
+
+def test_files_are_parsed_again_only_when_there_is_no_room_to_keep_them(faults, tmp_path, monkeypatch):
+    paths, parse, parsed, outputs = sorted((faults / "one-file-a-sweep").iterdir()), formats.parse, [], set()
+    monkeypatch.setattr(formats, "parse", lambda data: parsed.append(data) or parse(data))
+    for room, again in (cleaning._ROOM, 0), (cleaning._LEAST_ROOM, len(paths) - 1):
+        monkeypatch.setattr(cleaning, "_ROOM", room)
+        parsed.clear()
+        (done,) = cleaning.clean_files(paths, tmp_path / str(room), Config.load(None), lambda radar: SiteState())
+        outputs.add(done.output.read_bytes())
+        assert (len(parsed), len(outputs)) == (len(paths) + again, 1)
 
 
 def test_each_scan_of_a_radar_with_one_sweep_is_a_volume(faults):
