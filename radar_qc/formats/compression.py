@@ -5,7 +5,6 @@ import io
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-import numpy as np
 from isal import igzip, isal_zlib
 
 from radar_qc._util.files import Bytes
@@ -37,22 +36,20 @@ def unpack(data: Bytes, check_start: Callable[[Bytes], object] = len) -> tuple[B
     codec = next((codec for codec in _CODECS if data[: len(codec.magic)] == codec.magic), None)
     if codec is None:
         return data, True
-    content, size, whole = np.empty(min(MAX_BYTES, codec.allowance(len(data))), np.uint8), 0, True
-    packed = io.BytesIO(data)
+    content, whole, packed = bytearray(), True, io.BytesIO(data)
     try:
         with codec.open(packed) as stream:
             while chunk := stream.read1(_CHUNK):
+                size = len(content)
                 if size + len(chunk) > codec.allowance(packed.tell()):
                     raise InputError(f"a compression bomb: its {codec.name} data grow over {codec.max_ratio:,} times")
                 if size + len(chunk) > MAX_BYTES:
                     raise InputError(f"too large: it unpacks to more than the limit of {MAX_BYTES:,} bytes")
-                content[size : size + len(chunk)] = np.frombuffer(chunk, np.uint8)
+                content += chunk
                 if size < _CHUNK <= size + len(chunk):
-                    check_start(content[:_CHUNK].tobytes())
-                size += len(chunk)
+                    check_start(content[:_CHUNK])
     except EOFError:
         whole = False
     except (OSError, isal_zlib.error) as error:  # type: ignore[misc]
         raise InputError(f"damaged {codec.name} data: {error}") from error
-    content.resize(size, refcheck=False)  # the pages that were never written took no memory
-    return content.data, whole
+    return memoryview(content), whole

@@ -54,14 +54,16 @@ class Packing:
 
     def pack(self, values: Floats, dtype: DTypeLike, unscanned: Mask | None = None) -> NDArray:
         """The nearest codes. A value never takes a code that stands for none."""
-        codes = (values - np.float32(self.offset)) / np.float32(self.gain)
-        if np.dtype(dtype).kind != "f":
-            usable = self._usable(np.dtype(dtype))
-            np.rint(codes, out=codes).clip(usable[0], usable[-1], out=codes)
-        packed = np.where(np.isnan(codes), np.float32(self.no_echo), codes).astype(dtype)
+        kind, packed = np.dtype(dtype), np.empty(values.shape, np.dtype(dtype).newbyteorder("="))
+        if kind.kind == "f":
+            packed[...] = np.where(np.isnan(values), np.float32(self.no_echo), (values - self.offset) / self.gain)
+        else:
+            usable = self._usable(kind)
+            rule = np.array([self.gain, self.offset, usable[0], usable[-1]], np.float32)
+            _to_codes(values.ravel(), rule, packed.dtype.type(self.no_echo), packed.ravel())
         if unscanned is not None:
             packed[unscanned] = self.unscanned
-        return packed
+        return packed.astype(kind, copy=False)
 
     def holds(self, values: Floats, dtype: np.dtype) -> bool:
         """Whether every value has a code within a step of it, and both kinds of no value have their own."""
@@ -128,6 +130,14 @@ def _value_of_every_code(packing: Packing, dtype: np.dtype) -> Floats:
 def _look_up(table: NDArray, codes: NDArray[np.unsignedinteger], values: NDArray) -> None:
     for index in range(len(codes)):
         values[index] = table[codes[index]]
+
+
+@kernel
+def _to_codes(values: Floats, rule: Floats, no_echo: np.integer, codes: NDArray[np.integer]) -> None:
+    gain, offset, lowest, highest = rule[0], rule[1], rule[2], rule[3]
+    for index in range(len(values)):
+        codes[index] = min(max(np.rint((values[index] - offset) / gain), lowest), highest)
+        codes[index] = no_echo if np.isnan(values[index]) else codes[index]
 
 
 def inflate(stream: Bytes, size: int) -> bytearray:

@@ -2,10 +2,13 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+
+if TYPE_CHECKING:
+    from radar_qc.formats.hdf5.encoding import Chunks
 
 
 @dataclass(frozen=True, eq=False)
@@ -15,6 +18,7 @@ class Variable:
     dimensions: Callable[[], tuple[str, ...]]
     attributes: Callable[[], Mapping[str, Any]]
     load: Callable[[], NDArray]  # the values as they are stored
+    chunks: Callable[[], "Chunks | None"] = lambda: None  # the same, still compressed
 
     @classmethod
     def of(cls, dimensions: tuple[str, ...], values: ArrayLike, attributes: Mapping[str, Any] = {}) -> Self:

@@ -3,21 +3,26 @@
 import math
 import re
 import uuid
-from functools import cached_property
+from functools import cached_property, lru_cache
+from itertools import chain, product, repeat
+from operator import gt
 from typing import Any, Self
 
 import h5py
 import numpy as np
-from h5py import h5a, h5d, h5f, h5g, h5l, h5o, h5p, h5t, h5z
+from h5py import h5, h5a, h5d, h5f, h5g, h5l, h5o, h5p, h5s, h5t, h5z
 from numpy.typing import NDArray
 
 from radar_qc._util.files import Bytes
 from radar_qc.errors import InputError
 from radar_qc.formats import limits
 from radar_qc.formats.checks import MAX_DEPTH, MAX_OBJECTS, require
+from radar_qc.formats.hdf5.encoding import Chunks
 from radar_qc.formats.packing import inflate
 
 _REFERENCES = ("DIMENSION_LIST", "REFERENCE_LIST")
+_MOST_COPIED = 256  # chunks; an array in more is quicker to compress anew, and comes out smaller
+_COPYABLE = ([h5z.FILTER_DEFLATE], [h5z.FILTER_SHUFFLE, h5z.FILTER_DEFLATE])
 
 
 class Node:
@@ -26,15 +31,16 @@ class Node:
     def __init__(self, handle: Any, image: memoryview) -> None:
         self.id, self._image = handle, image
         self._opened: dict[str, Self] = {}
-        self._is_sound = False  # an array that has been read
+        self._values: dict[str, Any] = {}
+        self._array: NDArray | None = None
 
     @classmethod
     def open(cls, data: Bytes) -> Self:
-        root = _open_root(data)
+        file = open_image(data)
+        root = h5g.open(file, b"/")
         _check_links(root)
-        node = cls(root, memoryview(data))
-        _check_heaps(node._image, node.widths[1])
-        return node
+        _check_heaps(memoryview(data), width=file.get_create_plist().get_sizes()[1])
+        return cls(root, memoryview(data))
 
     @property
     def is_array(self) -> bool:
@@ -44,10 +50,13 @@ class Node:
     def is_group(self) -> bool:
         return isinstance(self.id, h5g.GroupID)
 
+    @cached_property
+    def shape(self) -> tuple[int, ...]:
+        return self.id.shape or ()
+
     @property
-    def widths(self) -> tuple[int, int]:
-        """Of the file's addresses and lengths, in bytes. HDF5 corrupts objects that it copies to other widths."""
-        return h5py.h5i.get_file_id(self.id).get_create_plist().get_sizes()
+    def dtype(self) -> np.dtype:
+        return self.id.dtype
 
     @cached_property
     def members(self) -> list[str]:
@@ -68,30 +77,42 @@ class Node:
             require(not elsewhere, f"array {name} is stored in another file")
         return member
 
-    def attribute(self, name: str, of: str = ".") -> NDArray[np.float64] | str | None:
-        """An attribute of this node or of its member `of`: numbers as a flat array, text as a string."""
-        if not h5a.exists(self.id, name.encode(), obj_name=of.encode()):
+    def attribute(self, name: str, of: str = "") -> NDArray[np.float64] | str | None:
+        """An attribute of this node or of the one at the path `of`: numbers as a flat array, text as a string."""
+        if of:
+            member, _, rest = of.partition("/")
+            return self[member].attribute(name, rest) if member in self.members else None
+        if name not in self._attribute_names:
             return None
-        attribute = h5a.open(self.id, name.encode(), obj_name=of.encode())
-        kind, count = attribute.get_type(), attribute.get_space().get_simple_extent_npoints()
-        if kind.get_class() in (h5t.INTEGER, h5t.FLOAT):
-            attribute.read(numbers := np.empty(count), mtype=h5t.NATIVE_DOUBLE)
-            return numbers
-        if kind.get_class() != h5t.STRING or count != 1:
-            return None
-        if kind.is_variable_str():
-            attribute.read(text := np.empty(1, h5py.string_dtype()))
-        else:
-            attribute.read(text := np.empty(1, f"S{kind.get_size()}"), mtype=kind)
-        return decoded(text[0].partition(b"\0")[0])
+        value = np.ravel(self._value(name))
+        if value.dtype.kind in "iuf":
+            return value.astype(np.float64)
+        text = value[0] if value.size == 1 else None
+        if isinstance(text, str):
+            text = text.encode(errors="surrogateescape")
+        return decoded(text.partition(b"\0")[0]) if isinstance(text, bytes) else None
 
     @cached_property
     def attributes(self) -> dict[str, Any]:
         """Every attribute, with its stored type, but for the references that tie arrays to dimensions."""
-        if not h5a.get_num_attrs(self.id):
-            return {}
-        stored = h5py.AttributeManager(self)
-        return {name: stored[name] for name in stored if name not in _REFERENCES}
+        return {name: self._value(name) for name in self._attribute_names if name not in _REFERENCES}
+
+    @cached_property
+    def _attribute_names(self) -> list[str]:
+        names: list[bytes] = []
+        h5a.iterate(self.id, names.append, index_type=h5.INDEX_CRT_ORDER)
+        return [name.decode() for name in names]
+
+    def _value(self, name: str) -> Any:
+        if name not in self._values:
+            attribute = h5a.open(self.id, name.encode())
+            types, shape = _plain_types(attribute.get_type().encode()), attribute.get_space().shape
+            if types is None or shape is None:
+                self._values[name] = h5py.AttributeManager(self)[name]
+            else:
+                attribute.read(value := np.zeros(shape, types[0]), mtype=types[1])
+                self._values[name] = value[()]
+        return self._values[name]
 
     @property
     def dimension_list(self) -> Any:
@@ -102,9 +123,9 @@ class Node:
         """An array's creation properties."""
         return self.id.get_create_plist()
 
-    @property
-    def is_filtered(self) -> bool:
-        return bool(self.storage.get_nfilters())
+    @cached_property
+    def filters(self) -> list[int]:
+        return [self.storage.get_filter(index)[0] for index in range(self.storage.get_nfilters())]
 
     @cached_property
     def chunks(self) -> list[Any]:
@@ -112,26 +133,41 @@ class Node:
         self.id.chunk_iter(found.append)
         return found
 
-    def stored(self, chunk: Any) -> memoryview:
-        return self._image[chunk.byte_offset : chunk.byte_offset + chunk.size]
+    @cached_property
+    def copyable_chunks(self) -> Chunks | None:
+        """An array of numbers as it is stored, unless that is unusual, sparse or in many chunks. Damage raises."""
+        if self.filters not in _COPYABLE or self.dtype.kind not in "iuf" or self.dtype.metadata:
+            return None
+        size = self.storage.get_chunk()
+        count, length = math.prod(self._grid(size)), math.prod(size) * self.dtype.itemsize
+        if count > _MOST_COPIED or any(map(gt, size, self.shape)) or len(self.chunks) != count:
+            return None
+        places = product(*map(range, repeat(0), self.shape, size))
+        if [chunk[:2] for chunk in self.chunks] != [(place, 0) for place in places]:
+            return None
+        pieces = [(first, self._image[at : at + stored]) for first, _, at, stored in self.chunks]
+        if self._array is None:
+            require(all(len(inflate(data, length)) == length for _, data in pieces), "an array is damaged")
+        filters = [(code, self.dtype.itemsize if code == h5z.FILTER_SHUFFLE else 1) for code in self.filters]
+        return Chunks(size, filters, pieces)
 
     def read(self) -> NDArray:
-        shape, dtype = self.id.shape or (), self.id.dtype
-        check_size(shape, dtype)
-        if self.storage.get_layout() == h5d.CHUNKED:
-            check_size(self.storage.get_chunk(), dtype)
-        if self.is_filtered:
-            require(not dtype.hasobject, "compressed text of variable length is not supported")
-            values = self._read_chunks(shape, dtype, self.storage)
-        else:
-            values = np.asarray(h5py.Dataset(self.id)[()])
-        self._is_sound = True
-        return values
+        """The array, which is kept: do not write to it."""
+        if self._array is None:
+            self._array = self._read()
+        return self._array
 
-    def check(self) -> None:
-        """Raise if the array is damaged or too large."""
-        if not self._is_sound:
-            self.read()
+    def _read(self) -> NDArray:
+        check_size(self.shape, self.dtype)
+        if self.storage.get_layout() == h5d.CHUNKED:
+            check_size(self.storage.get_chunk(), self.dtype)
+        if self.filters:
+            require(not self.dtype.hasobject, "compressed text of variable length is not supported")
+            return self._read_chunks(self.shape, self.dtype, self.storage.get_chunk())
+        if self.dtype.kind not in "iuf":
+            return np.asarray(h5py.Dataset(self.id)[()], self.dtype)
+        self.id.read(h5s.ALL, h5s.ALL, values := np.zeros(self.shape, self.dtype))
+        return values
 
     def check_arrays(self) -> None:
         """Check every array under this group, before a library that trusts the file reads it."""
@@ -139,52 +175,50 @@ class Node:
         self.id.links.visit(paths.append)
         for member in (self._open(path.decode()) for path in paths):
             if member.is_array:
-                member.check()
+                member.read()
 
-    def _read_chunks(self, shape: tuple[int, ...], dtype: np.dtype, storage: Any) -> NDArray:
-        """Inflate each chunk into the space it declares; HDF5's own filter would grow without limit."""
-        filters = [storage.get_filter(index)[0] for index in range(storage.get_nfilters())]
-        size = storage.get_chunk()
-        grid = tuple(-(-whole // part) for whole, part in zip(shape, size, strict=True))
-        check_size((*grid, *size), dtype)
+    def _grid(self, size: tuple[int, ...]) -> tuple[int, ...]:
+        """The number of chunks along each axis."""
+        grid = tuple(-(-whole // part) for whole, part in zip(self.shape, size, strict=True))
+        check_size((*grid, *size), self.dtype)
         limits.check(math.prod(grid), 10 * limits.MAX_RAYS, "chunks in an array")
+        return grid
+
+    def _read_chunks(self, shape: tuple[int, ...], dtype: np.dtype, size: tuple[int, ...]) -> NDArray:
+        """Inflate each chunk into the space it declares; HDF5's own filter would grow without limit."""
+        filters, grid = self.filters, self._grid(size)
         chunks = self.chunks
         require(len(chunks) <= math.prod(grid), "an array has chunks outside its shape")
-        if size == shape and [chunk.filter_mask for chunk in chunks] == [0]:
-            return (
-                _unfilter([self.stored(chunks[0])], filters, math.prod(size) * dtype.itemsize, dtype.itemsize)
-                .view(dtype)
-                .reshape(shape)
-            )
         blocks = np.empty((*grid, *size), dtype)
         if len({chunk.chunk_offset for chunk in chunks}) < math.prod(grid):
             blocks[...] = h5py.Dataset(self.id).fillvalue
         for skipped in {chunk.filter_mask for chunk in chunks}:
             alike = [chunk for chunk in chunks if chunk.filter_mask == skipped]
-            stored = [self.stored(chunk) for chunk in alike]
+            stored = [self._image[at : at + length] for _, _, at, length in alike]
             applied = [code for index, code in enumerate(filters) if not skipped >> index & 1]
-            raw = _unfilter(stored, applied, math.prod(size) * dtype.itemsize, dtype.itemsize)
-            places = np.array([chunk.chunk_offset for chunk in alike]) // size
-            blocks[tuple(places.T)] = raw.view(dtype).reshape(len(alike), *size)
+            raw = _unfilter(stored, applied, math.prod(size) * dtype.itemsize, dtype.itemsize).view(dtype)
+            if size == shape:
+                return raw.reshape(shape)
+            firsts = np.fromiter(chain.from_iterable([chunk.chunk_offset for chunk in alike]), np.intp)
+            blocks[tuple((firsts.reshape(len(alike), -1) // size).T)] = raw.reshape(len(alike), *size)
         interleaved = blocks.transpose([axis + offset for axis in range(len(shape)) for offset in (0, len(shape))])
         return interleaved.reshape(np.multiply(grid, size))[tuple(map(slice, shape))]
 
 
-def open_all(data: Bytes) -> None:
-    """Open every object of a file, and so raise if HDF5 cannot."""
-    root = _open_root(data)
-    paths: list[bytes] = []
-    root.links.visit(paths.append)
-    for path in paths:
-        h5o.open(root, path)
+@lru_cache(256)
+def _plain_types(encoded: bytes) -> tuple[np.dtype, Any] | None:
+    """NumPy's type and HDF5's in which to read numbers or text of fixed length."""
+    dtype = h5t.decode(encoded).dtype
+    return (dtype, h5t.py_create(dtype)) if dtype.kind in "iufS" else None
 
 
-def _open_root(data: Bytes) -> Any:
+def open_image(data: Bytes, flags: int = h5f.ACC_RDONLY) -> Any:
     access = h5p.create(h5p.FILE_ACCESS)
     access.set_fapl_core(backing_store=False)
+    access.set_libver_bounds(h5f.LIBVER_EARLIEST, h5f.LIBVER_V18 if flags == h5f.ACC_RDWR else h5f.LIBVER_LATEST)
     access.set_file_image(data)
     try:
-        return h5g.open(h5f.open(uuid.uuid4().hex.encode(), h5f.ACC_RDONLY, fapl=access), b"/")
+        return h5f.open(uuid.uuid4().hex.encode(), flags, fapl=access)
     except OSError as error:
         if whole := re.search(r"truncated file.*stored_eof = (\d+)", str(error)):
             raise OSError(f"it is cut short, at {len(data):,} of {int(whole[1]):,} bytes") from error

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from radar_qc.cleaned import Cleaned, CleanedSweep
 from radar_qc.formats.checks import require
 from radar_qc.formats.grids import native_attribute
-from radar_qc.formats.hdf5.draft import NodeDraft
+from radar_qc.formats.hdf5.draft import FileDraft, NodeDraft
 from radar_qc.formats.masking import Masks
 from radar_qc.formats.metadata import SPEED_OF_LIGHT
 from radar_qc.formats.odim import groups
@@ -28,7 +28,7 @@ _METADATA = ("what", "where", "how")
 
 
 def amend(source: OdimFile, cleaned: Cleaned, replaced: list[str], masks: Masks) -> bytes:
-    root, volume, file = source.root, cleaned.volume, NodeDraft.new_file(like=source.root.node)
+    root, volume, file = source.root, cleaned.volume, FileDraft()
     has_arrays = bool(np.ndim(root.node["where"].attributes["lat"]))
     changes = groups.of_radar(volume, volume.overridden)
     changes.setdefault("what", {})
@@ -36,12 +36,12 @@ def amend(source: OdimFile, cleaned: Cleaned, replaced: list[str], masks: Masks)
         changes["how"] = _in_units(changes["how"], source.scans[0])
     if len(source.scans) > 1 and root.text("what/object") == "SCAN":
         changes["what"] |= {"object": "PVOL", "date": f"{volume.time:%Y%m%d}", "time": f"{volume.time:%H%M%S}"}
-    _fill(file, root, _full_times(root, changes), has_arrays, without=r"dataset\d+")
+    _fill(file.root, root, _full_times(root, changes), has_arrays, without=r"dataset\d+")
     if root.node.attribute("Conventions") is None:
         version = re.search(r"2\.([0-3])", root.text("what/version"))
-        file.set({"Conventions": f"ODIM_H5/V2_{version[1] if version else 2}"})
+        file.root.set({"Conventions": f"ODIM_H5/V2_{version[1] if version else 2}"})
     for index, (scan, sweep) in enumerate(zip(source.scans, volume.sweeps, strict=True)):
-        dataset = _DatasetCopy(file.group(f"dataset{index + 1}"), scan, sweep, masks[index], has_arrays)
+        dataset = _DatasetCopy(file.root.group(f"dataset{index + 1}"), scan, sweep, masks[index], has_arrays)
         dataset.describe(root, volume)
         dataset.add_data(cleaned.sweeps[index], replaced)
         dataset.add_quality(cleaned.sweeps[index])
@@ -164,7 +164,7 @@ def _in_units(how: dict[str, Any], scan: OdimScan) -> dict[str, Any]:
 
 def _cleaned_packing(model: Level, dbz: Floats) -> tuple[Packing, np.dtype]:
     """The model's own, where that holds the values and can tell dry from unknown."""
-    packing, dtype = model.packing, model.node["data"].id.dtype
+    packing, dtype = model.packing, model.node["data"].dtype
     if packing.no_echo == packing.unscanned == 0 and dtype.kind == "u":
         packing = replace(packing, unscanned=np.iinfo(dtype).max)
     if packing.holds(dbz, dtype):

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from radar_qc.cleaned import NO_PROBABILITY, CleanedSweep, Reason
+from radar_qc.cleaned import CleanedSweep, Reason
 from radar_qc.formats import added
 from radar_qc.formats.added import Coding
-from radar_qc.formats.grids import NATIVE_GATES, native_attribute
+from radar_qc.formats.grids import native_attribute
 from radar_qc.formats.hdf5.draft import NodeDraft
 from radar_qc.formats.odim.tree import NO_HEIGHT, task_of
 from radar_qc.formats.output import PERCENT
@@ -61,18 +61,15 @@ def add_array(group: NodeDraft, codes: NDArray) -> None:
 def add_group(dataset: NodeDraft, name: str, codes: NDArray, what: dict[str, Any], how: dict[str, Any]) -> None:
     group = dataset.group(name)
     add_array(group, codes)
-    group.repeat("what", what)
-    if NATIVE_GATES in how:
+    group.group("what", what)
+    if how:
         group.group("how", how)
-    elif how:
-        group.repeat("how", how)
 
 
 def add_quality(dataset: NodeDraft, number: int, result: CleanedSweep, gates: Gates, place: Placer) -> None:
     """Add the quality groups, the first under `number`. RAVE ignores their nodata, so every bin has a value."""
     arrays = {name: codes for name, codes in added.arrays(result).items() if added.about(name).coding is not Coding.DBZ}
-    kept = (result.reason != Reason.NO_ECHO.value) * np.uint8(100)
-    arrays["QP"] = np.where(result.probability == NO_PROBABILITY, kept, result.probability)
+    arrays["QP"] = np.minimum(result.probability, (result.reason != Reason.NO_ECHO.value) * np.uint8(100))
     for index, (name, codes) in enumerate(arrays.items(), number):
         packing, meaning = (_CODES, _REASONS) if name == "QR" else (PERCENT, added.about(name).meaning)
         how = {"task": task_of(name), "task_args": meaning} | native_attribute([result.gates], gates)

@@ -1,7 +1,6 @@
 """ODIM_H5 polar volumes and scans, versions 2.0 to 2.4."""
 
 import re
-from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -59,7 +58,7 @@ def _pulse_width_us(level: Level) -> float:
 def _sweep(scan: OdimScan) -> Sweep:
     level = scan.level
     arrays = {name: (group, group.node["data"]) for name, group in (scan.originals | scan.added).items()}
-    shapes = {array.id.shape for _, array in arrays.values()}
+    shapes = {array.shape for _, array in arrays.values()}
     require(len(shapes) == 1, f"{level.name} has {'arrays of different shapes' if shapes else 'no data'}")
     rays, bins = shape = shapes.pop()
     stated = (level.optional("where/nrays") or rays, level.optional("where/nbins") or bins)
@@ -85,9 +84,8 @@ def _sweep(scan: OdimScan) -> Sweep:
 
 def _field(group: Level, array: Node, gates: Gates) -> Field | None:
     guarded = checks.refusing(f"damaged ODIM_H5 array {group.quantity}")
-    codes = cache(array.read)
-    decode = guarded(lambda: group.packing.unpack(codes()))
-    field = Field(gates, decode, guarded(lambda: group.packing.find_unscanned(codes())))
+    decode = guarded(lambda: group.packing.unpack(array.read()))
+    field = Field(gates, decode, guarded(lambda: group.packing.find_unscanned(array.read())))
     return narrowed(field, group.own(f"how/{NATIVE_GATES}"))
 
 

@@ -55,7 +55,7 @@ class Level:
 
     def own(self, path: str) -> NDArray[np.float64] | str | None:
         group, name = path.split("/")
-        return self.node.attribute(name, group) if group in self.node.members else None
+        return self.node.attribute(name, group)
 
     def find(self, path: str) -> NDArray[np.float64] | str | None:
         value = self.own(path)
@@ -123,7 +123,7 @@ class OdimScan:
 
     @cached_property
     def gates(self) -> Gates:
-        bins = self.data[0].node["data"].id.shape[1]
+        bins = self.data[0].node["data"].shape[1]
         reach = self.level.optional("where/range")  # some RHIs state only this
         spacing = (
             1000 * reach / bins
@@ -162,8 +162,3 @@ class OdimFile:
     root: Level
     scans: list[OdimScan]  # one for each sweep
     is_scan: bool  # the file says that it is one sweep, rather than a volume
-
-    @property
-    def is_copyable(self) -> bool:
-        """Whether the files that it was joined from can be copied into one."""
-        return {group.node.widths for scan in self.scans for group in scan.data} == {self.root.node.widths}
