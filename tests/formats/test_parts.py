@@ -76,7 +76,7 @@ def test_a_file_for_each_sweep(command, faults, tmp_path):
 def test_files_are_parsed_again_only_when_there_is_no_room_to_keep_them(faults, tmp_path, monkeypatch):
     paths, parse, parsed, outputs = sorted((faults / "one-file-a-sweep").iterdir()), formats.parse, [], set()
     monkeypatch.setattr(formats, "parse", lambda data: parsed.append(data) or parse(data))
-    for room, again in (cleaning._ROOM, 0), (cleaning._LEAST_ROOM, len(paths) - 1):
+    for room, again in (cleaning._ROOM, 0), (0, len(paths)):
         monkeypatch.setattr(cleaning, "_ROOM", room)
         parsed.clear()
         (done,) = cleaning.clean_files(paths, tmp_path / str(room), Config.load(None), lambda radar: SiteState())
