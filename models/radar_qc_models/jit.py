@@ -19,15 +19,27 @@ Function = TypeVar("Function", bound=Callable[..., object])
 
 # Sums may be reordered so that loops vectorise, but NaN keeps its meaning: it marks a missing value.
 _FAST_MATH = {"reassoc", "contract", "arcp", "nsz", "afn"}
+_OPTIONS: dict[str, Any] = {
+    "fastmath": _FAST_MATH,
+    "error_model": "numpy",
+    "forceinline": True,  # or a kernel that calls another rounds differently when fresh and when loaded from the cache
+    "no_cfunc_wrapper": True,  # this and the next only shorten compiling
+    "no_rewrites": True,
+}
 _IMPORT = re.compile(r"^(?:from ([\w.]+) import (\([^)]*\)|.*)|import ([\w.]+))", re.MULTILINE)
 
 
 def kernel(function: Function) -> Function:
     """Compile on first call and cache on disk. The kernel releases the GIL and does not check bounds."""
-    # Without forceinline, a kernel that calls another rounds differently when fresh and when loaded from the cache.
-    compiled: Any = numba.njit(nogil=True, fastmath=_FAST_MATH, error_model="numpy", forceinline=True)(function)
+    compiled: Any = numba.njit(nogil=True, **_OPTIONS)(function)
     if _cache_folder(function.__module__):
         compiled._cache = _KernelCache(function)  # numba's public hook, a variable, would also govern users' kernels
+    return compiled
+
+
+def subkernel(function: Function) -> Function:
+    """A part of a kernel, which only kernels may call. It compiles faster, having no way in from Python."""
+    compiled: Any = numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function)
     return compiled
 
 

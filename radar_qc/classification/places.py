@@ -15,7 +15,6 @@ from radar_qc.features.grid import AZIMUTHS
 from radar_qc.features.layer import Layer
 from radar_qc.geometry import ground_range_km
 from radar_qc.volume import Floats, Mask
-from radar_qc_models.fuzzy.kernels import product
 
 Region = tuple[tuple[float, float], ...]  # corners, in km east and north of the radar
 
@@ -79,5 +78,6 @@ def _described(evidence: Evidence, cells: Mask) -> tuple[Floats, np.ndarray]:
 
 def _distance(echo: Floats, examples: Floats) -> Floats:
     """From each row to the nearest example."""
-    squares = (echo**2).sum(axis=1, keepdims=True) - 2 * product(echo, examples.T) + (examples**2).sum(axis=1)
+    products = np.einsum("rf,fe->re", echo, examples.T.copy())  # BLAS would round by its number of threads
+    squares = (echo**2).sum(axis=1, keepdims=True) - 2 * products + (examples**2).sum(axis=1)
     return np.sqrt(np.maximum(squares.min(axis=1, initial=np.inf), 0))

@@ -1,12 +1,12 @@
 """Means over windows of a plane, or of each plane in a stack."""
 
-from functools import reduce
+from functools import cache, reduce
 
 import numpy as np
 
 from radar_qc.features.grid import AZIMUTHS, BLOCK_DEGREES, BLOCK_KM, Indices
 from radar_qc.volume import Floats
-from radar_qc_models.jit import kernel
+from radar_qc_models.jit import kernel, subkernel
 
 SMALL = 3, 3  # cells: 3 km x 3 degrees
 MEDIUM = 3, 3  # blocks: 12 km x 9 degrees
@@ -16,10 +16,19 @@ REGION = 25, 41  # blocks: 100 km x 123 degrees
 
 def window_mean(planes: np.ndarray, rows: int, columns: int) -> Floats:
     """Over a centred window of odd size, which wraps in azimuth and repeats the first and last range."""
-    stack = _as_stack(planes)
-    means = np.empty_like(stack)
-    _window_mean(stack, rows // 2, columns // 2, means)
-    return means.reshape(planes.shape)
+    means = np.empty(planes.shape, np.float32)
+    _window_mean(_as_stack(planes), _widths(rows), _widths(columns), means.ravel())
+    return means
+
+
+@cache
+def _widths(width: int) -> np.ndarray:
+    """The steps by which a sum grows to an odd width. Each triples it, or adds two.
+
+    >>> _widths(41)
+    array([ 1,  3,  9, 11, 13, 39, 41])
+    """
+    return np.array([1]) if width == 1 else np.append(_widths(width - 2 if width % 3 else width // 3), width)
 
 
 def small_means(stack: Floats, cells: Indices) -> Floats:
@@ -57,7 +66,7 @@ def to_length(plane: np.ndarray, rows: int, beyond: float = 0) -> np.ndarray:
 
 def mean_of(total: Floats, share: Floats, usual: float = 0.0, doubt: float = 1e-3) -> Floats:
     """total / share, drawn towards what is `usual` where the share of bins with a value is as small as `doubt`."""
-    return (total + usual * doubt) / (share + doubt)
+    return (total + usual * doubt if usual else total) / (share + doubt)
 
 
 def _as_stack(planes: np.ndarray) -> Floats:
@@ -65,37 +74,42 @@ def _as_stack(planes: np.ndarray) -> Floats:
 
 
 @kernel
-def _window_mean(stack: Floats, half_rows: int, half_columns: int, means: Floats) -> None:
+def _window_mean(stack: Floats, heights: np.ndarray, widths: np.ndarray, means: Floats) -> None:
     """Each pass adds whole shifted planes, so that the loops are long enough to vectorise."""
     planes, rows, columns = stack.shape
-    width, size = columns + 2 * half_columns, rows * (columns + 2 * half_columns)
-    weight = np.float32(1 / ((2 * half_rows + 1) * (2 * half_columns + 1)))
-    padded = np.empty((rows + 2 * half_rows, width), np.float32)
-    down, across = np.empty(size, np.float32), np.empty(size, np.float32)
+    half_rows, half_columns = heights[-1] // 2, widths[-1] // 2
+    width, weight = columns + 2 * half_columns, np.float32(1 / (heights[-1] * widths[-1]))
+    room = np.empty((3, (rows + 2 * half_rows) * width), np.float32)
     for plane in range(planes):
-        for row in range(len(padded)):
-            source, inner = stack[plane, min(max(row - half_rows, 0), rows - 1)], padded[row, half_columns:]
+        for row in range(rows + 2 * half_rows):
+            source, padded = stack[plane, min(max(row - half_rows, 0), rows - 1)], room[0, row * width :]
+            inner = padded[half_columns:]
             for column in range(columns):
-                inner[column] = weight * source[column]
+                inner[column] = source[column]
+            last, beyond = source[columns - half_columns :], inner[columns:]
             for column in range(half_columns):
-                padded[row, column], inner[columns + column] = inner[columns - half_columns + column], inner[column]
-        _add_shifted(padded.ravel(), width, half_rows, down)
-        _add_shifted(down, 1, half_columns, across[: size - 2 * half_columns])
+                padded[column], beyond[column] = last[column], source[column]
+        done = _add_shifted(room, np.int64(0), room.shape[1], width, heights)
+        done = _add_shifted(room, done, rows * width, np.int64(1), widths)
         for row in range(rows):
-            source = across[row * width :]
+            source, target = room[done, row * width :], means[(plane * rows + row) * columns :]
             for column in range(columns):
-                means[plane, row, column] = source[column]
+                target[column] = weight * source[column]
 
 
-@kernel
-def _add_shifted(values: Floats, step: int, pairs: int, sums: Floats) -> None:
-    """sums[i] = values[i] + values[i + step] + ... + values[i + 2 * pairs * step]"""
-    for i in range(len(sums)):
-        sums[i] = values[i]
-    for pair in range(pairs):
-        first, second = values[(2 * pair + 1) * step :], values[(2 * pair + 2) * step :]
-        for i in range(len(sums)):
-            sums[i] += first[i] + second[i]
+@subkernel
+def _add_shifted(room: Floats, given: int, size: int, step: int, widths: np.ndarray) -> int:
+    """Sum runs of values `step` apart, from the `given` row of three. Tell which row then has the sums."""
+    done = given
+    for i in range(1, len(widths)):
+        width = widths[i - 1]
+        source, gap = (done, width) if widths[i] == 3 * width else (given, 1)
+        free = (given + 1) % 3 if done == given else 3 - given - done
+        first, second, third = room[done], room[source, width * step :], room[source, (width + gap) * step :]
+        for at in range(size - (widths[i] - 1) * step):
+            room[free, at] = first[at] + second[at] + third[at]
+        done = free
+    return done
 
 
 @kernel

@@ -1,6 +1,6 @@
 """Learned features for a network: a small perceptron that reduces many inputs to a few that saturate."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
@@ -8,10 +8,11 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from radar_qc_models.fuzzy.kernels import Floats, product
+from radar_qc_models.fuzzy.kernels import Floats, new_block, perceive, tiled
 from radar_qc_models.fuzzy.network import Network
 
 MAX_DEVIATIONS = 4  # an input farther from its mean than any in training says no more than those did
+_FLOAT = np.dtype(np.float32)
 _BATCH = 512
 _STEP, _DECAY, _MOMENTUM, _SQUARES = 4e-3, 0.05, 0.9, 0.995  # AdamW
 
@@ -36,7 +37,14 @@ class Encoder(msgspec.Struct, frozen=True, eq=False):
         return len(self.biases[-1])
 
     def encode(self, samples: Floats) -> Floats:
-        return _layers(self.weights, self.biases, self.standardised(samples), product)[-1]
+        if samples.ndim != 2 or len(samples) != len(self.offset):
+            raise ValueError(f"samples must have shape ({len(self.offset)} inputs, samples), not {samples.shape}")
+        samples, sums = np.ascontiguousarray(samples, _FLOAT), np.empty((self.outputs, samples.shape[1]), _FLOAT)
+        blocks = tuple(new_block(len(rows), _FLOAT) for rows in (self.offset, *self.biases))
+        scaling = self.offset.astype(_FLOAT), (1 / self.scale).astype(_FLOAT), np.float32(MAX_DEVIATIONS)
+        weights = tuple(tiled(matrix, _FLOAT) for matrix in self.weights)
+        perceive(samples, *scaling, weights, tuple(bias.astype(_FLOAT) for bias in self.biases), blocks, sums)
+        return np.tanh(sums, out=sums)
 
     def standardised(self, samples: Floats) -> Floats:
         values = samples - self.offset[:, None]
@@ -105,7 +113,7 @@ def _descend(encoder: Encoder, data: _TrainingData, design: EncoderDesign, rando
     for batch in random.choice(len(labels), (design.steps, _BATCH), p=chances):
         first = random.integers(7 * _BATCH)
         disturbed = inputs[batch] + noise[first : first + _BATCH]
-        layers = _layers(encoder.weights, encoder.biases, disturbed.T, np.matmul)
+        layers = _layers(encoder.weights, encoder.biases, disturbed.T)
         features = np.vstack([np.ones((1, _BATCH), np.float32), terms[batch].T, layers[-1]])
         shares = memberships[batch].T
         log_odds = offsets[batch] + (coefficients @ features * shares).sum(axis=0)
@@ -126,11 +134,11 @@ def _untrained(sizes: Sequence[int], offset: Floats, scale: Floats, random: np.r
     return Encoder(offset, scale, tuple(weights), tuple(np.zeros(size, np.float32) for size in sizes[1:]))
 
 
-def _layers(weights: Sequence[Floats], biases: Sequence[Floats], inputs: Floats, multiply: Callable) -> list[Floats]:
-    """The inputs, and each layer's outputs."""
+def _layers(weights: Sequence[Floats], biases: Sequence[Floats], inputs: Floats) -> list[Floats]:
+    """The inputs, and each layer's outputs, which training needs."""
     layers = [inputs]
     for matrix, bias in zip(weights, biases, strict=True):
-        sums = multiply(matrix, layers[-1])
+        sums = matrix @ layers[-1]
         sums += bias[:, None]
         layers.append(np.tanh(sums, out=sums) if matrix is weights[-1] else np.maximum(sums, 0, out=sums))
     return layers

@@ -2,8 +2,7 @@
 
 A block has one row for each term or rule and one column for each sample, so every inner loop runs along samples and
 vectorises. Rows are padded with zeros to a multiple of `TILE`: the hot loops keep a square of that side in registers.
-No kernel calls BLAS, whose numba bindings load SciPy and whose sums depend on the number of threads. They share one
-file because numba's cache does not notice a change to a kernel that is called from another.
+No kernel calls BLAS, whose numba bindings load SciPy and whose sums depend on the number of threads.
 """
 
 from typing import NamedTuple
@@ -11,13 +10,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from radar_qc_models.jit import kernel
+from radar_qc_models.jit import kernel, subkernel
 
 Floats = NDArray[np.floating]
 Indices = NDArray[np.int64]
 
 TILE = 4
-BLOCK = 1024
+BLOCK = 256
 # The least squared distance, so that a sample on a centre divides by no zero.
 _ON_CENTRE = 1e-30
 # A pivot this small beside its diagonal entry is rounding error.
@@ -42,11 +41,18 @@ def padded(count: int) -> int:
     return -(-count // TILE) * TILE
 
 
+def tiled(matrix: Floats, dtype: np.dtype) -> Floats:
+    """Padded both ways."""
+    whole = np.zeros((padded(len(matrix)), padded(matrix.shape[1])), dtype)
+    whole[: len(matrix), : matrix.shape[1]] = matrix
+    return whole
+
+
 def new_block(rows: int, dtype: np.dtype) -> Floats:
     """Zeros that start on a cache line, since a vector that straddles two loads at half the speed."""
     size = padded(rows) * BLOCK * dtype.itemsize
     raw = np.zeros(size + 64, np.uint8)
-    start = -raw.ctypes.data % 64
+    start = -raw.__array_interface__["data"][0] % 64
     return raw[start : start + size].view(dtype).reshape(-1, BLOCK)
 
 
@@ -70,7 +76,7 @@ def fill_block(layout: Layout, samples: Floats, start: int) -> int:
     return count
 
 
-@kernel
+@subkernel
 def _fill_distances(layout: Layout) -> None:
     """Squared distances to the centres go in `memberships`, and the least of them in the first scratch row."""
     nearest = layout.scratch[0]
@@ -88,7 +94,7 @@ def _fill_distances(layout: Layout) -> None:
             nearest[s] = min(nearest[s], distance[s])
 
 
-@kernel
+@subkernel
 def _distances_to_memberships(layout: Layout) -> None:
     """Powers are taken of nearest / distance, which is at most 1 and so overflows for no fuzzifier."""
     nearest, total, exponent = layout.scratch[0], layout.scratch[1], layout.exponent
@@ -113,68 +119,95 @@ def _distances_to_memberships(layout: Layout) -> None:
 
 
 @kernel
-def infer(layout: Layout, coefficients: Floats, samples: Floats, outputs: Floats) -> None:
-    """Sum membership x polynomial over the rules. `coefficients` is padded both ways."""
-    terms, memberships, total = layout.terms, layout.memberships, layout.scratch[0]
+def infer(layout: Layout, coefficients: Floats, samples: Floats, polynomials: Floats, outputs: Floats) -> None:
+    """Sum membership x polynomial over the rules. `coefficients` is tiled, and `polynomials` a block to work in."""
+    memberships, total = layout.memberships, layout.scratch[0]
     for start in range(0, len(outputs), BLOCK):
         count = fill_block(layout, samples, start)
-        for s in range(BLOCK):
-            total[s] = 0
-        for rule in range(0, coefficients.shape[0], TILE):
-            for term in range(0, coefficients.shape[1], TILE):
-                a, b = _across(coefficients, rule, term), _across(coefficients, rule + 1, term)
-                c, d = _across(coefficients, rule + 2, term), _across(coefficients, rule + 3, term)
-                for s in range(BLOCK):
-                    x = _down(terms, term, s)
-                    polynomials = _dot(a, x), _dot(b, x), _dot(c, x), _dot(d, x)
-                    total[s] += _dot(_down(memberships, rule, s), polynomials)
+        for rule in range(len(polynomials)):
+            for s in range(BLOCK):
+                polynomials[rule, s] = total[s] = 0
+        _add_product(coefficients, layout.terms, polynomials)
+        for rule in range(len(layout.centres)):
+            for s in range(BLOCK):
+                total[s] += memberships[rule, s] * polynomials[rule, s]
         done = outputs[start:]
         for s in range(count):
             done[s] = total[s]
 
 
-def product(matrix: Floats, samples: Floats) -> Floats:
-    """matrix @ samples, with the same rounding however many threads BLAS has."""
-    weights = np.zeros((len(matrix), padded(matrix.shape[1])), samples.dtype)
-    weights[:, : matrix.shape[1]] = matrix
-    sums = np.zeros((len(matrix), samples.shape[1]), samples.dtype)
-    _add_product(weights, np.ascontiguousarray(samples), sums)
-    return sums
-
-
 @kernel
-def _add_product(weights: Floats, samples: Floats, sums: Floats) -> None:
-    last = len(samples) - 1
+def perceive(
+    samples: Floats,
+    offset: Floats,
+    gain: Floats,
+    limit: np.float32,
+    weights: tuple[Floats, ...],
+    biases: tuple[Floats, ...],
+    blocks: tuple[Floats, ...],
+    sums: Floats,
+) -> None:
+    """The sums of a perceptron's last layer, from standardised samples within `limit`. Hidden layers are rectified.
+
+    `weights` are tiled. `blocks` are to work in: one for the inputs, and one for each layer.
+    """
     for start in range(0, samples.shape[1], BLOCK):
-        count = min(BLOCK, samples.shape[1] - start)
+        count, block = min(BLOCK, samples.shape[1] - start), blocks[0]
+        for row in range(len(samples)):
+            values = samples[row, start:]
+            for s in range(count):
+                block[row, s] = min(max((values[s] - offset[row]) * gain[row], -limit), limit)
+        for layer in range(len(weights)):
+            inputs, block, bias = block, blocks[layer + 1], biases[layer]
+            for row in range(len(inputs) if layer else 0):
+                for s in range(BLOCK):
+                    inputs[row, s] = max(inputs[row, s], np.float32(0))
+            for row in range(len(bias)):
+                for s in range(BLOCK):
+                    block[row, s] = bias[row]
+            _add_product(weights[layer], inputs, block)
+        for row in range(len(sums)):
+            done = sums[row, start:]
+            for s in range(count):
+                done[s] = block[row, s]
+
+
+@subkernel
+def _add_product(weights: Floats, block: Floats, sums: Floats) -> None:
+    """sums += weights @ block. The blocks are flattened, so that the compiler knows how far apart their rows lie."""
+    for row in range(0, weights.shape[0], TILE):
+        y = sums.ravel()[row * BLOCK :]
         for term in range(0, weights.shape[1], TILE):
-            a, b = samples[term, start:], samples[min(term + 1, last), start:]
-            c, d = samples[min(term + 2, last), start:], samples[min(term + 3, last), start:]
-            for row in range(len(sums)):
-                factors, total = _across(weights, row, term), sums[row, start:]
-                for s in range(count):
-                    total[s] += _dot(factors, (a[s], b[s], c[s], d[s]))
+            x = block.ravel()[term * BLOCK :]
+            a, b = _across(weights, row, term), _across(weights, row + 1, term)
+            c, d = _across(weights, row + 2, term), _across(weights, row + 3, term)
+            for s in range(BLOCK):
+                column = x[s], x[s + BLOCK], x[s + 2 * BLOCK], x[s + 3 * BLOCK]
+                y[s] += _dot(a, column)
+                y[s + BLOCK] += _dot(b, column)
+                y[s + 2 * BLOCK] += _dot(c, column)
+                y[s + 3 * BLOCK] += _dot(d, column)
 
 
 Four = tuple[float, float, float, float]
 
 
-@kernel
+@subkernel
 def _across(a: Floats, row: int, column: int) -> Four:
     return a[row, column], a[row, column + 1], a[row, column + 2], a[row, column + 3]
 
 
-@kernel
+@subkernel
 def _down(a: Floats, row: int, column: int) -> Four:
     return a[row, column], a[row + 1, column], a[row + 2, column], a[row + 3, column]
 
 
-@kernel
+@subkernel
 def _dot(a: Four, b: Four) -> float:
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2] + a[3] * b[3]
 
 
-@kernel
+@subkernel
 def _plus_scaled(a: Four, factor: float, b: Four) -> Four:
     return a[0] + factor * b[0], a[1] + factor * b[1], a[2] + factor * b[2], a[3] + factor * b[3]
 
@@ -214,7 +247,7 @@ def accumulate(
             _add_products(design, share, count, weighted, sums[regression])
 
 
-@kernel
+@subkernel
 def _add_products(design: Floats, weights: Floats, count: int, weighted: Floats, sums: Floats) -> None:
     """sums += design @ diag(weights) @ design.T, for the tiles on and under the diagonal."""
     for row in range(0, len(design), TILE):
@@ -257,7 +290,7 @@ def solve_in_place(matrix: Floats, vector: Floats) -> None:
             vector[j] -= matrix[i, j] * known
 
 
-@kernel
+@subkernel
 def _leading_dot(a: Floats, b: Floats, count: int) -> float:
     total = 0.0
     for i in range(count):

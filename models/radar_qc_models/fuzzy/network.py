@@ -68,11 +68,9 @@ class Network(msgspec.Struct, frozen=True, eq=False):
     def predict(self, samples: Floats) -> Floats:
         """Each sample's output. NaN in a feature that the network uses gives NaN for that sample alone."""
         samples = self.checked(samples)
-        rules, terms = self.coefficients.shape
-        coefficients = np.zeros((kernels.padded(rules), kernels.padded(terms)), samples.dtype)
-        coefficients[:rules, :terms] = self.coefficients
-        outputs = np.empty(samples.shape[1], samples.dtype)
-        kernels.infer(self.layout(samples.dtype), coefficients, samples, outputs)
+        coefficients, outputs = kernels.tiled(self.coefficients, samples.dtype), np.empty_like(samples[0])
+        polynomials = kernels.new_block(len(coefficients), samples.dtype)
+        kernels.infer(self.layout(samples.dtype), coefficients, samples, polynomials, outputs)
         return outputs
 
     def explain(self, samples: Floats) -> tuple[Floats, Floats]:
