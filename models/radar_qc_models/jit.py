@@ -39,7 +39,8 @@ def kernel(function: Function) -> Function:
 
 def subkernel(function: Function) -> Function:
     """A part of a kernel, which only kernels may call. It compiles faster, having no way in from Python."""
-    compiled: Any = numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function)
+    options: dict[str, Any] = {**_OPTIONS, "no_cpython_wrapper": True}
+    compiled: Any = numba.njit(**options)(function)
     return compiled
 
 

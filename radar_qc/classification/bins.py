@@ -12,17 +12,19 @@ from radar_qc.features.gates import Bins
 from radar_qc.features.grid import Indices
 from radar_qc.features.layer import Layer
 from radar_qc.volume import Floats, Moment, Sweep
-from radar_qc_models.jit import kernel
+from radar_qc_models.jit import kernel, subkernel
 
-CUT_DB = 2.95  # a filter that takes more has cut the bin; less is a correction, and is kept
+CUT_DB = np.float32(2.95)  # a filter that takes more has cut the bin; less is a correction, and is kept
 SURE_PERCENT = 85  # the QP from which a bin that the producer cut may be put back, if it is like the rain around it
 ALONE_PERCENT, ALONE_DBZ = 95, (8.0, 25.0)  # the QP and the dBZ, where there is no uncut rain to compare it with
-NEAR_NOISE_DB = 6.0  # echo no farther above the noise stays removed if the producer removed it
+NEAR_NOISE_DB = np.float32(6)  # echo no farther above the noise stays removed if the producer removed it
 WEAKEST_RESTORED_DBZ = 0.0
 PAPER_LIMITS_DBZ = 0.0, 60.0
 
 Codes = NDArray[np.uint8]
-_NONE = np.empty((0, 0), np.float32)
+Code = np.uint8 | int
+Dbz = np.float32
+_NAN = np.float32(np.nan)
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,15 +48,13 @@ def cleaned_bins(layer: Layer, verdict: Verdict, filtered: Floats | None, least_
     shape = layer.values.shape
     cleaned = np.empty(shape, np.float32)
     percent, reason = np.full(shape, NO_PROBABILITY, np.uint8), np.empty(shape, np.uint8)
-    percent[verdict.bins.ray, verdict.bins.gate] = verdict.bin_percent
-    planes = (
-        layer.plane(verdict.percent),
-        layer.plane(verdict.if_kept, Reason.PRECIPITATION),
-        layer.plane(verdict.if_removed, Reason.NOISE),
-        layer.plane(verdict.level, np.inf),
-    )
-    inputs = layer.values, _NONE if filtered is None else filtered, layer.floor
-    _clean(*inputs, layer.grid.ray_cell, layer.cell_of_gate, *planes, least_percent, cleaned, percent, reason)
+    percent.ravel()[verdict.bins.ray.astype(np.intp) * shape[1] + verdict.bins.gate] = verdict.bin_percent
+    codes, level = np.empty((len(verdict.level) + 1, 4), np.uint8), np.append(verdict.level, np.float32(np.inf))
+    codes[:-1, 0], codes[:-1, 1], codes[:-1, 2] = verdict.percent, verdict.if_kept, verdict.if_removed
+    codes[-1] = 0, Reason.PRECIPITATION, Reason.NOISE, 0  # for the cells with no echo
+    inputs = layer.values, layer.values if filtered is None else filtered, layer.floor
+    places = layer.grid.ray_cell, layer.cell_of_gate, layer.places
+    _clean(*inputs, *places, codes.view("<u4").ravel(), level, least_percent, cleaned, percent, reason)
     return CleanedSweep(layer.field.gates, cleaned, percent, reason)
 
 
@@ -94,59 +94,85 @@ def _clean(
     floor: Floats,
     cell_of_ray: Indices,
     cell_of_gate: Indices,
-    cell_percent: Codes,
-    if_kept: Codes,
-    if_removed: Codes,
+    places: Indices,
+    cell_codes: NDArray[np.uint32],
     cell_level: Floats,
     least_percent: int,
     cleaned: Floats,
     percent: Codes,
     reasons: Codes,
 ) -> None:
-    """`percent` comes with the QP of the bins that have their own."""
+    """`percent` comes with the QP of the bins that have their own. A cell's three codes are the bytes of one word."""
+    least = np.uint8(least_percent)
+    codes, level = np.empty(len(floor), np.uint32), np.empty(len(floor), np.float32)
     for ray in range(len(values)):
-        for gate in range(values.shape[1]):
-            z = values[ray, gate]
-            by_producer = filtered[ray, gate] if len(filtered) else z
-            if z != z and by_producer != by_producer:
-                cleaned[ray, gate], reasons[ray, gate] = np.nan, Reason.NO_ECHO.value
-                continue
-            if z <= floor[gate] + (0 if by_producer == by_producer else NEAR_NOISE_DB):
-                cleaned[ray, gate], percent[ray, gate], reasons[ray, gate] = np.nan, 0, Reason.NOISE.value
-                continue
-            cell = cell_of_gate[gate], cell_of_ray[ray]
-            own = cell_percent[cell] if percent[ray, gate] == NO_PROBABILITY else percent[ray, gate]
-            z = z if z == z else by_producer
-            if own < least_percent:
-                value, reason = _removed(z, by_producer, if_removed[cell], cell_level[cell])
-            elif by_producer > z - CUT_DB:
-                value, reason = by_producer, if_kept[cell]
-            else:
-                value, reason = _cut_by_producer(z, by_producer, own, if_removed[cell], cell_level[cell])
-            cleaned[ray, gate], percent[ray, gate], reasons[ray, gate] = value, own, reason
+        for gate in range(_gates_in_use(values[ray], filtered[ray])):  # apart, so that the next loop vectorises
+            cell = places[cell_of_gate[gate], cell_of_ray[ray]]
+            codes[gate], level[gate] = cell_codes[cell], cell_level[cell]
+        for gate in range(len(floor)):
+            own, code = percent[ray, gate], codes[gate]
+            own = np.uint8(code) if own == NO_PROBABILITY else own
+            bin_values = values[ray, gate], filtered[ray, gate], floor[gate], level[gate]
+            if_kept, if_removed = np.uint8(code >> 8), np.uint8(code >> 16)
+            outcome = _cleaned_bin(*bin_values, own, least, if_kept, if_removed)
+            cleaned[ray, gate], percent[ray, gate], reasons[ray, gate] = outcome
 
 
-@kernel
-def _removed(z: float, filtered: float, reason: int, level: float) -> tuple[float, int]:
+@subkernel
+def _gates_in_use(one: Floats, other: Floats) -> int:
+    end = np.int32(0)
+    for gate in range(len(one)):
+        end = max(end, np.int32(gate + 1) if (one[gate] == one[gate]) | (other[gate] == other[gate]) else np.int32(0))
+    return int(end)
+
+
+@subkernel
+def _cleaned_bin(
+    z: Dbz, filtered: Dbz, floor: Dbz, level: Dbz, percent: Code, least: Code, if_kept: Code, if_removed: Code
+) -> tuple[Dbz, Code, Code]:
+    """The value, QP and reason. This and its parts have one return each, or the loop would not vectorise."""
+    reason: Code
+    is_noise = z <= (floor if filtered == filtered else floor + NEAR_NOISE_DB)
+    z = z if z == z else filtered
+    if z != z:
+        value, percent, reason = _NAN, NO_PROBABILITY, Reason.NO_ECHO.value
+    elif is_noise:
+        value, percent, reason = _NAN, 0, Reason.NOISE.value
+    elif percent < least:
+        value, reason = _removed(z, filtered, if_removed, level)
+    elif filtered > z - CUT_DB:
+        value, reason = filtered, if_kept
+    else:
+        value, reason = _cut_by_producer(z, filtered, percent, if_removed, level)
+    return value, percent, reason
+
+
+@subkernel
+def _removed(z: Dbz, filtered: Dbz, reason: Code, level: Dbz) -> tuple[Dbz, Code]:
     """Other echo goes. Where there is rain under it, the best value for that rain takes its place."""
     if reason >= FIRST_REMOVED.value and reason != Reason.OBSCURED.value:
-        return np.nan, reason
-    if filtered <= z - CUT_DB and filtered < level + STANDS_OUT_DB:
-        return filtered, Reason.FILLED_FROM_FILTERED.value
-    if reason == Reason.OBSCURED.value:
-        return np.nan, reason
-    return (z if z < level + CUT_DB and filtered == filtered else min(z, level)), reason
+        value = _NAN
+    elif filtered <= z - CUT_DB and filtered < level + STANDS_OUT_DB:
+        value, reason = filtered, Reason.FILLED_FROM_FILTERED.value
+    elif reason == Reason.OBSCURED.value:
+        value = _NAN
+    else:
+        value = z if z < level + CUT_DB and filtered == filtered else min(z, level)
+    return value, reason
 
 
-@kernel
-def _cut_by_producer(z: float, filtered: float, percent: int, if_removed: int, level: float) -> tuple[float, int]:
+@subkernel
+def _cut_by_producer(z: Dbz, filtered: Dbz, percent: Code, if_removed: Code, level: Dbz) -> tuple[Dbz, Code]:
     """Precipitation to us, but not to the producer's filter, which is overruled only where we are sure."""
+    reason: Code
     is_sure = percent >= (SURE_PERCENT if level < np.inf else ALONE_PERCENT) and z >= WEAKEST_RESTORED_DBZ
-    if is_sure and (abs(z - level) < STANDS_OUT_DB if level < np.inf else ALONE_DBZ[0] < z < ALONE_DBZ[1]):
-        return z, Reason.RESTORED.value
-    if filtered < level + STANDS_OUT_DB:
-        return filtered, Reason.FILLED_FROM_FILTERED.value
     can_fill = 0 < if_removed < FIRST_REMOVED.value
-    if level < z and (is_sure or filtered == filtered or (can_fill and z > level + STANDS_OUT_DB)):
-        return level, if_removed if can_fill else Reason.FILLED_FROM_NEIGHBOURS.value
-    return np.nan, Reason.REMOVED_BY_PRODUCER.value
+    if is_sure and (abs(z - level) < STANDS_OUT_DB if level < np.inf else ALONE_DBZ[0] < z < ALONE_DBZ[1]):
+        value, reason = z, Reason.RESTORED.value
+    elif filtered < level + STANDS_OUT_DB:
+        value, reason = filtered, Reason.FILLED_FROM_FILTERED.value
+    elif level < z and (is_sure or filtered == filtered or (can_fill and z > level + STANDS_OUT_DB)):
+        value, reason = level, if_removed if can_fill else Reason.FILLED_FROM_NEIGHBOURS.value
+    else:
+        value, reason = _NAN, Reason.REMOVED_BY_PRODUCER.value
+    return value, reason

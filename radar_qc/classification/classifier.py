@@ -15,19 +15,20 @@ from radar_qc.classification.kinds import kinds
 from radar_qc.classification.model import Stage
 from radar_qc.classification.networks import SURE
 from radar_qc.classification.places import Place
-from radar_qc.classification.rules import RULES, ruled
+from radar_qc.classification.rules import ruled
 from radar_qc.cleaned import FIRST_REMOVED, CleanedSweep, Reason
 from radar_qc.features import gates
+from radar_qc.features.arrays import indices, take, where
+from radar_qc.features.cells import Features
 from radar_qc.features.evidence import Evidence
 from radar_qc.features.gates import Bins
-from radar_qc.features.layer import Features, Layer
+from radar_qc.features.layer import Layer
 from radar_qc.features.survey import Survey
-from radar_qc.features.windows import MEDIUM, SMALL, WIDE, to_length, window_mean
+from radar_qc.features.windows import MEDIUM, WIDE, to_length, window_mean
 from radar_qc.settings import Settings
 from radar_qc.volume import Floats, Mask
 
-_RULE_REASONS = np.array([*(rule.reason for rule in RULES), 0], np.uint8)  # the last is for no rule
-_NO_BINS = Bins(*np.empty((3, 0), np.int32))
+_NO_BINS = Bins(*np.empty((3, 0), np.uint32))
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +47,7 @@ class ClassifiedLayer:
     @cached_property
     def wet(self) -> Mask:
         """The blocks with a fairly sure shower, or a suspected wide rain. The map must not learn from them."""
-        layer, log_odds = self.evidence.layer, next(reversed(self.steps.values()))
+        layer, log_odds = self.evidence.layer, _last(self.steps)
         showers = window_mean(layer.blocks(np.clip(log_odds - 0.5, 0, 5)), *MEDIUM) > 2 * WET_SHARE
         return showers | (window_mean(layer.blocks(log_odds > -0.5), *WIDE) > 2 * WET_SHARE)
 
@@ -66,7 +67,7 @@ class Classifier:
             rain_above = layer.at(to_length(rain[upper], layer.rows, np.inf) if upper else np.inf)
             classified = self._layer(survey.evidence(layer), rain_above)
             sound = classified.kept & ~classified.evidence.cut_by_filter
-            rain[layer] = layer.plane(np.where(sound, layer.cell_dbz, np.float32(np.inf)), np.inf)
+            rain[layer] = layer.plane(where(~sound, np.inf, layer.cell_dbz), np.inf)
             yield classified
 
     @property
@@ -82,16 +83,13 @@ class Classifier:
             return self._as_paper(evidence, features, inputs, steps)
         corrections = networks.corrections(steps["reflectivity"], features, evidence, self.correctors)
         steps |= {name: correction.log_odds for name, correction in corrections.items()}
-        steps["pooling"] = networks.pooled(next(reversed(steps.values())), layer)
-        steps["rules"], ruling = ruled(steps["pooling"], evidence)
-        imposed = _RULE_REASONS[ruling]
+        steps["pooling"] = networks.pooled(_last(steps), layer)
+        steps["rules"], ruling, imposed = ruled(steps["pooling"], evidence)
         for place in self.places:  # oldest first, since a later label overrules an earlier one
             cells = place.applies(evidence)
-            steps["operator"] = np.where(
-                cells, np.float32(SURE if place.rain else -SURE), next(reversed(steps.values()))
-            )
+            steps["operator"] = where(cells, SURE if place.rain else -SURE, _last(steps))
             imposed[cells] = Reason.LABELLED_RAIN if place.rain else Reason.LABELLED_OTHER
-        verdict = self._verdict(evidence, features, next(reversed(steps.values())), imposed, rain_above)
+        verdict = self._verdict(evidence, features, _last(steps), imposed, rain_above)
         cleaned = cleaned_bins(layer, verdict, evidence.filtered, self._least_percent)
         kept = verdict.percent >= self._least_percent
         return ClassifiedLayer(evidence, features, inputs, steps, corrections, ruling, kept, cleaned)
@@ -107,30 +105,28 @@ class Classifier:
         whole = kept.copy()
         whole[bins.cell[bin_percent < self._least_percent]] = False
         level, if_removed = fill(kept, whole & ~evidence.cut_by_filter, evidence, above)
-        dry = np.flatnonzero(~whole & (if_removed == 0))
-        if_removed[dry] = kinds(features, evidence, dry)
-        if_kept = np.where((imposed > 0) & (imposed < FIRST_REMOVED), imposed, np.uint8(Reason.PRECIPITATION))
-        return Verdict(
-            percent, if_kept, np.where(imposed >= FIRST_REMOVED, imposed, if_removed), level, bins, bin_percent
-        )
+        dry = indices(~whole & (if_removed == 0))
+        if_removed[dry.astype(np.intp)] = kinds(features, evidence, dry)
+        removes = imposed >= FIRST_REMOVED.value
+        if_kept = where(removes | (imposed == 0), Reason.PRECIPITATION, imposed)
+        return Verdict(percent, if_kept, where(removes, imposed, if_removed), level, bins, bin_percent)
 
     def _single_bins(
         self, evidence: Evidence, features: Features, log_odds: Floats, kept: Mask, imposed: Codes, above: Floats
     ) -> tuple[Bins, Floats]:
         """The bins that get log-odds of their own: along the edges of the verdict, and where peaks stand in rain."""
         layer = evidence.layer
-        kept_share = layer.at(window_mean(layer.plane(kept), *SMALL)) / layer.small_cover
+        kept_share = layer.small_mean(kept)
         on_edge = (imposed == 0) & (kept_share > 0.01) & (kept_share < 0.99)
-        may_be_clutter = (imposed == 0) | (imposed == Reason.PRECIPITATION)
-        may_be_clutter &= (kept_share > 0.01) & ("gates" in self.correctors)
-        peak_dbz = np.where(may_be_clutter, gates.clutter_dbz(evidence, above), np.float32(np.inf))
-        bins = gates.bins_over(layer, np.where(on_edge, np.float32(-np.inf), peak_dbz))
-        bin_log_odds = log_odds[bins.cell]
-        if (chosen := on_edge[bins.cell]).any():
+        may_be_clutter = (imposed <= Reason.PRECIPITATION.value) & (kept_share > 0.01) & ("gates" in self.correctors)
+        peak_dbz = where(~may_be_clutter, np.inf, gates.clutter_dbz(evidence, above))
+        bins = gates.bins_over(layer, where(on_edge, -np.inf, peak_dbz))
+        bin_log_odds = take(log_odds, bins.cell)
+        if len(chosen := indices(take(on_edge, bins.cell))):
             bin_log_odds[chosen] = networks.at_bins(log_odds, layer, bins.where(chosen))
-        if (chosen := layer.values[bins.ray, bins.gate] > peak_dbz[bins.cell]).any():
+        if len(chosen := indices(bins.of(layer.values) > take(peak_dbz, bins.cell))):
             alone = networks.gate_log_odds(self.correctors["gates"], features, evidence, bins.where(chosen))
-            bin_log_odds[chosen] = np.minimum(bin_log_odds[chosen], alone)
+            bin_log_odds[chosen] = np.minimum(take(bin_log_odds, chosen), alone)
         return bins, bin_log_odds
 
     def _as_paper(self, evidence: Evidence, features: Features, inputs: Floats, steps: dict) -> ClassifiedLayer:
@@ -145,3 +141,7 @@ class Classifier:
         cleaned = within_paper_limits(cleaned_bins(layer, verdict, None, self._least_percent), layer.values)
         no_rule = np.full(len(log_odds), -1, np.int8)
         return ClassifiedLayer(evidence, features, inputs, steps, {}, no_rule, percent >= self._least_percent, cleaned)
+
+
+def _last(steps: dict[str, Floats]) -> Floats:
+    return next(reversed(steps.values()))

@@ -8,8 +8,9 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
+from radar_qc.features.cells import Features
 from radar_qc.features.grid import AZIMUTHS, Indices, cell_range_km
-from radar_qc.features.layer import FAINT_DBZ, Features, Layer
+from radar_qc.features.layer import FAINT_DBZ, Layer
 from radar_qc.features.scene import SAME_ELEVATION
 from radar_qc.features.windows import MEDIUM, mean_of, on_cells, to_length, window_mean
 from radar_qc.geometry import beam_height_km

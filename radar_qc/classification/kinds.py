@@ -1,14 +1,15 @@
 """What kind of echo a removed cell holds. This names the echo; it decides nothing."""
 
-from functools import cache
 from math import log
 
 import numpy as np
 from numpy.typing import NDArray
 
 from radar_qc.cleaned import Reason
+from radar_qc.features.arrays import where
+from radar_qc.features.cells import Features
 from radar_qc.features.evidence import Evidence
-from radar_qc.features.layer import Features
+from radar_qc.features.grid import Indices
 from radar_qc.volume import Floats
 
 _ROUGH_TDBZ = log(8**2)  # a root-mean-square step of 8 dB
@@ -16,16 +17,15 @@ _ROUGH_AREA = log(2.85)  # cells that differ from their neighbours by about 3 dB
 _BIOLOGICAL_DBZ, _BIOLOGICAL_KM = 35.0, 6.0  # birds and insects are seldom stronger, or higher
 
 
-def kinds(features: Features, evidence: Evidence, cells: np.ndarray) -> NDArray[np.uint8]:
+def kinds(features: Features, evidence: Evidence, places: Indices) -> NDArray[np.uint8]:
     """For these of the cells with echo, the first kind that fits."""
-    layer = evidence.layer
+    cells = evidence.layer.among(places)
 
-    @cache
     def at(name: str) -> Floats:
-        return layer.at(features[name], among=cells)
+        return cells.at(features[name])
 
-    dbz, height = at("dBZ"), layer.at(layer.height_km, among=cells)
-    filtered_out = layer.at(evidence.filtering.get("cut", 0.0), among=cells) > 6
+    dbz, height = at("dBZ"), cells.at(evidence.layer.height_km)
+    filtered_out = cells.at(evidence.filtering.get("cut", 0.0)) > 6
     rough = (at("TDBZ") > _ROUGH_TDBZ) & (dbz > 15) | (at("medium_fine") > _ROUGH_AREA)
     shallow_and_strong = (at("wide_loss") > 0.6) & (at("medium_dBZ") > 18)
     is_even = (at("even_power") > 0.25) & ((at("wide_cover") < 0.9) | (at("ray_excess") > 2))
@@ -40,4 +40,7 @@ def kinds(features: Features, evidence: Evidence, cells: np.ndarray) -> NDArray[
         Reason.BIOLOGICAL: widespread & (height < _BIOLOGICAL_KM),
         Reason.SPECKLE: at("cover") < 0.5,
     }
-    return np.select(list(fits.values()), list(fits), Reason.NON_PRECIPITATION).astype(np.uint8)
+    kind = np.full(len(places), Reason.NON_PRECIPITATION, np.uint8)
+    for reason in reversed(fits):
+        kind = where(fits[reason], reason, kind)
+    return kind

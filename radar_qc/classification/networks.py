@@ -6,11 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from radar_qc.classification.model import Stage
+from radar_qc.features.arrays import take, take_into
+from radar_qc.features.cells import Features
 from radar_qc.features.evidence import Evidence
 from radar_qc.features.gates import Bins, gate_features
 from radar_qc.features.grid import AZIMUTHS, Indices
-from radar_qc.features.layer import Features, Layer
-from radar_qc.features.windows import REGION, SMALL, mean_of, window_mean
+from radar_qc.features.layer import Layer
+from radar_qc.features.windows import REGION, mean_of, window_mean
 from radar_qc.volume import Floats, Mask
 from radar_qc_models.jit import kernel
 
@@ -32,8 +34,9 @@ def inputs_of(stage: Stage, layer: Layer, features: Features) -> Floats:
     for name, row in zip(stage.features, matrix, strict=False):
         layer.at(features[name], row)
     if stage.encoder:
-        blocks, columns = layer.block_matrix(features, stage.encoded)
-        layer.from_blocks(stage.encoder.encode(blocks), columns, matrix[len(stage.features) :])
+        context = stage.encoder.encode(layer.echo_blocks.matrix(features, stage.encoded))
+        for values, row in zip(context, matrix[len(stage.features) :], strict=True):
+            take_into(values, layer.echo_blocks.of_cells, row)
     return matrix
 
 
@@ -71,19 +74,21 @@ def corrections(
 
 def gate_log_odds(stage: Stage, features: Features, evidence: Evidence, bins: Bins) -> Floats:
     """That each of these bins is rain and not clutter, given that there is rain around it."""
-    known = gate_features(evidence, bins)
-    for name in {*stage.features, *stage.encoded} - known.keys():
-        known[name] = evidence.layer.at(features[name], among=bins.cell)
-    inputs = np.stack([known[name] for name in stage.features])
+    own, cells = gate_features(evidence, bins), evidence.layer.among(bins.cell)
+
+    def matrix(names: tuple[str, ...]) -> Floats:
+        return np.array([own[name] if name in own else cells.at(features[name]) for name in names])
+
+    inputs = matrix(stage.features)
     if stage.encoder:
-        inputs = np.vstack([inputs, stage.encoder.encode(np.stack([known[name] for name in stage.encoded]))])
+        inputs = np.concatenate([inputs, stage.encoder.encode(matrix(stage.encoded))])
     return stage.network.predict(inputs)
 
 
 def pooled(log_odds: Floats, layer: Layer) -> Floats:
     """Each cell's log-odds blended with those of its neighbours, and of the whole region's echo of like strength."""
     log_odds = np.clip(log_odds, -SURE, SURE)
-    small = layer.at(window_mean(layer.plane(log_odds), *SMALL)) / layer.small_cover
+    small = layer.small_mean(log_odds)
     position: np.ndarray = np.clip((layer.cell_dbz - _LEVELS_DBZ[0]) / _LEVELS_DBZ.step, 0, len(_LEVELS_DBZ) - 1.001)
     sums = np.zeros((2, len(_LEVELS_DBZ), *layer.block_cover.shape), np.float32)
     _add_by_level(log_odds, position, layer.cell_blocks, sums.reshape(2, len(_LEVELS_DBZ), -1))
@@ -95,10 +100,9 @@ def pooled(log_odds: Floats, layer: Layer) -> Floats:
 def at_bins(log_odds: Floats, layer: Layer, bins: Bins) -> Floats:
     """The log-odds of the cells near each bin, weighted by nearness and likeness, so that edges follow the echo."""
     range_km = layer.field.gates.range_km.astype(np.float32)
-    azimuth, dbz = layer.grid.ray_degrees[bins.ray], layer.values[bins.ray, bins.gate]
-    return _interpolate(
-        layer.plane(log_odds, np.nan), layer.dbz, layer.cells[bins.cell], range_km[bins.gate], azimuth, dbz
-    )
+    azimuth, dbz = take(layer.grid.ray_degrees, bins.ray), bins.of(layer.values)
+    cells, range_km = take(layer.cells, bins.cell), take(range_km, bins.gate)
+    return _interpolate(log_odds, layer.cell_dbz, layer.places, cells, range_km, azimuth, dbz)
 
 
 @kernel
@@ -125,19 +129,21 @@ def _take_by_level(means: Floats, position: Floats, blocks: Indices) -> Floats:
 
 @kernel
 def _interpolate(
-    log_odds: Floats, cell_dbz: Floats, cells: Indices, range_km: Floats, azimuth: Floats, dbz: Floats
+    log_odds: Floats, cell_dbz: Floats, places: Indices, cells: Indices, range_km: Floats, azimuth: Floats, dbz: Floats
 ) -> Floats:
-    result = np.empty(len(cells), np.float32)
+    result, zero, half, reach = np.empty(len(cells), np.float32), np.float32(0), np.float32(0.5), np.float32(1.2)
     for i in range(len(cells)):
-        row, column = cells[i] // AZIMUTHS, cells[i] % AZIMUTHS
-        outward, onward = min(max(range_km[i] - row, 0), 1) - 0.5, azimuth[i] - column - 0.5
-        total = weights = 0.0
-        for near_row in range(max(row - 1, 0), min(row + 2, len(log_odds))):
+        row, column = np.int64(cells[i] // AZIMUTHS), np.int64(cells[i] % AZIMUTHS)
+        outward = min(max(range_km[i] - np.float32(row), zero), half + half) - half
+        onward = azimuth[i] - np.float32(column) - half
+        total = weights = zero
+        for down in range(-1 if row else 0, 2 if row + 1 < len(places) else 1):
+            along = max(reach - abs(np.float32(down) - outward), zero)
             for step in range(-1, 2):
-                near = near_row, (column + step) % AZIMUTHS
-                if log_odds[near] == log_odds[near]:
-                    weight = max(1.2 - abs(near_row - row - outward), 0) * max(1.2 - abs(step - onward), 0)
-                    weight /= 1 + ((dbz[i] - cell_dbz[near]) / _ALIKE_DB) ** 2
+                near = places[row + down, column + step if column + step < AZIMUTHS else 0]
+                if near < len(log_odds):
+                    unlike = (dbz[i] - cell_dbz[near]) * np.float32(1 / _ALIKE_DB)
+                    weight = along * max(reach - abs(np.float32(step) - onward), zero) / (half + half + unlike * unlike)
                     total, weights = total + weight * log_odds[near], weights + weight
         result[i] = total / weights
     return result

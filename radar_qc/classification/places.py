@@ -70,8 +70,8 @@ def inside(layer: Layer, corners: Region) -> Mask:
 
 def _described(evidence: Evidence, cells: Mask) -> tuple[Floats, np.ndarray]:
     """A row for each block that holds some of these cells, and each cell's row."""
-    blocks, columns = evidence.layer.block_matrix(evidence.reflectivity, list(_TOLERANCES))
-    used, row = np.unique(columns[cells], return_inverse=True)
+    blocks = evidence.layer.echo_blocks.matrix(evidence.reflectivity, list(_TOLERANCES))
+    used, row = np.unique(evidence.layer.echo_blocks.of_cells[cells], return_inverse=True)
     elevation = np.full(len(used), evidence.layer.elevation / _ELEVATION_TOLERANCE)
     return np.column_stack([blocks[:, used].T / list(_TOLERANCES.values()), elevation]).astype(np.float32), row
 

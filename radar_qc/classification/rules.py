@@ -7,10 +7,11 @@ import numpy as np
 
 from radar_qc.classification.networks import SURE
 from radar_qc.cleaned import Reason
+from radar_qc.features.arrays import indices, take, where
 from radar_qc.features.evidence import Evidence
+from radar_qc.features.grid import AZIMUTHS
 from radar_qc.features.layer import FAINT_DBZ
 from radar_qc.features.scene import ALOFT_KM
-from radar_qc.features.windows import to_length
 from radar_qc.volume import Floats, Mask
 
 HIGHEST_CLOUD_KM = 22.0
@@ -59,7 +60,7 @@ def _is_rain_among_birds(evidence: Evidence, _: Floats) -> Mask:
     layer, rhohv = evidence.layer, evidence.rhohv
     if not rhohv:
         return np.zeros(len(layer.cells), bool)
-    mixed = (layer.at(rhohv.present & (rhohv.mean > MIXED_RHOHV)) > 0) & (layer.cell_dbz > RAIN_DBZ)
+    mixed = take(rhohv.present & (rhohv.mean > MIXED_RHOHV), layer.cell_blocks) & (layer.cell_dbz > RAIN_DBZ)
     return mixed & (layer.at(evidence.reflectivity["TDBZ"]) < SMOOTH_TDBZ) & ~evidence.cut_by_filter
 
 
@@ -69,7 +70,8 @@ def _is_coherent(evidence: Evidence, _: Floats) -> Mask:
     if not rhohv:
         return np.zeros(len(layer.cells), bool)
     coherent = (rhohv.mean > RAIN_RHOHV) & (phidp.step < RAIN_PHIDP_STEP if phidp else True)
-    return (layer.at(coherent) > 0) & (rhohv.own > RAIN_RHOHV) & (layer.cell_dbz > RAIN_DBZ) & ~evidence.cut_by_filter
+    coherent = take(coherent, layer.cell_blocks) & (rhohv.own > RAIN_RHOHV)
+    return coherent & (layer.cell_dbz > RAIN_DBZ) & ~evidence.cut_by_filter
 
 
 def _is_hail(evidence: Evidence, log_odds: Floats) -> Mask:
@@ -78,15 +80,18 @@ def _is_hail(evidence: Evidence, log_odds: Floats) -> Mask:
     core = (layer.cell_dbz >= HAIL_DBZ) & (log_odds > CONTRARY_LOG_ODDS)
     if not core.any():
         return core
-    aloft = np.zeros_like(layer.smooth)
+    places = indices(core & ~evidence.cut_by_filter)
+    flat, aloft = take(layer.cells, places), np.zeros(len(places), np.float32)
     for upper in evidence.scene.all_above(layer):
-        np.maximum(aloft, to_length(upper.smooth * (upper.height_km > ALOFT_KM), layer.rows), out=aloft)
-    wide = layer.at(layer.smooth) + FAINT_DBZ >= AROUND_HAIL_DBZ
-    return core & wide & (layer.at(aloft) + FAINT_DBZ >= ABOVE_HAIL_DBZ) & ~evidence.cut_by_filter
+        high = slice(*flat.searchsorted([(upper.height_km <= ALOFT_KM).sum() * AZIMUTHS, upper.smooth.size]))
+        np.maximum(aloft[high], take(upper.smooth, flat[high]), out=aloft[high])
+    hail = np.zeros_like(core)
+    hail[places] = (take(layer.smooth, flat) + FAINT_DBZ >= AROUND_HAIL_DBZ) & (aloft + FAINT_DBZ >= ABOVE_HAIL_DBZ)
+    return hail
 
 
 def _is_above_clouds(evidence: Evidence, _: Floats) -> Mask:
-    return evidence.layer.at(evidence.layer.height_km) > HIGHEST_CLOUD_KM
+    return evidence.layer.cells >= int((evidence.layer.height_km <= HIGHEST_CLOUD_KM).sum()) * AZIMUTHS
 
 
 RULES = (  # a later one overrules an earlier one
@@ -99,11 +104,12 @@ RULES = (  # a later one overrules an earlier one
 )
 
 
-def ruled(log_odds: Floats, evidence: Evidence) -> tuple[Floats, np.ndarray]:
-    """The log-odds within the rules' bounds, and the index of the rule that applies to each cell, or -1."""
-    bounded, ruling = log_odds.copy(), np.full(len(log_odds), -1, np.int8)
-    for index, rule in enumerate(RULES):
-        cells = np.flatnonzero(rule.applies(evidence, log_odds))
-        bounded[cells] = (np.maximum if rule.log_odds > 0 else np.minimum)(bounded[cells], rule.log_odds)
-        ruling[cells] = index
-    return bounded, ruling
+def ruled(log_odds: Floats, evidence: Evidence) -> tuple[Floats, np.ndarray, np.ndarray]:
+    """The log-odds within the rules' bounds; the index of the rule that applies to each cell, or -1; and its reason."""
+    bounded, ruling, reasons = log_odds, np.zeros(len(log_odds), np.uint8), np.zeros(len(log_odds), np.uint8)
+    for number, rule in enumerate(RULES, 1):
+        if (cells := rule.applies(evidence, log_odds)).any():
+            limits = (rule.log_odds, np.inf) if rule.log_odds > 0 else (-np.inf, rule.log_odds)
+            bounded = where(cells, bounded.clip(*limits), bounded)
+            ruling, reasons = where(cells, number, ruling), where(cells, rule.reason, reasons)
+    return bounded, ruling.view(np.int8) - 1, reasons

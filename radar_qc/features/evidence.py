@@ -5,16 +5,17 @@ from functools import cached_property
 import numpy as np
 
 from radar_qc.features import extent, moments, scales, shape, texture, vertical
+from radar_qc.features.arrays import take
+from radar_qc.features.cells import Features
 from radar_qc.features.filtering import filtered_values, filtering
-from radar_qc.features.layer import Features, Layer
+from radar_qc.features.layer import Layer
 from radar_qc.features.moments import Gridded, gridded
 from radar_qc.features.scene import Scene
-from radar_qc.features.windows import mean_of, window_mean
+from radar_qc.features.windows import SURROUNDINGS, mean_of
 from radar_qc.volume import Floats, Mask, Moment
 
 FEATURES_VERSION = 2  # each version has the features of those before it
 _LOW_RHOHV, _SMOOTH_RHOHV_STEP, _WEAK_DBZ = 0.9, 0.08, 12.0
-_BACKGROUND = 5, 5  # cells
 
 
 class Evidence:
@@ -67,15 +68,15 @@ class Evidence:
         return self._cells((mean < _LOW_RHOHV) & (step < _SMOOTH_RHOHV_STEP)) & (self.layer.cell_dbz < _WEAK_DBZ)
 
     def _cells(self, blocks: Mask) -> Mask:
-        return self.layer.at(blocks) > 0
+        return take(blocks, self.layer.cell_blocks)
 
     @cached_property
     def background_dbz(self) -> Floats:
         """For each cell with echo, the mean dBZ around it, with the cells that are over their own mean cut to it."""
         layer = self.layer
-        cover = layer.at(window_mean(layer.echo, *_BACKGROUND))
-        mean = mean_of(layer.at(window_mean(layer.dbz, *_BACKGROUND)), cover)
-        return mean_of(layer.at(window_mean(layer.plane(np.minimum(layer.cell_dbz, mean)), *_BACKGROUND)), cover)
+        cover = layer.means(layer.echo, SURROUNDINGS)
+        mean = mean_of(layer.means(layer.dbz, SURROUNDINGS), cover)
+        return mean_of(layer.means(layer.plane(np.minimum(layer.cell_dbz, mean)), SURROUNDINGS), cover)
 
     @cached_property
     def _filtered(self) -> tuple[Floats, Mask] | None:

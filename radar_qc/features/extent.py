@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from radar_qc.features.cells import Features
 from radar_qc.features.grid import BLOCK_KM
-from radar_qc.features.layer import Features, Layer
+from radar_qc.features.layer import Layer
 from radar_qc.features.scene import TOP_KM
 from radar_qc.features.windows import window_mean
 from radar_qc.volume import Floats

@@ -4,14 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from radar_qc.features.arrays import indices, take, where
 from radar_qc.features.evidence import Evidence
 from radar_qc.features.grid import AZIMUTHS, Indices
 from radar_qc.features.layer import Layer
 from radar_qc.features.moments import Gridded
 from radar_qc.features.windows import to_length
 from radar_qc.geometry import nearest_ray
-from radar_qc.volume import Floats, Mask
-from radar_qc_models.jit import kernel
+from radar_qc.volume import Floats
+from radar_qc_models.jit import kernel, subkernel
 
 PEAK_DB = 5.0
 STILL = 0.6  # m/s
@@ -26,12 +27,16 @@ _OF_MOMENTS = (
 
 
 class Bins(NamedTuple):
-    ray: np.ndarray
-    gate: np.ndarray
-    cell: np.ndarray  # its place among the layer's cells with echo
+    ray: Indices
+    gate: Indices
+    cell: Indices  # its place among the layer's cells with echo
 
-    def where(self, chosen: Mask) -> "Bins":
-        return Bins(self.ray[chosen], self.gate[chosen], self.cell[chosen])
+    def where(self, chosen: Indices) -> "Bins":
+        return Bins(take(self.ray, chosen), take(self.gate, chosen), take(self.cell, chosen))
+
+    def of(self, values: Floats) -> Floats:
+        """Their values in a field of rays x gates."""
+        return take(values, self.ray * np.uint32(values.shape[1]) + self.gate)
 
 
 def clutter_dbz(evidence: Evidence, rain_above: Floats | None = None) -> Floats:
@@ -41,34 +46,39 @@ def clutter_dbz(evidence: Evidence, rain_above: Floats | None = None) -> Floats:
     of clutter none does, but they stand still.
     """
     least_dbz = evidence.background_dbz + np.float32(PEAK_DB)
-    still_dbz = np.minimum(least_dbz, _STILL_DBZ)
+    still_dbz = least_dbz.clip(-np.inf, _STILL_DBZ)
     if rain_above is not None:
-        least_dbz = np.where(np.isfinite(rain_above), np.maximum(least_dbz, rain_above + PEAK_DB + 1), least_dbz)
-        least_dbz[_is_storm_core(evidence)] = np.inf
-    return np.where(np.abs(evidence.velocity.middle) < STILL, still_dbz, least_dbz) if evidence.velocity else least_dbz
+        least_dbz = where(rain_above == np.inf, least_dbz, np.maximum(least_dbz, rain_above + (PEAK_DB + 1)))
+        least_dbz[_storm_cores(evidence)] = np.inf
+    return where(np.abs(evidence.velocity.middle) < STILL, still_dbz, least_dbz) if evidence.velocity else least_dbz
 
 
-def _is_storm_core(evidence: Evidence) -> Mask:
+def _storm_cores(evidence: Evidence) -> Indices:
     """The strong cells that are no stronger on the sweep below, as ground would be. Hail in them lowers RHOHV."""
     layer, lower = evidence.layer, evidence.scene.below(evidence.layer)
     if lower is None:
-        return np.zeros(len(layer.cells), bool)
-    peak_dbz, below_dbz = layer.at(layer.peak_dbz), layer.at(to_length(lower.peak_dbz, layer.rows))
-    return (peak_dbz > _CORE_DBZ) & (np.abs(below_dbz - peak_dbz) < PEAK_DB)
+        return np.empty(0, np.uint32)
+    strong = indices(layer.peak_dbz > _CORE_DBZ)
+    change = take(to_length(lower.peak_dbz, layer.rows), strong) - take(layer.peak_dbz, strong)
+    return take(layer.places, strong[np.abs(change) < PEAK_DB])
 
 
 def bins_over(layer: Layer, least_dbz: Floats) -> Bins:
     """The bins with echo that exceed the dBZ given for their cell."""
-    cells = np.flatnonzero(layer.at(layer.peak_dbz) > least_dbz)
-    place = np.full((AZIMUTHS, layer.rows), -1, np.int32)
-    place[layer.cells[cells] % AZIMUTHS, layer.cell_rows[cells]] = cells
-    return Bins(*_list_bins(layer.values, layer.floor, layer.grid.ray_cell, layer.cell_of_gate, place, least_dbz))
+    chosen, rays = indices(layer.at(layer.peak_dbz) > least_dbz), layer.grid.ray_cell.argsort(kind="stable")
+    azimuth = take(layer.cells, chosen) % np.uint32(AZIMUTHS)
+    chosen = chosen[azimuth.astype(np.uint16).argsort(kind="stable")]  # as the fields lie in memory
+    first_ray = layer.grid.ray_cell[rays].searchsorted(np.arange(AZIMUTHS + 1, dtype=np.uint32))
+    first_gate = layer.cell_of_gate.searchsorted(np.arange(layer.rows + 1, dtype=np.uint32))
+    found = np.empty((3, layer.values.size), np.uint32)
+    count = _list_bins(layer.values, layer.floor, layer.cells, chosen, least_dbz, rays, first_ray, first_gate, found)
+    return Bins(*found[:, :count].copy())
 
 
 def bins_at(layer: Layer, ray: np.ndarray, gate: np.ndarray) -> Bins:
     """These bins, which have echo."""
     cell = np.searchsorted(layer.cells, layer.cell_of_gate[gate] * AZIMUTHS + layer.grid.ray_cell[ray])
-    return Bins(ray, gate, np.minimum(cell, len(layer.cells) - 1))
+    return Bins(*np.array([ray, gate, np.minimum(cell, len(layer.cells) - 1)], np.uint32))
 
 
 def gate_features(evidence: Evidence, bins: Bins) -> dict[str, Floats]:
@@ -80,22 +90,23 @@ def _shape(evidence: Evidence, bins: Bins) -> dict[str, Floats]:
     km = max(round(1000 / layer.field.gates.spacing_m), 2)
     beside = nearest_ray(azimuth, azimuth + np.array([[-1], [1], [-2], [2]]))[0]
     dbz, *steps = _steps(layer.values, bins.ray, bins.gate, np.array([1, km, 2 * km]), beside)
-    features = {"gate_dBZ": dbz, "over_background": dbz - evidence.background_dbz[bins.cell]}
+    features = {"gate_dBZ": dbz, "over_background": dbz - take(evidence.background_dbz, bins.cell)}
     features |= dict(zip(_STEPS, steps, strict=True))
-    upper = evidence.scene.above(layer)
-    cells = layer.cells[bins.cell]
-    above = to_length(upper.dbz, layer.rows).ravel()[cells] if upper else dbz
-    seen = to_length(upper.echo, layer.rows).ravel()[cells] if upper else np.zeros(len(dbz), bool)
-    return features | {"echo_above": seen.astype(np.float32), "over_above": np.clip(dbz - above, -10, 35) * seen}
+    if (upper := evidence.scene.above(layer)) is None:
+        return features | dict.fromkeys(("echo_above", "over_above"), np.zeros_like(dbz))
+    cells = take(layer.cells, bins.cell)
+    seen = take(to_length(upper.echo, layer.rows), cells).astype(np.float32)
+    over = dbz - take(to_length(upper.dbz, layer.rows), cells)
+    return features | {"echo_above": seen, "over_above": over.clip(-10, 35) * seen}
 
 
 def _filter(evidence: Evidence, bins: Bins) -> dict[str, Floats]:
     if evidence.filtered is None:
         return dict.fromkeys(("has_filter", "gate_cut", "gate_blanked"), np.zeros(len(bins.ray), np.float32))
-    cut = evidence.layer.values[bins.ray, bins.gate] - evidence.filtered[bins.ray, bins.gate]
+    cut = bins.of(evidence.layer.values) - bins.of(evidence.filtered)
     return {
-        "has_filter": evidence.filter_reaches[bins.cell].astype(np.float32),
-        "gate_cut": np.clip(np.nan_to_num(cut), 0, 20),
+        "has_filter": take(evidence.filter_reaches, bins.cell).astype(np.float32),
+        "gate_cut": where(np.isnan(cut), 0, cut.clip(0, 20)),
         "gate_blanked": np.isnan(cut).astype(np.float32),
     }
 
@@ -113,8 +124,7 @@ def _moments(evidence: Evidence, bins: Bins) -> dict[str, Floats]:
     features[4:6] = -np.log(1.02 - features[4:6].clip(0, 1))
     features[6:] = (abs(zdr[1] - zdr[0]) + abs(zdr[2] - zdr[1])) / 2, (turns[0] + turns[1]) / 2
     features[6:] = np.log(1 + features[6:])
-    features[np.isnan(features)] = 0
-    return dict(zip(_OF_MOMENTS, features, strict=True))
+    return dict(zip(_OF_MOMENTS, where(np.isnan(features), 0, features), strict=True))
 
 
 def _along_ray(moment: Gridded | None, layer: Layer, bins: Bins) -> Floats:
@@ -128,49 +138,61 @@ def _along_ray(moment: Gridded | None, layer: Layer, bins: Bins) -> Floats:
 
 
 @kernel
-def _three_gates(values: Floats, rays: np.ndarray, gates: np.ndarray, ray: np.ndarray, gate: np.ndarray) -> Floats:
-    found, last = np.full((3, len(ray)), np.nan, np.float32), values.shape[1] - 1
+def _three_gates(values: Floats, rays: np.ndarray, gates: np.ndarray, ray: Indices, gate: Indices) -> Floats:
+    found, last = np.empty((3, len(ray)), np.float32), values.shape[1] - 1
     for i in range(len(ray)):
-        row, middle = rays[ray[i]], gates[gate[i]]
-        for place in range(3 if middle >= 0 else 0):
-            found[place, i] = values[row, min(max(middle + place - 1, 0), last)]
+        row, middle = np.uint64(rays[ray[i]]), gates[gate[i]]
+        for place in range(3):
+            value = values[row, np.uint64(min(max(middle + place - 1, 0), last))]
+            found[place, i] = value if middle >= 0 else np.nan
     return found
 
 
 @kernel
-def _steps(values: Floats, ray: np.ndarray, gate: np.ndarray, lags: np.ndarray, beside: np.ndarray) -> Floats:
+def _steps(values: Floats, ray: Indices, gate: Indices, lags: np.ndarray, beside: np.ndarray) -> Floats:
     """Each bin's dBZ; then the lesser and the greater step down to either side, at each lag and each pair of rays."""
-    found = np.empty((1 + 2 * len(lags) + len(beside), len(ray)), np.float32)
+    found, last = np.empty((1 + 2 * len(lags) + len(beside), len(ray)), np.float32), values.shape[1] - 1
     for i in range(len(ray)):
-        dbz = found[0, i] = values[ray[i], gate[i]]
-        for pair in range(len(found) // 2):
-            if pair < len(lags):
-                one = values[ray[i], max(gate[i] - lags[pair], 0)]
-                other = values[ray[i], min(gate[i] + lags[pair], values.shape[1] - 1)]
-            else:
-                one = values[beside[2 * (pair - len(lags)), ray[i]], gate[i]]
-                other = values[beside[2 * (pair - len(lags)) + 1, ray[i]], gate[i]]
-            one, other = _step(dbz, one), _step(dbz, other)
-            found[1 + 2 * pair, i], found[2 + 2 * pair, i] = min(one, other), max(one, other)
+        row, middle = ray[i], gate[i]
+        found[0, i] = values[row, middle]
+        for pair in range(len(lags)):
+            found[1 + 2 * pair, i] = values[row, np.uint64(max(middle - lags[pair], 0))]
+            found[2 + 2 * pair, i] = values[row, np.uint64(min(middle + lags[pair], last))]
+        for side in range(len(beside)):
+            found[1 + 2 * len(lags) + side, i] = values[np.uint64(beside[side, row]), middle]
+    for pair in range(len(found) // 2):
+        dbz, least, most = found[0], found[1 + 2 * pair], found[2 + 2 * pair]
+        for i in range(len(ray)):
+            one, other = _step(dbz[i], least[i]), _step(dbz[i], most[i])
+            least[i], most[i] = min(one, other), max(one, other)
     return found
 
 
-@kernel
-def _step(dbz: float, other: float) -> float:
-    return min(max(dbz - other, -_MAX_STEP_DB), _MAX_STEP_DB) if other == other else _STEP_TO_NO_ECHO_DB
+@subkernel
+def _step(dbz: np.float32, other: np.float32) -> np.float32:
+    most = np.float32(_MAX_STEP_DB)
+    return min(max(dbz - other, -most), most) if other == other else np.float32(_STEP_TO_NO_ECHO_DB)
 
 
 @kernel
 def _list_bins(
-    values: Floats, floor: Floats, cell_of_ray: Indices, cell_of_gate: Indices, place: np.ndarray, least_dbz: Floats
-) -> np.ndarray:
-    """`place` is azimuth x range, and negative for the cells that are not wanted."""
-    found, count = np.empty((3, values.size), np.int32), 0
-    for ray in range(len(values)):
-        places = place[cell_of_ray[ray] % AZIMUTHS]
-        for gate in range(len(floor)):
-            cell = places[cell_of_gate[gate]]
-            if cell >= 0 and values[ray, gate] > max(floor[gate], least_dbz[cell]):
-                found[0, count], found[1, count], found[2, count] = ray, gate, cell
-                count += 1
-    return found[:, :count].copy()
+    values: Floats,
+    floor: Floats,
+    cells: Indices,
+    chosen: Indices,
+    least_dbz: Floats,
+    rays: np.ndarray,
+    first_ray: np.ndarray,
+    first_gate: np.ndarray,
+    found: Indices,
+) -> int:
+    """`rays` are in order of azimuth, and the `first` say where each azimuth and range of cells begins."""
+    count = 0
+    for i in range(len(chosen)):
+        place = chosen[i]
+        row, azimuth = cells[place] // AZIMUTHS, cells[place] % AZIMUTHS
+        for member in range(first_ray[azimuth], first_ray[azimuth + 1]):
+            for gate in range(first_gate[row], first_gate[row + 1]):
+                found[0, count], found[1, count], found[2, count] = rays[member], gate, place
+                count += values[rays[member], gate] > max(floor[gate], least_dbz[place])
+    return count

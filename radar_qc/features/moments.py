@@ -5,8 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from radar_qc.features.arrays import where
+from radar_qc.features.cells import Features
 from radar_qc.features.grid import BLOCK_KM
-from radar_qc.features.layer import Features, Layer
+from radar_qc.features.layer import Layer
 from radar_qc.features.scene import Scene
 from radar_qc.features.sums import Clipping, M, Z, moment_sums
 from radar_qc.features.windows import MEDIUM, WIDE, mean_of, window_mean
@@ -71,7 +73,7 @@ class Gridded:
         """For each cell with echo, the value of its middle bin, or else its block's mean."""
         values, clipping = self.middle, self._spec.clipping
         values = np.clip(values if clipping.signed else np.abs(values), clipping.low, clipping.high)
-        return np.where(np.isnan(values), self._layer.at(self.mean), values)
+        return where(np.isnan(values), self._layer.at(self.mean), values)
 
     def shares(self, name: str) -> Features:
         """Of small values and of jumps, in each window. Unlike means, a few wild bins hardly move them."""
@@ -171,11 +173,12 @@ def _failure(values: Floats, field: Field, layer: Layer, moment: Moment, rhohv: 
     strong = layer.field.gates.resample(layer.values[rays], field.gates) > _STRONG_DBZ
     if rhohv and len(rhohv.values) == len(values):
         strong &= ~(rhohv.gates.resample(rhohv.values[rays], field.gates) < _COHERENT)
-    sample = np.where(strong, values[rays], np.float32(np.nan))
-    steps = np.abs(np.diff(sample))
-    steps, sample = steps[~np.isnan(steps)], sample[~np.isnan(sample)]
-    if len(steps) < _ENOUGH_BINS:
+    sample = where(~strong, np.nan, values[rays])
+    steps = np.abs(sample[:, 1:] - sample[:, :-1])
+    if (pairs := np.count_nonzero(steps == steps)) < _ENOUGH_BINS:
         return None
     if moment is Moment.RHOHV:
-        return "is low even in strong echo" if (sample > _CORRELATED).mean() < _FEWEST_CORRELATED else None
-    return "is noise even in strong echo" if (steps < _NOISE_STEP * np.ptp(sample)).mean() < 0.25 else None
+        is_low = np.count_nonzero(sample > _CORRELATED) < _FEWEST_CORRELATED * np.count_nonzero(sample == sample)
+        return "is low even in strong echo" if is_low else None
+    span = np.fmax.reduce(sample, None) - np.fmin.reduce(sample, None)
+    return "is noise even in strong echo" if np.count_nonzero(steps < _NOISE_STEP * span) < 0.25 * pairs else None

@@ -2,8 +2,10 @@
 
 import numpy as np
 
+from radar_qc.features.arrays import where
+from radar_qc.features.cells import Features
 from radar_qc.features.grid import BLOCK_KM
-from radar_qc.features.layer import Features, Layer
+from radar_qc.features.layer import Layer
 from radar_qc.features.sums import Z
 from radar_qc.features.windows import MEDIUM, REGION, SMALL, WIDE, block_mean, mean_of, range_mean, window_mean
 from radar_qc.volume import Floats
@@ -21,17 +23,17 @@ def scales(layer: Layer) -> Features:
     total = block_mean(layer.dbz)
     dbz = mean_of(total, cover)
     medium = mean_of(window_mean(total, *MEDIUM), layer.medium_cover)
-    wide = mean_of(*window_mean(np.stack([total, cover]), *WIDE))
+    wide = mean_of(*window_mean(np.array([total, cover]), *WIDE))
     inner, bends, bin_cover = (layer.block_sums[plane] for plane in (Z.INNER, Z.BENDS, Z.COVER))
     by_block = {
         "dBZ": dbz,
         "filling": mean_of(bin_cover, cover),
         "gate": np.log(mean_of(bends, inner, 7, 0.02) + _LEAST_DB),
-        "fine": np.log(mean_of(layer.blocks(np.abs(layer.cell_dbz - layer.small_dbz)), cover) + _LEAST_DB),
+        "fine": np.log(mean_of(layer.blocks(layer.grain), cover) + _LEAST_DB),
         "coarse": np.log(np.abs(dbz - medium) + _LEAST_DB),
         "broad": np.log(np.abs(medium - wide) + _LEAST_DB),
     }
-    weighted = np.stack([*by_block.values(), np.ones_like(cover)]) * cover
+    weighted = np.array([*by_block.values(), np.ones_like(cover)]) * cover
     features: Features = {f"block_{name}": plane for name, plane in by_block.items()}
     for prefix, window in (("medium", MEDIUM), ("wide", WIDE), ("region", REGION)):
         sums = window_mean(weighted, *window)
@@ -42,18 +44,17 @@ def scales(layer: Layer) -> Features:
 
 def _weakest(layer: Layer) -> Floats:
     """For each range, about the weakest echo that the radar reports there. It shows a threshold, or a deaf receiver."""
-    weakest = np.where(layer.echo, layer.dbz, np.float32(20)).reshape(-1, BLOCK_KM * layer.dbz.shape[1]).min(axis=1)
-    return np.clip(np.minimum.accumulate(weakest[::-1])[::-1, None], -15, 20)
+    weakest = where(~layer.echo, 20, layer.dbz).reshape(-1, BLOCK_KM * layer.dbz.shape[1]).min(axis=1)
+    return np.minimum.accumulate(weakest[::-1])[::-1, None].clip(-15, 20)
 
 
 def streaks(layer: Layer) -> Features:
     """Interference stands out from the rays beside it all along its length, and grows with range."""
     strength = range_mean(layer.strength[None])[0]
-    near = strength - (np.roll(strength, 1, axis=1) + np.roll(strength, -1, axis=1)) / 2
-    excess = strength - window_mean(strength, 1, 11)
-    near, long_excess = window_mean(near, 7, 1), window_mean(excess, 21, 1)
+    near = window_mean(1.5 * (strength - window_mean(strength, 1, 3)), 7, 1)  # over the mean of the two beside it
+    long_excess = window_mean(strength - window_mean(strength, 1, 11), 21, 1)
     along = np.abs(strength - window_mean(strength, 5, 1))
-    streaky, uneven = window_mean(np.stack([np.abs(near), along]), 7, SMALL[1])
+    streaky, uneven = window_mean(np.array([np.abs(near), along]), 7, SMALL[1])
     return {
         "ray_excess": np.clip(long_excess, -10, 20),
         "streakiness": np.log((streaky + 0.2) / (uneven + 0.2)),

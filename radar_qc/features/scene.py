@@ -94,7 +94,7 @@ class Scene:
         for layer in self.seen:
             height = np.clip(layer.height_km[BLOCK_KM // 2 :: BLOCK_KM], 0, TOP_KM)
             looked = (layer.range_km[::BLOCK_KM] < layer.seen_rows) & layer.seen_azimuths[1::BLOCK_DEGREES]
-            found = np.stack([looked, layer.medium_cover > 0.5, layer.medium_strength > _MODERATE_DB])
+            found = np.array([looked, layer.medium_cover > 0.5, layer.medium_strength > _MODERATE_DB])
             np.maximum(planes[:, : len(height)], height * found, out=planes[:, : len(height)])
         return {
             f"{prefix}_{name}": plane

@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from radar_qc.features.cells import Features
 from radar_qc.features.grid import BLOCK_KM
-from radar_qc.features.layer import Features, Layer
+from radar_qc.features.layer import Layer
 from radar_qc.features.scene import TOP_KM
 from radar_qc.features.sums import Z
 from radar_qc.features.windows import mean_of, range_mean, window_mean
@@ -30,9 +31,9 @@ def disc(layer: Layer) -> Features:
     rows = np.arange(len(medium))
     outward = medium[np.minimum(rows + 2, rows[-1])] - medium[np.maximum(rows - 2, 0)]
     sideways = np.roll(medium, 2, axis=1) - np.roll(medium, -2, axis=1)
-    slopes = np.stack([outward, np.abs(outward), np.abs(sideways)])
+    slopes = np.array([outward, np.abs(outward), np.abs(sideways)])
     trend, along, across = window_mean(slopes, *_SLOPE_WINDOW)
-    lumps, strength = window_mean(np.stack([np.abs(layer.block_strength - medium), medium]), 7, 5)
+    lumps, strength = window_mean(np.array([np.abs(layer.block_strength - medium), medium]), 7, 5)
     return {
         "ring_strength": ring,
         "ring_variation": np.log((medium.std(axis=1, keepdims=True) + 0.5) / (ring + 1)),

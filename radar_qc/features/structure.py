@@ -6,8 +6,9 @@ after both is weather. Rough cells are left out, so that clutter in a bloom does
 
 import numpy as np
 
-from radar_qc.features.layer import Features, Layer
-from radar_qc.features.windows import MEDIUM, REGION, SMALL, WIDE, mean_of, to_length, window_mean
+from radar_qc.features.cells import Features
+from radar_qc.features.layer import Layer
+from radar_qc.features.windows import MEDIUM, REGION, WIDE, mean_of, to_length, window_mean
 from radar_qc.volume import Floats
 
 _ROUGH_DB = 2.6  # the mean difference of cells from their small windows, over which clutter may be among them
@@ -18,18 +19,17 @@ _NAMES = *_SCALES, "lopsidedness"
 
 def structure_sums(layer: Layer) -> Floats:
     """Planes of blocks: the weight of smooth echo, then each measure times that weight."""
-    roughness = window_mean(layer.plane(np.abs(layer.cell_dbz - layer.small_dbz)), *SMALL)
-    smooth = (layer.at(roughness) < _ROUGH_DB * layer.small_cover).astype(np.float32)
+    smooth = (layer.small_mean(layer.grain) < _ROUGH_DB).astype(np.float32)
     weight = layer.blocks(smooth)
     dbz = mean_of(layer.blocks(smooth * layer.cell_dbz), weight, doubt=1e-6)
 
     def less_mean(values: Floats, rows: int, columns: int) -> Floats:
-        total, share = window_mean(np.stack([values * weight, weight]), rows, columns)
+        total, share = window_mean(np.array([values * weight, weight]), rows, columns)
         return values - mean_of(total, share, doubt=1e-6)
 
     measures = [np.log(np.abs(less_mean(less_mean(dbz, 1, side), side, 1)) + 0.15) for side in _SCALES.values()]
     lopsided = layer.medium_strength - window_mean(layer.medium_strength, 1, 31)
-    return np.stack([np.ones_like(weight), *measures, np.log(np.abs(lopsided) + 0.3)]) * weight
+    return np.array([np.ones_like(weight), *measures, np.log(np.abs(lopsided) + 0.3)]) * weight
 
 
 class Structure:

@@ -2,20 +2,21 @@
 
 import numpy as np
 
+from radar_qc.features.cells import Features
 from radar_qc.features.grid import AZIMUTHS
-from radar_qc.features.layer import Features, Layer
+from radar_qc.features.layer import Layer
 from radar_qc.features.sums import MAX_STEP_DB, Z
-from radar_qc.features.windows import MEDIUM, WIDE, block_mean, mean_of, small_means, window_mean
+from radar_qc.features.windows import MEDIUM, SMALL, WIDE, block_mean, mean_of, window_mean
 from radar_qc.volume import Floats
 from radar_qc_models.jit import kernel
 
 
 def small_texture(layer: Layer) -> Features:
     """Over the bins of 3 km x 3 degrees. The spreads enter as logarithms."""
-    cover, total, squares, inner, steps, spins = small_means(layer.sums[: Z.BENDS], layer.cells)
+    cover, total, squares, inner, steps, spins = layer.means(layer.sums[: Z.BENDS], SMALL)
     return {
         "cover": cover,
-        "SDZ": np.log(np.maximum(squares / cover - (total / cover) ** 2, 0) + 1),
+        "SDZ": np.log(np.abs(squares / cover - (total / cover) ** 2) + 1),
         "TDBZ": np.log(mean_of(steps, inner, 30, 0.02) + 1),
         "SPN": mean_of(spins, inner, 0.3, 0.02),
     }
@@ -25,7 +26,7 @@ def wide_texture(layer: Layer) -> Features:
     contrasts = np.empty((5, layer.rows, AZIMUTHS), np.float32)
     _contrasts(layer.sums[Z.COVER], layer.dbz, layer.strength, layer.smooth, contrasts)
     sums = [layer.block_sums[plane] for plane in (Z.INNER, Z.STEPS, Z.BENDS)]
-    blocks = np.stack([*sums, *block_mean(contrasts), layer.block_strength])
+    blocks = np.array([*sums, *block_mean(contrasts), layer.block_strength])
     inner, steps, bends, across, across_bends, along, along_bends, grain, strength = window_mean(blocks, *WIDE)
     return {
         "wide_steps": np.log(mean_of(steps, inner, 30, 0.005) + 1),

@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from radar_qc.features.cells import Feature, Features
 from radar_qc.features.grid import BLOCK_DEGREES, BLOCK_KM
-from radar_qc.features.layer import Feature, Features, Layer
+from radar_qc.features.layer import Layer
 from radar_qc.features.scene import TOP_KM, Scene
 from radar_qc.features.windows import MEDIUM, WIDE, mean_of, to_length, window_mean
 from radar_qc.geometry import beam_height_km
@@ -39,7 +40,7 @@ def wide_loss(layer: Layer, scene: Scene) -> Features:
     if upper is None:
         return dict.fromkeys(_LOSS_FEATURES, 0.0)
     seen = _where_seen(np.ones_like(own), upper)
-    planes = np.stack([seen * layer.block_cover, seen * own, seen * to_length(upper.block_strength, len(own))])
+    planes = np.array([seen * layer.block_cover, seen * own, seen * to_length(upper.block_strength, len(own))])
     planes = np.concatenate([planes, layer.block_cover[None]])
     values: list[Feature] = []
     for window in (MEDIUM, WIDE):

@@ -4,11 +4,12 @@ from functools import cache, reduce
 
 import numpy as np
 
-from radar_qc.features.grid import AZIMUTHS, BLOCK_DEGREES, BLOCK_KM, Indices
+from radar_qc.features.grid import BLOCK_DEGREES, BLOCK_KM
 from radar_qc.volume import Floats
 from radar_qc_models.jit import kernel, subkernel
 
 SMALL = 3, 3  # cells: 3 km x 3 degrees
+SURROUNDINGS = 5, 5  # cells
 MEDIUM = 3, 3  # blocks: 12 km x 9 degrees
 WIDE = 11, 9  # blocks: 44 km x 27 degrees
 REGION = 25, 41  # blocks: 100 km x 123 degrees
@@ -17,7 +18,7 @@ REGION = 25, 41  # blocks: 100 km x 123 degrees
 def window_mean(planes: np.ndarray, rows: int, columns: int) -> Floats:
     """Over a centred window of odd size, which wraps in azimuth and repeats the first and last range."""
     means = np.empty(planes.shape, np.float32)
-    _window_mean(_as_stack(planes), _widths(rows), _widths(columns), means.ravel())
+    _window_mean(as_stack(planes), _widths(rows), _widths(columns), means.ravel())
     return means
 
 
@@ -31,15 +32,8 @@ def _widths(width: int) -> np.ndarray:
     return np.array([1]) if width == 1 else np.append(_widths(width - 2 if width % 3 else width // 3), width)
 
 
-def small_means(stack: Floats, cells: Indices) -> Floats:
-    """Each plane's mean over the SMALL window, at only these cells, which are in order: planes x cells."""
-    means = np.empty((len(stack), len(cells)), np.float32)
-    _small_means(stack, cells, np.searchsorted(cells, np.arange(stack.shape[1] + 1, dtype=np.uint32) * AZIMUTHS), means)
-    return means
-
-
 def block_mean(planes: np.ndarray) -> Floats:
-    stack = _as_stack(planes)
+    stack = as_stack(planes)
     means = np.empty((len(stack), stack.shape[1] // BLOCK_KM, stack.shape[2] // BLOCK_DEGREES), np.float32)
     _block_mean(stack, means)
     return means.reshape(planes.shape[:-2] + means.shape[1:])
@@ -64,13 +58,14 @@ def to_length(plane: np.ndarray, rows: int, beyond: float = 0) -> np.ndarray:
     return longer
 
 
-def mean_of(total: Floats, share: Floats, usual: float = 0.0, doubt: float = 1e-3) -> Floats:
+def mean_of(total: Floats | np.float32, share: Floats, usual: float = 0.0, doubt: float = 1e-3) -> Floats:
     """total / share, drawn towards what is `usual` where the share of bins with a value is as small as `doubt`."""
     return (total + usual * doubt if usual else total) / (share + doubt)
 
 
-def _as_stack(planes: np.ndarray) -> Floats:
-    return np.ascontiguousarray(planes, np.float32).reshape(-1, *planes.shape[-2:])
+def as_stack(planes: np.ndarray) -> Floats:
+    stack = np.ascontiguousarray(planes, np.float32)
+    return stack[None] if stack.ndim == 2 else stack if stack.ndim == 3 else stack.reshape(-1, *planes.shape[-2:])
 
 
 @kernel
@@ -98,7 +93,7 @@ def _window_mean(stack: Floats, heights: np.ndarray, widths: np.ndarray, means: 
 
 
 @subkernel
-def _add_shifted(room: Floats, given: int, size: int, step: int, widths: np.ndarray) -> int:
+def _add_shifted(room: Floats, given: np.int64, size: int, step: int | np.int64, widths: np.ndarray) -> np.int64:
     """Sum runs of values `step` apart, from the `given` row of three. Tell which row then has the sums."""
     done = given
     for i in range(1, len(widths)):
@@ -110,27 +105,6 @@ def _add_shifted(room: Floats, given: int, size: int, step: int, widths: np.ndar
             room[free, at] = first[at] + second[at] + third[at]
         done = free
     return done
-
-
-@kernel
-def _small_means(stack: Floats, cells: Indices, row_starts: np.ndarray, means: Floats) -> None:
-    planes, rows, _ = stack.shape
-    down, across = np.empty((planes, AZIMUTHS + 2), np.float32), np.empty((planes, AZIMUTHS), np.float32)
-    for row in range(rows):
-        here, before, after = cells[row_starts[row] : row_starts[row + 1]], max(row - 1, 0), min(row + 1, rows - 1)
-        if not len(here):
-            continue
-        for plane in range(planes):
-            for a in range(AZIMUTHS):
-                down[plane, a + 1] = stack[plane, before, a] + stack[plane, row, a] + stack[plane, after, a]
-            down[plane, 0], down[plane, AZIMUTHS + 1] = down[plane, AZIMUTHS], down[plane, 1]
-        for plane in range(planes):
-            for a in range(AZIMUTHS):
-                across[plane, a] = (down[plane, a] + down[plane, a + 1] + down[plane, a + 2]) * np.float32(1 / 9)
-        for plane in range(planes):
-            out, first = means[plane, row_starts[row] :], np.uint32(row * AZIMUTHS)
-            for i in range(len(here)):
-                out[i] = across[plane, np.uint32(here[i] - first)]
 
 
 @kernel

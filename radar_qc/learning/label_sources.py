@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from radar_qc.classification.classifier import ClassifiedLayer
 from radar_qc.features.layer import Layer
 from radar_qc.features.sums import cell_sums
-from radar_qc.features.windows import small_means
+from radar_qc.features.windows import SMALL
 from radar_qc.volume import Floats, Mask, Moment
 
 RAIN, OTHER, UNSURE = 1, 0, -1
@@ -55,7 +55,7 @@ def _from_field(layer: Layer) -> Labels | None:
         return None
     sums = cell_sums(field.decode(), 0, 1, layer.grid_of(field), layer.rows)
     cover, rain = (layer.at(plane) for plane in sums)
-    cover_around, rain_around = small_means(sums, layer.cells)
+    cover_around, rain_around = layer.means(sums, SMALL)
     mostly_rain = rain_around > 0.5 * cover_around
     if np.where(mostly_rain, cover - rain, rain).sum() > MAX_SPECKLED * cover.sum():
         return None

@@ -9,8 +9,9 @@ from numpy.random import Generator
 
 from radar_qc.classification.groundmap import map_features
 from radar_qc.features import gates
+from radar_qc.features.cells import Features
 from radar_qc.features.evidence import Evidence
-from radar_qc.features.layer import Features, Layer
+from radar_qc.features.layer import Layer
 from radar_qc.features.scene import Scene
 from radar_qc.features.sums import cell_sums
 from radar_qc.features.windows import window_mean
@@ -184,8 +185,8 @@ def _of_cells(variant: Variant, evidence: Evidence, features: Features, chosen: 
     families = {"reflectivity": tuple(evidence.reflectivity)}
     for name, (further, _) in evidence.others.items():
         features, families[name] = features | further, tuple(further)
-    matrix, columns = layer.block_matrix(features, list(features))
-    blocks = dict(zip(features, matrix[:, columns[cell]], strict=True))
+    matrix = layer.echo_blocks.matrix(features, list(features))
+    blocks = dict(zip(features, matrix[:, layer.echo_blocks.of_cells[cell]], strict=True))
     cells = {name: layer.at(value)[cell] for name, value in features.items()}
     usable = {name: present[cell] for name, (_, present) in evidence.others.items()}
     weight = (chosen.weight * np.where(chosen.rain, _rain_cost(cells), _other_cost(cells))).astype(np.float32)

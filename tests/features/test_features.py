@@ -6,12 +6,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.lib.stride_tricks import sliding_window_view
 
+from radar_qc.features.arrays import indices
+from radar_qc.features.cells import Cells
 from radar_qc.features.evidence import Evidence
-from radar_qc.features.grid import Grid
+from radar_qc.features.gates import bins_at, bins_over
+from radar_qc.features.grid import MAX_RANGE_KM, Grid
 from radar_qc.features.noise import WEAKEST_ECHO_DBZ, echo_floors
 from radar_qc.features.scene import Scene
 from radar_qc.features.sums import Clipping, cell_sums, moment_sums
-from radar_qc.features.windows import block_mean, small_means, window_mean
+from radar_qc.features.windows import SMALL, SURROUNDINGS, block_mean, window_mean
 from radar_qc.geometry import Gates
 from support.scans import cleaned, dbz_of, ppi, volume, widespread_rain
 
@@ -36,18 +39,57 @@ def features(*sweeps):
     return {name: layer.plane(layer.at(value), np.nan) for name, value in Evidence(layer, scene).reflectivity.items()}
 
 
-@given(st.integers(0, 99), st.integers(1, 30), st.sampled_from([(1, 1), (3, 3), (11, 9), (21, 1), (25, 41)]))
-def test_window_mean(seed, rows, size):
-    plane = np.random.default_rng(seed).random((rows, 120), np.float32)
+@given(st.integers(0, 99), st.integers(1, 30), st.integers(0, 20), st.integers(0, 20))
+def test_window_mean(seed, rows, half_rows, half_columns):
+    plane, size = np.random.default_rng(seed).random((rows, 120), np.float32), (2 * half_rows + 1, 2 * half_columns + 1)
     np.testing.assert_allclose(window_mean(plane, *size), windows(plane, *size).mean(axis=(2, 3)), rtol=1e-4)
 
 
-def test_small_means_and_block_mean():
+def test_a_window_with_nothing_in_it_is_exactly_zero():
+    plane = np.zeros((60, 120), np.float32)
+    plane[:5, :9] = 1e4 * np.random.default_rng(0).random((5, 9))
+    assert np.array_equal(window_mean(plane, 25, 41) > 0, windows(plane, 25, 41).any(axis=(2, 3)))
+
+
+def test_block_mean():
     stack = np.random.default_rng(0).random((2, 8, 360), np.float32)
-    cells = np.flatnonzero(stack[0] > 0.5).astype(np.uint32)
-    expected = [windows(plane, 3, 3).mean(axis=(2, 3)).ravel()[cells] for plane in stack]
-    np.testing.assert_allclose(small_means(stack, cells), expected, rtol=1e-5)
     np.testing.assert_allclose(block_mean(stack), stack.reshape(2, 2, 4, 120, 3).mean(axis=(2, 4)), rtol=1e-5)
+
+
+@pytest.mark.parametrize("window", [SMALL, SURROUNDINGS])
+def test_means_at_some_cells(window):
+    stack = np.random.default_rng(0).random((2, 8, 360), np.float32)
+    flat = indices((stack[0] > 0.5) & (np.arange(8) != 3)[:, None])
+    expected = [windows(plane, *window).mean(axis=(2, 3)).ravel()[flat] for plane in stack]
+    np.testing.assert_allclose(Cells(flat, 8).means(stack, window), expected, rtol=1e-5)
+
+
+@pytest.mark.parametrize("rows", [4, 92, MAX_RANGE_KM])
+@pytest.mark.parametrize("span", [(1, 1), (1, 360), (4, 1), (4, 3), (4, 360), (None, 1), (None, 3)])
+def test_each_cell_takes_the_value_of_the_coarser_plane_that_covers_it(rows, span):
+    down, across = span[0] or rows, span[1]
+    plane = np.random.default_rng(0).random((rows // down, 360 // across), np.float32)
+    every = Cells(np.arange(rows * 360, dtype=np.uint32), rows)
+    assert np.array_equal(every.at(plane), plane.repeat(down, 0).repeat(across, 1).ravel())
+
+
+@given(st.integers(0, 99), st.floats(0.3, 0.999))
+def test_a_block_takes_the_mean_over_its_cells_with_echo(seed, empty):
+    layer = Scene(volume(ppi(patchy(seed, empty=empty)))).layers[0]
+    by_block = layer.plane(layer.cell_dbz, np.nan).reshape(-1, 4, 120, 3)
+    expected = np.nanmean(by_block, axis=(1, 3)).ravel()[layer.cell_blocks]
+    means = layer.echo_blocks.matrix({"dBZ": layer.cell_dbz}, ["dBZ"])[0]
+    np.testing.assert_allclose(means[layer.echo_blocks.of_cells], expected, rtol=0.015)
+
+
+@given(st.integers(0, 99), st.sampled_from([180, 339, 720]), st.sampled_from([125, 1000, 2500]))
+def test_bins_over_lists_each_bin_that_exceeds_its_cells_limit_once(seed, rays, spacing_m):
+    layer = Scene(volume(ppi(patchy(seed, rays), spacing_m=spacing_m))).layers[0]
+    least_dbz = np.random.default_rng(seed).uniform(10, 40, len(layer.cells)).astype(np.float32)
+    bins = bins_over(layer, least_dbz)
+    expected = layer.values > layer.grid.on_bins(layer.plane(least_dbz, np.inf), np.inf)
+    assert sorted(zip(bins.ray, bins.gate, strict=True)) == list(zip(*expected.nonzero(), strict=True))
+    assert np.array_equal(bins.cell, bins_at(layer, bins.ray, bins.gate).cell)
 
 
 @pytest.mark.parametrize(("rays_a_cell", "gates_a_cell"), [(1, 1), (1, 2), (2, 4)])

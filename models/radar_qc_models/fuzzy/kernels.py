@@ -154,17 +154,18 @@ def perceive(
     for start in range(0, samples.shape[1], BLOCK):
         count, block = min(BLOCK, samples.shape[1] - start), blocks[0]
         for row in range(len(samples)):
-            values = samples[row, start:]
+            values, mean, factor = samples[row, start:], offset[row], gain[row]
             for s in range(count):
-                block[row, s] = min(max((values[s] - offset[row]) * gain[row], -limit), limit)
+                block[row, s] = min(max((values[s] - mean) * factor, -limit), limit)
         for layer in range(len(weights)):
             inputs, block, bias = block, blocks[layer + 1], biases[layer]
             for row in range(len(inputs) if layer else 0):
                 for s in range(BLOCK):
                     inputs[row, s] = max(inputs[row, s], np.float32(0))
-            for row in range(len(bias)):
+            for row in range(len(block)):
+                first = bias[row] if row < len(bias) else np.float32(0)
                 for s in range(BLOCK):
-                    block[row, s] = bias[row]
+                    block[row, s] = first
             _add_product(weights[layer], inputs, block)
         for row in range(len(sums)):
             done = sums[row, start:]
@@ -175,10 +176,11 @@ def perceive(
 @subkernel
 def _add_product(weights: Floats, block: Floats, sums: Floats) -> None:
     """sums += weights @ block. The blocks are flattened, so that the compiler knows how far apart their rows lie."""
+    block, sums = block.ravel(), sums.ravel()
     for row in range(0, weights.shape[0], TILE):
-        y = sums.ravel()[row * BLOCK :]
+        y = sums[row * BLOCK :]
         for term in range(0, weights.shape[1], TILE):
-            x = block.ravel()[term * BLOCK :]
+            x = block[term * BLOCK :]
             a, b = _across(weights, row, term), _across(weights, row + 1, term)
             c, d = _across(weights, row + 2, term), _across(weights, row + 3, term)
             for s in range(BLOCK):

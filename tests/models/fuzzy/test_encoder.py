@@ -1,10 +1,12 @@
+from itertools import pairwise
+
 import msgspec
 import numpy as np
 import pytest
 
 from radar_qc_models.fuzzy import place_rules
-from radar_qc_models.fuzzy.encoder import EncoderDesign, fit_encoder
-from radar_qc_models.fuzzy.kernels import product
+from radar_qc_models.fuzzy.encoder import Encoder, EncoderDesign, fit_encoder
+from radar_qc_models.fuzzy.kernels import BLOCK
 
 
 @pytest.fixture(scope="module")
@@ -37,8 +39,23 @@ def test_layers_that_do_not_fit_are_refused(problem):
         msgspec.structs.replace(problem[2], weights=problem[2].weights[::-1]).__post_init__()
 
 
-@pytest.mark.parametrize("shape", [(1, 1, 1), (5, 7, 1030), (3, 8, 0)])
-def test_product(shape):
+@pytest.mark.parametrize("sizes", [(1, 1), (7, 5, 3), (8, 13, 6, 4)])
+@pytest.mark.parametrize("count", [0, 1, BLOCK + 7])
+def test_encoding_matches_plain_numpy(sizes, count):
+    def normal(*shape):
+        return random.normal(size=shape).astype(np.float32)
+
     random = np.random.default_rng(0)
-    matrix, samples = random.normal(size=shape[:2]), random.normal(size=shape[1:])
-    np.testing.assert_allclose(product(matrix, samples), matrix @ samples, atol=1e-12)
+    weights, biases = tuple(normal(b, a) for a, b in pairwise(sizes)), tuple(map(normal, sizes[1:]))
+    encoder, samples = Encoder(normal(sizes[0]), np.exp(normal(sizes[0])), weights, biases), normal(sizes[0], count)
+    samples[0, :1] = np.nan  # which must not reach the sample that takes its place in the next block
+    values = encoder.standardised(samples)
+    for matrix, bias in zip(weights, biases, strict=True):
+        sums = matrix @ values + bias[:, None]
+        values = np.maximum(sums, 0)
+    np.testing.assert_allclose(encoder.encode(samples)[:, 1:], np.tanh(sums)[:, 1:], atol=1e-4)
+
+
+def test_samples_of_another_size_are_refused(problem):
+    with pytest.raises(ValueError, match="3 inputs"):
+        problem[2].encode(problem[0])

@@ -1,0 +1,154 @@
+"""Lists of cells and of blocks, and the value of any feature at each."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from radar_qc.features.arrays import indices, take, take_into
+from radar_qc.features.grid import AZIMUTHS, BLOCK_DEGREES, BLOCK_KM, Indices
+from radar_qc.features.windows import SURROUNDINGS, as_stack, mean_of
+from radar_qc.volume import Floats
+from radar_qc_models.jit import kernel
+
+# A feature is a number, a plane of cells or of anything coarser, or a value for each cell with echo.
+Feature = np.ndarray | float
+Features = dict[str, Feature]
+
+
+class Cells:
+    """A layer's cells with echo, or those at some `places` in the list of them."""
+
+    def __init__(self, flat: Indices, rows: int, places: Indices | None = None) -> None:
+        """`flat` is where each lies in a flattened plane of so many rows."""
+        self._flat, self._rows, self._places = flat, rows, places
+        self._indices: dict[tuple[int, ...], Indices] = {(rows, AZIMUTHS): flat}
+
+    def at(self, feature: Feature, out: Floats | None = None) -> Floats:
+        """The feature's value at each cell."""
+        dimensions = feature.ndim if isinstance(feature, np.ndarray) else 0
+        if out is None:
+            if dimensions == 1 and self._places is None:
+                return np.asarray(feature)
+            out = np.empty(len(self._flat), np.float32)
+        index = self.index(np.shape(feature)) if dimensions == 2 else self._places if dimensions else None
+        if index is None:
+            out[:] = feature
+        else:
+            take_into(np.asarray(feature, np.float32).ravel(), index, out)
+        return out
+
+    def means(self, planes: np.ndarray, window: tuple[int, int]) -> Floats:
+        """As window_mean, at only these cells, which must be in order. The window is SMALL or SURROUNDINGS."""
+        means = np.empty((*planes.shape[:-2], len(self._flat)), np.float32)
+        _means(as_stack(planes), self._flat, self._row_starts, window == SURROUNDINGS, means.ravel())
+        return means
+
+    @cached_property
+    def _row_starts(self) -> np.ndarray:
+        return self._flat.searchsorted(np.arange(self._rows + 1, dtype=np.uint32) * AZIMUTHS)
+
+    def index(self, shape: tuple[int, ...]) -> Indices:
+        """Where each cell lies in a flattened plane of this shape, whose values may span several cells."""
+        if shape not in self._indices:
+            self._indices[shape] = index = np.empty_like(self._flat)
+            _locate(self._flat, self._rows, shape[0], shape[1], index)
+        return self._indices[shape]
+
+
+class Blocks:
+    """The blocks that hold a layer's cells with echo."""
+
+    def __init__(self, cover: Floats, cell_blocks: Indices) -> None:
+        """`cover` is each block's share of cells with echo, and `cell_blocks` where those cells lie in that plane."""
+        flat, self._shape = indices(cover > 0), cover.shape
+        places = np.empty(cover.size, np.uint32)
+        places[flat] = np.arange(len(flat), dtype=np.uint32)
+        self.of_cells = take(places, cell_blocks)  # the place of each cell's block in the list
+        rows = flat // np.uint32(cover.shape[1])
+        columns = flat - rows * np.uint32(cover.shape[1])
+        self._indices = {(1, cover.shape[1]): columns, (len(cover), 1): rows, cover.shape: flat}
+        self._weight = mean_of(np.float32(1 / (BLOCK_KM * BLOCK_DEGREES)), take(cover, flat))
+
+    def matrix(self, features: Mapping[str, Feature], names: Sequence[str]) -> Floats:
+        """Features x blocks, each a mean over its block."""
+        matrix = np.empty((len(names), len(self._weight)), np.float32)
+        for name, row in zip(names, matrix, strict=True):
+            feature = features[name]
+            if not isinstance(feature, np.ndarray):
+                row.fill(feature)
+            elif feature.ndim == 1:
+                add_up(np.asarray(feature, np.float32), self.of_cells, row)
+                row *= self._weight
+            else:
+                plane = feature if feature.shape in self._indices else self._coarsened(feature)
+                take_into(np.asarray(plane, np.float32).ravel(), self._indices[plane.shape], row)
+        return matrix
+
+    def _coarsened(self, plane: np.ndarray) -> np.ndarray:
+        if len(plane) > self._shape[0]:
+            plane = plane[BLOCK_KM // 2 :: BLOCK_KM]
+        if plane.shape[1] == AZIMUTHS:
+            plane = _across_blocks(np.ascontiguousarray(plane, np.float32).ravel()).reshape(len(plane), -1)
+        return plane
+
+
+@kernel
+def add_up(values: Floats, index: Indices, sums: Floats) -> None:
+    """Sum the values that have each index. Two runs go side by side, since neighbours would wait on each other."""
+    for i in range(len(sums)):
+        sums[i] = 0
+    half = len(index) // 2
+    later, later_index = values[half:], index[half:]
+    for i in range(half):
+        sums[index[i]] += values[i]
+        sums[later_index[i]] += later[i]
+    if len(index) % 2:
+        sums[index[-1]] += values[-1]
+
+
+@kernel
+def _means(stack: Floats, cells: Indices, row_starts: np.ndarray, is_wide: bool, means: Floats) -> None:
+    """The window is 5 x 5 if it `is_wide`, and else 3 x 3."""
+    planes, rows, _ = stack.shape
+    down, across = np.empty(AZIMUTHS + 4, np.float32), np.empty(AZIMUTHS, np.float32)
+    weight = np.float32(1 / 25 if is_wide else 1 / 9)
+    outer = weight * np.float32(is_wide)
+    for plane in range(planes):
+        for row in range(rows):
+            wanted = cells[row_starts[row] : row_starts[row + 1]]
+            if not len(wanted):
+                continue
+            before, here, after = stack[plane, max(row - 1, 0)], stack[plane, row], stack[plane, min(row + 1, rows - 1)]
+            for a in range(AZIMUTHS):
+                down[a + 2] = before[a] + here[a] + after[a]
+            if is_wide:
+                before, after = stack[plane, max(row - 2, 0)], stack[plane, min(row + 2, rows - 1)]
+                for a in range(AZIMUTHS):
+                    down[a + 2] += before[a] + after[a]
+            down[0], down[1] = down[AZIMUTHS], down[AZIMUTHS + 1]
+            down[AZIMUTHS + 2], down[AZIMUTHS + 3] = down[2], down[3]
+            for a in range(AZIMUTHS):
+                across[a] = weight * (down[a + 1] + down[a + 2] + down[a + 3]) + outer * (down[a] + down[a + 4])
+            out, start = means[plane * len(cells) + row_starts[row] :], np.uint32(row * AZIMUTHS)
+            for i in range(len(wanted)):
+                out[i] = across[np.uint32(wanted[i] - start)]
+
+
+@kernel
+def _across_blocks(values: Floats) -> Floats:
+    means = np.empty(len(values) // BLOCK_DEGREES, np.float32)
+    for i in range(len(means)):
+        means[i] = (values[3 * i] + values[3 * i + 1] + values[3 * i + 2]) * np.float32(1 / BLOCK_DEGREES)
+    return means
+
+
+@kernel
+def _locate(cells: Indices, cell_rows: int, rows: int, columns: int, index: Indices) -> None:
+    """In floats, since integers do not divide in vectors."""
+    down, across, half = np.float32(rows / cell_rows), np.float32(columns / AZIMUTHS), np.float32(0.5)
+    for i in range(len(cells)):
+        middle = np.float32(cells[i]) + half
+        row = np.floor(middle * np.float32(1 / AZIMUTHS))
+        column = np.floor((middle - row * np.float32(AZIMUTHS)) * across)
+        index[i] = np.int32(np.floor((row + half) * down) * np.float32(columns) + column)
