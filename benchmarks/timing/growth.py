@@ -1,5 +1,6 @@
 """What learning, a second core and ten times the input do to our own time. Each row is before, after and ratio."""
 
+import os
 import time
 from collections.abc import Callable
 from dataclasses import replace
@@ -18,8 +19,10 @@ from radar_qc.settings import Settings
 from radar_qc.simulate import START
 from radar_qc.state.site import SiteState
 from radar_qc.volume import Site
-from timing.inputs import omkoi_files, saved, simulated, station_field
+from timing.inputs import ORIGINALS, omkoi_files, saved, simulated, station_field
 from timing.measure import RADAR_QC, Rows, Usage, clean, figure, process, replay
+
+FEW = 3  # volumes
 
 
 def learning(_: Path) -> Rows:
@@ -43,15 +46,25 @@ def learning(_: Path) -> Rows:
 
 
 def cores(folder: Path) -> Rows:
-    """Wall time, less that of starting up on one volume for each job."""
-    radars = [omkoi_files(folder / "in", 16, radar) for radar in range(2)]
-    few, many = [paths[0] for paths in radars], [path for paths in radars for path in paths]
-    for command in clean, replay:
+    """Wall time, less that of the same command on the first few volumes. `replay` has one radar and no options."""
+    series = {
+        "Omkoi": omkoi_files(folder / "in", 32),
+        "Bornholm": sorted((ORIGINALS / "series-bornholm").iterdir(), key=lambda path: formats.read_file(path).time),
+    }
+    usable = sorted(os.sched_getaffinity(0))
+    for name, paths in series.items():
         rates = []
-        for jobs in 1, 2:
-            short, long = (min(command(paths, folder, jobs).wall for _ in range(2)) for paths in (few, many))
-            rates.append((len(many) - len(few)) / (long - short))
-        yield _change(f"`{command.__name__}`, one job and two", "volumes/s", *rates)
+        for count in 1, 2:
+            os.sched_setaffinity(0, usable[:count])
+            short, long = (min(replay(some, folder, None).wall for _ in range(3)) for some in (paths[:FEW], paths))
+            rates.append((len(paths) - FEW) / (long - short))
+        yield _change(f"`replay`, {name}, one core and two", "volumes/s", *rates)
+    os.sched_setaffinity(0, usable)
+    paths, rates = series["Omkoi"], []
+    for jobs in 1, 2:
+        short, long = (min(clean(some, folder, jobs).wall for _ in range(3)) for some in (paths[:2], paths))
+        rates.append((len(paths) - 2) / (long - short))
+    yield _change("`clean`, Omkoi, one job and two", "volumes/s", *rates)
 
 
 def scale(folder: Path) -> Rows:

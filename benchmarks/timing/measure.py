@@ -60,9 +60,9 @@ def clean(paths: list[Path], folder: Path, jobs: int = 1) -> Usage:
     return process(RADAR_QC, "clean", *paths, "--out", _cleared(folder / "out"), "--jobs", jobs)
 
 
-def replay(paths: list[Path], folder: Path, jobs: int = 1) -> Usage:
+def replay(paths: list[Path], folder: Path, jobs: int | None = 1) -> Usage:
     out, state = _cleared(folder / "out"), _cleared(folder / "state")
-    return process(RADAR_QC, "replay", *paths, "--out", out, "--state", state, "--jobs", jobs)
+    return process(RADAR_QC, "replay", *paths, "--out", out, "--state", state, *(["--jobs", jobs] if jobs else []))
 
 
 def _cleared(folder: Path) -> Path:

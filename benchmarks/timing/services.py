@@ -18,7 +18,7 @@ from radar_qc_streaming.kafka.publisher import store_input
 from support.pages import Web
 from timing.cleaning import chain_and_floor
 from timing.inputs import omkoi_files
-from timing.measure import Rows, floor, replay, row, seconds
+from timing.measure import Rows, Usage, clean, floor, replay, row, seconds
 
 WARMING, COUNT = 3, 15  # volumes that are not timed, and volumes in all
 
@@ -26,20 +26,28 @@ WARMING, COUNT = 3, 15  # volumes that are not timed, and volumes in all
 def services(folder: Path) -> Rows:
     paths = omkoi_files(folder / "archive", COUNT)
     beside = chain_and_floor(paths[0], folder / "out")
-    few, many = (min(replay(paths[:count], folder).cpu for _ in range(2)) for count in (WARMING, COUNT))
-    yield row("`replay`", (many - few) / (COUNT - WARMING), *beside)
+
+    def further(command: Callable[..., Usage]) -> float:
+        few, many = (min(command(paths[:count], folder).cpu for _ in range(3)) for count in (WARMING, COUNT))
+        return (many - few) / (COUNT - WARMING)
+
+    def beside_clean(job: str, own: float) -> list[str]:
+        return row(f"{job}, {own / cleaning:.1f} times `clean`", own, *beside)
+
+    yield row("`clean`, which does not learn", cleaning := further(clean), *beside)
+    yield beside_clean("`replay`", further(replay))
 
     with scratch() as (place, commands):
         site = FolderSite(place, commands)
         web = Web(site.serve("--port", 0))
         each = _each(web.command, lambda index: shutil.copy(paths[index], site.inbox))
-        yield row("`serve --watch`", each, *beside)
+        yield beside_clean("`serve --watch`", each)
         yield _picture(web, site.events(Result), paths[0])
 
     with kafka_site(partitions=1) as (_, site):
         radar = site_key(formats.read_file(paths[0]).site)
         notices = [store_input(site.publisher.store, radar, *scan) for scan in omkoi_series(COUNT)]
-        yield row("`serve --kafka`", _each(site.serve("--port", 0), lambda i: site.publisher.send(notices[i])), *beside)
+        yield beside_clean("`serve --kafka`", _each(site.serve("--port", 0), lambda i: site.publisher.send(notices[i])))
 
 
 def _each(service: Command, send: Callable[[int], object]) -> float:

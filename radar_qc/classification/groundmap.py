@@ -52,21 +52,9 @@ class GroundLayer(Struct, frozen=True, eq=False):
         rows = int((beam_height_km(cell_range_km(MAX_RANGE_KM), elevation) < MAX_HEIGHT_KM).sum())
         return cls(elevation, time, 0, *(np.zeros((rows, AZIMUTHS), kind) for kind in ("u1", "u2", "i2", "u2", "u1")))
 
-    def frequency(self, rows: int) -> Floats:
-        """The share of dry volumes with echo."""
-        return to_length(self.echo_share, rows) / np.float32(_FULL)
-
     def mean(self, rows: int) -> Floats:
         """dBZ, over the dry volumes with echo."""
         return to_length(self.echo_mean, rows) / np.float32(_PER_DB)
-
-    def spread(self, rows: int) -> Floats:
-        """The standard deviation of those dBZ."""
-        return np.sqrt(to_length(self.echo_variance, rows) / np.float32(_PER_DB2))
-
-    def recent(self, rows: int) -> Floats:
-        """FR: the share of recent volumes with echo, rain included."""
-        return to_length(self.recent_share, rows) / np.float32(_ALWAYS)
 
     def on_map(self, rows: int) -> Mask:
         return to_length((self.count >= FEWEST) & (self.echo_share >= ON_MAP * _FULL - _ROUNDING), rows)

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from radar_qc.learning.actions import Label
 from radar_qc.learning.label_sources import OTHER, RAIN, UNSURE, Labels, automatic_labels
 from radar_qc.learning.regions import cells_of
 from radar_qc.report import Tally
-from radar_qc.volume import Floats
+from radar_qc.volume import Floats, Mask
 
 SAMPLES = 2000  # cells of a volume. So many weigh 1, as does all that the starting model was trained on
 CONFIDENT_LOG_ODDS = 1.5
@@ -20,6 +21,16 @@ CONFIDENT_LOG_ODDS = 1.5
 # Moments have had their health checked instead, and are most needed just where the model is wrong.
 MAX_CONTRADICTED = {"labels": 0.2, "operator": 0.04}
 _EASY = 0.03  # a cell that the model gets right is drawn so much less often, and weighs so much more
+
+
+class _Part(NamedTuple):
+    """Cells drawn from one layer. Their inputs are gathered only for those that are drawn again from all layers."""
+
+    inputs: Floats  # of all the layer's cells
+    cells: np.ndarray
+    rain: Mask
+    weight: Floats
+    interest: Floats
 
 
 class TrainingBatch:
@@ -30,7 +41,7 @@ class TrainingBatch:
         self._labels = labels
         self._cells: Counter[str] = Counter()
         self._contradicted: Counter[str] = Counter()
-        self._parts: dict[str, list[tuple[Samples, Floats]]] = defaultdict(list)
+        self._parts: dict[str, list[_Part]] = defaultdict(list)
 
     def add(self, classified: ClassifiedLayer) -> None:
         if any(label.region is None for label in self._labels):
@@ -52,41 +63,40 @@ class TrainingBatch:
         parts = [part for source, parts in self._parts.items() if self.believes(source) for part in parts]
         if not parts:
             return None
-        features = np.concatenate([part.features for part, _ in parts], axis=1)
-        rain, weight = (np.concatenate([getattr(part, name) for part, _ in parts]) for name in ("rain", "weight"))
-        chosen, stands_for = _drawn(weight, np.concatenate([interest for _, interest in parts]), SAMPLES)
-        return Samples(features[:, chosen], rain[chosen], stands_for / max(stands_for.sum(), SAMPLES))
+        cells, rain, weight, interest = map(np.concatenate, zip(*(part[1:] for part in parts), strict=True))
+        chosen, stands_for = _drawn(weight * interest, interest)
+        by_part = np.split(cells[chosen], np.searchsorted(chosen, np.cumsum([len(part.cells) for part in parts[:-1]])))
+        features = np.hstack([part.inputs.take(own, axis=1) for part, own in zip(parts, by_part, strict=True)])
+        return Samples(features, rain[chosen].astype(np.float32), stands_for / max(stands_for.sum(), SAMPLES))
 
     def believes(self, source: str) -> bool:
         return self._contradicted[source] <= MAX_CONTRADICTED.get(source, 1.0) * self._cells[source]
 
     def _score(self, source: str, labels: Labels, classified: ClassifiedLayer) -> None:
-        cells = np.flatnonzero(labels != UNSURE)
-        if not len(cells):
-            return
-        layer, rain, kept = classified.evidence.layer, labels[cells] == RAIN, classified.kept[cells]
-        bins_in_cell = float(len(layer.values) / layer.grid.scanned.sum() * 1000 / layer.field.gates.spacing_m)
-        counts = np.bincount(2 * ~rain + ~kept, minlength=4)
-        self.skill[source] = self.skill[source].plus(Tally(*(counts * bins_in_cell).tolist()))
-        self.labelled[source] += round(len(cells) * bins_in_cell)
+        layer, kept = classified.evidence.layer, classified.kept
+        counts = [np.count_nonzero((labels == label) & done) for label in (RAIN, OTHER) for done in (kept, ~kept)]
+        if any(counts):
+            bins_in_cell = float(len(layer.values) / layer.grid.scanned.sum() * 1000 / layer.field.gates.spacing_m)
+            self.skill[source] = self.skill[source].plus(Tally(*(int(count) * bins_in_cell for count in counts)))
+            self.labelled[source] += round(sum(counts) * bins_in_cell)
 
     def _add(self, source: str, labels: Labels, classified: ClassifiedLayer) -> None:
         self._score(source, labels, classified)
         cells = np.flatnonzero(labels != UNSURE)
         if not len(cells):
             return
-        rain = labels[cells] == RAIN
-        against = classified.steps["reflectivity"][cells] * np.where(rain, np.float32(-1), np.float32(1))
+        rain = labels.take(cells) == RAIN
+        against = classified.steps["reflectivity"].take(cells) * (1 - 2 * rain.view(np.int8))
         self._cells[source] += len(cells)
-        self._contradicted[source] += int((against > CONFIDENT_LOG_ODDS).sum())
+        self._contradicted[source] += int(np.count_nonzero(against > CONFIDENT_LOG_ODDS))
         interest = probability(against) + _EASY
-        chosen, stands_for = _drawn(np.ones(len(cells), np.float32), interest, SAMPLES)
-        samples = Samples(classified.inputs[:, cells[chosen]], rain[chosen].astype(np.float32), stands_for)
-        self._parts[source].append((samples, interest[chosen]))
+        chosen, stands_for = _drawn(interest, interest)
+        self._parts[source].append(_Part(classified.inputs, cells[chosen], rain[chosen], stands_for, interest[chosen]))
 
 
-def _drawn(weights: Floats, interest: Floats, count: int) -> tuple[np.ndarray, Floats]:
-    """Up to `count` indices, evenly spaced by weight x interest, and the weight that each stands for."""
-    edges = np.cumsum(weights * interest, dtype=np.float64)
-    chosen, times = np.unique(np.searchsorted(edges, (np.arange(count) + 0.5) * edges[-1] / count), return_counts=True)
-    return chosen, (times * edges[-1] / count / interest[chosen]).astype(np.float32)
+def _drawn(chance: Floats, interest: Floats) -> tuple[np.ndarray, Floats]:
+    """Up to SAMPLES indices, evenly spaced by chance = weight x interest, and the weight that each stands for."""
+    edges = np.cumsum(chance, dtype=np.float64)
+    marks = (np.arange(SAMPLES) + 0.5) * edges[-1] / SAMPLES
+    chosen, times = np.unique(np.searchsorted(edges, marks), return_counts=True)
+    return chosen, (times * edges[-1] / SAMPLES / interest[chosen]).astype(np.float32)

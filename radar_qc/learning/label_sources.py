@@ -23,9 +23,8 @@ def automatic_labels(classified: ClassifiedLayer) -> Iterator[tuple[str, Labels]
     taken = np.zeros(len(classified.kept), bool)
     for source, given in said.items():
         if given is not None:
-            given[taken] = UNSURE
+            yield source, _labels((given == RAIN) & ~taken, (given == OTHER) & ~taken)
             taken |= given != UNSURE
-            yield source, given
 
 
 def from_moments(classified: ClassifiedLayer) -> dict[str, Labels]:
@@ -45,7 +44,8 @@ def from_moments(classified: ClassifiedLayer) -> dict[str, Labels]:
 
 
 def _labels(rain: Mask, other: Mask) -> Labels:
-    return np.select([rain, other], [RAIN, OTHER], UNSURE).astype(np.int8)
+    """No cell may be both."""
+    return UNSURE + (RAIN - UNSURE) * rain.view(np.int8) + (OTHER - UNSURE) * other.view(np.int8)
 
 
 def _from_field(layer: Layer) -> Labels | None:

@@ -27,13 +27,13 @@ def test_mean_spread_frequency_and_fr_against_numpy():
     random = np.random.default_rng(0)
     series = np.where(random.random((30, 360, 20)) < 0.7, random.normal(30, 4, (30, 360, 20)), np.nan)
     layer = mapped(map(ppi, series)).at(0.5)
-    np.testing.assert_allclose(layer.frequency(20), np.isfinite(series).mean(axis=0).T, atol=1e-3)
+    np.testing.assert_allclose(layer.echo_share[:20] / 65535, np.isfinite(series).mean(axis=0).T, atol=1e-3)
     np.testing.assert_allclose(layer.mean(20), np.nanmean(series, axis=0).T, atol=0.02)
-    np.testing.assert_allclose(layer.spread(20), np.nanstd(series, axis=0).T, atol=0.02)
+    np.testing.assert_allclose(np.sqrt(layer.echo_variance[:20] / 64), np.nanstd(series, axis=0).T, atol=0.02)
     recent = np.isfinite(series[:8]).mean(axis=0)
     for each in series[8:]:
         recent += (np.isfinite(each) - recent) / 8
-    np.testing.assert_allclose(layer.recent(20), recent.T, atol=0.03)
+    np.testing.assert_allclose(layer.recent_share[:20] / 255, recent.T, atol=0.03)
 
 
 @pytest.mark.parametrize("first", [True, False])
@@ -49,7 +49,7 @@ def test_only_the_times_that_a_cell_was_scanned_count():
     full, sector = ppi(np.full((360, 40), 30.0)), ppi(np.full((90, 20), np.nan), azimuth=np.arange(90) + 0.5)
     field = replace(full.fields["TH"], decode=lambda: np.full((360, 40), np.nan, np.float32))
     blanked = replace(full, fields={"TH": replace(field, unscanned=lambda: np.ones((360, 40), bool))})
-    frequency = mapped([full, sector, blanked]).at(0.5).frequency(40)
+    frequency = mapped([full, sector, blanked]).at(0.5).echo_share / 65535
     assert (frequency[10, 45], frequency[30, 45], frequency[10, 200]) == pytest.approx((0.5, 1, 1), abs=1e-3)
 
 

@@ -1,4 +1,4 @@
-"""Learning from teachers, an operator's control of it, and the state that holds it."""
+"""Learning from labels, an operator's control of it, and the state that holds it."""
 
 import dataclasses
 from datetime import timedelta
@@ -44,11 +44,11 @@ def outcomes():
     return run(RADAR.series(3, minutes=60))
 
 
-@pytest.mark.parametrize("teacher", ["labels", "dualpol"])
-def test_a_source_of_labels_improves_cleaning_from_reflectivity_alone(teacher):
-    radar = SimulatedRadar(seed=2, labels=teacher == "labels", dual_pol=teacher == "dualpol")
+@pytest.mark.parametrize("source", ["labels", "dualpol"])
+def test_a_source_of_labels_improves_cleaning_from_reflectivity_alone(source):
+    radar = SimulatedRadar(seed=2, labels=source == "labels", dual_pol=source == "dualpol")
     last = run(radar.series(3))[-1]
-    assert set(last.report.learning.labels) == {teacher}
+    assert set(last.report.learning.labels) == {source}
     assert last.report.learning.drift > 0
     unseen = SimulatedRadar(seed=2, labels=True).volume(START + timedelta(hours=1))
     assert errors(unseen, do(ResetMap(), last.state)) < 0.9 * errors(unseen, None)
@@ -69,7 +69,7 @@ def test_the_processors_filter_teaches_only_what_it_cut():
     assert tally.rain_kept + tally.rain_cut == 0
 
 
-def test_with_no_teacher_the_model_does_not_learn_from_itself():
+def test_with_no_labels_the_model_does_not_learn_from_itself():
     last = run(SimulatedRadar().series(2))[-1]
     assert (last.report.learning.update, last.state.knowledge.learner) == ("no_labels", None)
 

@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from typing import Annotated, Any, Literal, Self
 
 import msgspec
+from crc32c import crc32c
 from msgspec import Meta, Struct
 
 from radar_qc._util.files import Bytes
@@ -43,12 +44,13 @@ def id_of(*parts: str) -> str:
     return hashlib.sha256("\0".join(parts).encode(errors="replace")).hexdigest()[:16]
 
 
-class Blob(Struct, frozen=True):
+class Blob(Struct, frozen=True, omit_defaults=True):
     """Where some bytes lie, and how to know them."""
 
     url: Annotated[str, Meta(max_length=16_000)]
     size: Annotated[int, Meta(ge=0)]
-    sha256: Annotated[str, Meta(pattern=r"^[0-9a-fA-F]{64}\Z")]
+    sha256: Annotated[str, Meta(pattern=r"^[0-9a-fA-F]{64}\Z")] = ""
+    crc32c: int | None = None  # in its place, for an output that only we check: it takes an eighth of the time
 
     @classmethod
     def of(cls, url: str, data: Bytes) -> Self:
@@ -63,8 +65,12 @@ class Blob(Struct, frozen=True):
         return blob.result()
 
     def verified(self, data: bytes) -> bytes:
-        if len(data) != self.size or hashlib.sha256(data).hexdigest() != self.sha256.lower():
-            raise InputError(f"{self.url} has been altered: its size or SHA-256 is not the one announced")
+        is_same = (
+            hashlib.sha256(data).hexdigest() == self.sha256.lower() if self.sha256 else crc32c(data) == self.crc32c
+        )
+        if len(data) != self.size or not is_same:
+            checksum = "SHA-256" if self.sha256 else "checksum"
+            raise InputError(f"{self.url} has been altered: its size or {checksum} is not the one announced")
         return data
 
 
@@ -95,6 +101,10 @@ class Notice(_Message, frozen=True, kw_only=True, tag="volume"):
     radar: RadarId | None = None  # as the sender knows it; the volume's own site decides
     resends: Text | None = None  # the id of the dead letter that this is another try of
     lost: Text | None = None  # why the sender could not read the file; it then becomes a dead letter
+
+    def __post_init__(self) -> None:
+        if not self.input.sha256:
+            raise ValueError("the input has no `sha256`")
 
 
 class Retire(Struct, frozen=True, tag_field="action", tag="retire"):

@@ -101,7 +101,7 @@ def _of_cleaning(radar: Radar) -> Iterator[Alert]:
 
 
 def _of_learning(radar: Radar) -> Iterator[Alert]:
-    if any(_rise(_heidke(radar.judged, teacher)) < -SKILL_FALL for teacher in _automatic_skill(radar)):
+    if any(_rise(_heidke(radar.judged, source)) < -SKILL_FALL for source in _automatic_skill(radar)):
         yield Alert("warning", "Skill is falling", "Freeze learning, and roll back to a version before the fall.")
     if radar.frozen:
         yield Alert("notice", "Learning frozen", "Cleaning goes on with the model as it is.")
@@ -114,8 +114,8 @@ def _automatic_skill(radar: Radar) -> dict[str, Skill]:
     return {name: skill for last in radar.judged[-1:] for name, skill in last.skill.items() if name != "operator"}
 
 
-def _heidke(volumes: list[Figures], teacher: str) -> list[float | None]:
-    return [figures.skill[teacher].heidke for figures in volumes if teacher in figures.skill]
+def _heidke(volumes: list[Figures], source: str) -> list[float | None]:
+    return [figures.skill[source].heidke for figures in volumes if source in figures.skill]
 
 
 def _rise(values: list[float | None]) -> float:

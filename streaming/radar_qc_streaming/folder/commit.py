@@ -36,7 +36,7 @@ class FolderFeed:
         self.reader = Reader(
             config, self.store.folder / "crashes", Radars(config, lambda: self.journal.manifests().values())
         )
-        self.outbox = Outbox(out.resolve(), self.journal, id_of(self.store.root)[:8])
+        self.outbox = Outbox(out.resolve(), self.journal, id_of(self.store.root)[:8], service.log_format == "json")
         self.worker = Worker(self.reader, service, self.store, self.outbox.stage)
 
     def close(self) -> None:

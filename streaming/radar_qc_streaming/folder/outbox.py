@@ -4,6 +4,7 @@ import logging
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from crc32c import crc32c
 from msgspec.structs import replace
 
 from radar_qc._util import direct_io
@@ -20,6 +21,7 @@ class Outbox:
     folder: Path
     journal: Journal
     owner: str  # tells this state folder's drafts from those of another that shares the output folder
+    with_sha256: bool  # whether anyone but us will read the results
     replaces: str | None = None  # the output of a file that has since grown
     contested: bool = False  # an earlier file of another radar has the same name
     moves: list[tuple[Path, Path]] = field(default_factory=list)
@@ -53,7 +55,10 @@ class Outbox:
 
     def _draft(self, data: Bytes) -> tuple[Path, Blob]:
         draft = self.folder / f".radar-qc-{self.owner}-{new_id()}.part"
-        return draft, Blob.written(draft.as_uri(), data, lambda: _write_durably(draft, data))
+        if self.with_sha256:
+            return draft, Blob.written(draft.as_uri(), data, lambda: _write_durably(draft, data))
+        _write_durably(draft, data)
+        return draft, Blob(draft.as_uri(), memoryview(data).nbytes, crc32c=crc32c(data))
 
     def _is_free(self, name: str, data: Bytes) -> bool:
         path = self.folder / name

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from crc32c import crc32c
 
+from radar_qc._util import direct_io
 from radar_qc.formats.limits import MAX_BYTES
 from radar_qc_streaming.core.messages import new_id
 from radar_qc_streaming.folder.writers import is_open_for_writing, signature_of
@@ -137,7 +138,7 @@ class Spool:
         draft = self._folder / "draft"
         copy = self._folder / new_id() / path.relative_to(self._watched)
         try:
-            shutil.copyfile(path, draft)
+            _copy_to_disk(path, draft, size)
             if signature_of(path) in (delivery.signature, None) and draft.stat().st_size == size:
                 copy.parent.mkdir(parents=True)
                 delivery.copy = draft.replace(copy)
@@ -161,6 +162,13 @@ class Spool:
                 self._discard(delivery)
             else:
                 self._displaced.append(delivery)
+
+
+def _copy_to_disk(source: Path, target: Path, size: int) -> None:
+    """Past the page cache, which is slow to fill, since a copy is seldom read."""
+    content = direct_io.aligned(size).data
+    with source.open("rb") as file, target.open("wb") as copy:
+        direct_io.write(copy, content[: file.readinto(content)])
 
 
 def _file_id(facts: os.stat_result) -> tuple[int, int, int]:

@@ -11,11 +11,11 @@ from radar_qc_streaming.core.messages import Result
 from radar_qc_streaming.core.worker import CLOCK_TOLERANCE
 
 ENOUGH_BINS = 1000  # a share of fewer says nothing
-ENOUGH_SHARE = 0.01  # of a teacher's labels; fewer of one kind are mostly its own mistakes
+ENOUGH_SHARE = 0.01  # of a source's labels; fewer of one kind are mostly its own mistakes
 
 
 class Skill(Struct, frozen=True):
-    """Against one teacher. A figure is None where that teacher has labelled too little."""
+    """Against one source of labels. A figure is None where that source has labelled too little."""
 
     heidke: float | None
     rain_kept: float | None
@@ -67,7 +67,7 @@ class Figures(Struct, frozen=True):
             notes=report.notes,
             update=learning.update,
             labels=learning.labels,
-            skill={teacher: Skill.of(tally) for teacher, tally in learning.skill.items()},
+            skill={source: Skill.of(tally) for source, tally in learning.skill.items()},
             drift=learning.drift,
             refused=learning.refused,
             map_maturity=learning.map_maturity,

@@ -39,9 +39,9 @@ VOLUME_GAUGES = {  # each with the field of Figures that it shows, for the last 
     "map_maturity_ratio": ("0 with no ground map, 1 when it is fully trusted.", "map_maturity"),
 }
 SKILL_GAUGES = {
-    "heidke_score": ("The running Heidke skill score against a teacher.", "heidke"),
-    "rain_kept_ratio": ("The running share of a teacher's rain that was kept.", "rain_kept"),
-    "other_removed_ratio": ("The running share of a teacher's other echo that was removed.", "other_removed"),
+    "heidke_score": ("The running Heidke skill score against a source of labels.", "heidke"),
+    "rain_kept_ratio": ("The running share of a source's rain that was kept.", "rain_kept"),
+    "other_removed_ratio": ("The running share of a source's other echo that was removed.", "other_removed"),
 }
 
 
@@ -65,7 +65,7 @@ class Work:
         self._volumes = counter("volumes", "Volumes, by what became of them.", "radar", "outcome")
         self._bins = counter("bins", "Bins with echo, by why they were kept or removed.", "radar", "verdict", "reason")
         self._updates = counter("updates", "Volumes, by what became of their labels.", "radar", "outcome")
-        self._labels = counter("labelled_bins", "Bins that a teacher has labelled.", "radar", "teacher")
+        self._labels = counter("labelled_bins", "Bins that a source has labelled.", "radar", "teacher")
         self._actions = counter("actions", "Operators' actions.", "action", "outcome")
         self._stages = histogram("stage_seconds", "Time that a volume spends in each stage.", STAGE_BUCKETS, "stage")
         self._latency = histogram("latency_seconds", "From the end of a scan to its publication.", LATENCY_BUCKETS)
@@ -96,8 +96,8 @@ class Work:
             self._stages.labels(stage).observe(seconds)
         for reason, bins in report.bins.items():
             self._bins.labels(radar, Reason[reason.upper()].verdict, reason).inc(bins)
-        for teacher, bins in report.learning.labels.items():
-            self._labels.labels(radar, teacher).inc(bins)
+        for source, bins in report.learning.labels.items():
+            self._labels.labels(radar, source).inc(bins)
 
 
 class Standing(Collector):
@@ -122,7 +122,7 @@ class Standing(Collector):
 
 def _radar_gauges(radars: dict[str, Radar]) -> Iterator[Metric]:
     judged = {name: radar.judged[-1] for name, radar in radars.items() if radar.judged}
-    skills = [(name, teacher, skill) for name, last in judged.items() for teacher, skill in last.skill.items()]
+    skills = [(name, source, skill) for name, last in judged.items() for source, skill in last.skill.items()]
     for metric, (meaning, read) in RADAR_GAUGES.items():
         yield _gauge(metric, meaning, ["radar"], ((name, read(radar)) for name, radar in radars.items()))
     for metric, (meaning, field) in VOLUME_GAUGES.items():

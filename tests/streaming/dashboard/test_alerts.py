@@ -75,7 +75,7 @@ CASES = {
     "a dry day": lambda: (steady(removed=1), []),
     "rain that begins": lambda: ([*steady(removed=1), result(0, removed=0.2)], []),
     "rain cut": lambda: (steady(skill={"dualpol": Tally(8000, 2000, 0, 9000)}), ["20% of labelled rain removed"]),
-    "a teacher's slips on a dry day": lambda: (steady(skill={"dualpol": Tally(2000, 2000, 0, 800_000)}), []),
+    "a source's slips on a dry day": lambda: (steady(skill={"dualpol": Tally(2000, 2000, 0, 800_000)}), []),
     "an operator's correction": lambda: (steady(skill={"operator": Tally(0, 5000, 0, 0)}), []),
     "falling skill": lambda: ([*steady(), result(0, skill={"dualpol": Tally(9e3, 0, 6e3, 3e3)})], ["Skill is falling"]),
     "refusals": lambda: (steady(update="refused"), ["Updates refused"]),

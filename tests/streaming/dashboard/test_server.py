@@ -1,5 +1,6 @@
 """Who is answered, what bad requests get, and how the server starts and ends."""
 
+import hashlib
 import json
 import os
 import signal
@@ -156,6 +157,8 @@ def test_readiness_follows_the_drop_folder_and_the_log_is_json(site):
     lines = [json.loads(line) for line in web.command.output.splitlines()]
     events = [(line["level"], line["event"]["type"], line["event"]["name"]) for line in lines if "event" in line]
     assert events == [("info", "result", feeds.scan_name(0, 0)), ("warning", "dead_letter", 'say "no".txt')]
+    (output,) = [line["event"]["output"] for line in lines if "output" in line.get("event", {})]
+    assert output["sha256"] == hashlib.sha256((site.out / feeds.scan_name(0, 0)).read_bytes()).hexdigest()
 
 
 def test_the_demo_serves_the_page_with_overlapping_radars(site, tmp_path):

@@ -3,6 +3,7 @@ import signal
 
 import pytest
 
+from radar_qc.errors import InputError
 from radar_qc_streaming.core.messages import Result
 from support.feeds import contents, scan, scan_name, undisturbed, write_scans
 from support.folder_site import FolderSite
@@ -92,3 +93,13 @@ def test_a_state_folder_without_an_output_folder_is_not_sent_to_kafka(site):
 def test_a_wrong_line_of_actions_is_named(tmp_path, site):
     (tmp_path / "actions.jsonl").write_text("\n\nfreeze\n")
     assert "actions.jsonl, line 3" in site.replay(site.inbox, "--actions", tmp_path / "actions.jsonl", status=1)
+
+
+def test_an_output_that_has_been_altered_is_noticed(site):
+    site.replay(*write_scans(site.inbox, (0,), [0]))
+    (result,) = site.events(Result)
+    content = bytearray(site.deployment.read(result.output))
+    content[-100] ^= 1
+    (site.out / result.name).write_bytes(content)
+    with pytest.raises(InputError, match="has been altered"):
+        site.deployment.read(result.output)

@@ -93,6 +93,7 @@ def test_bad_input_becomes_one_dead_letter_each_and_stalls_nothing(site, tmp_pat
         ("the limit is", encode(replace(good, input=replace(good.input, size=10**10)))),
         ("is missing", encode(missing)),
         ("has been altered", encode(altered)),
+        ("has no `sha256`", encode(altered).replace(b"sha256", b"sha1")),
         ("outside the configured stores", pointing(outside.as_uri())),
         ("outside the configured stores", pointing(f"{store.root}%2e%2e/{outside.name}")),
         ("leads out of the store", pointing(store.url("link.uf"))),

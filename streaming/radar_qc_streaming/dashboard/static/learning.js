@@ -5,7 +5,7 @@ import { button, card, h } from "./dom.js";
 import { swatch } from "./palette.js";
 import { count, dated, number, percent, plural, spaced } from "./words.js";
 
-const TEACHERS = {
+const SOURCES = {
   dualpol: ["dual-pol", "#56b4e9"],
   filter: ["clutter filter", "#e69f00"],
   operator: ["operator", "#cc79a7"],
@@ -13,12 +13,12 @@ const TEACHERS = {
 };
 const UPDATES = { learned: "#009e73", refused: "#e69f00", frozen: "#56b4e9" };
 const OTHER = "#4a525d";
-const UNTAUGHT = "No teacher has labelled these volumes. Dual-pol moments, a clutter filter or your labels would.";
+const UNLABELLED = "These volumes have no labels. Dual-pol moments, a clutter filter or you can give some.";
 
-function byTeacher(volumes, field, read = (value) => value) {
-  return [...new Set(volumes.flatMap((volume) => Object.keys(volume[field])))].map((teacher) => {
-    const [name, colour] = TEACHERS[teacher] ?? [teacher, OTHER];
-    return { name, colour, values: volumes.map((volume) => volume[field][teacher] && read(volume[field][teacher])) };
+function bySource(volumes, field, read = (value) => value) {
+  return [...new Set(volumes.flatMap((volume) => Object.keys(volume[field])))].map((source) => {
+    const [name, colour] = SOURCES[source] ?? [source, OTHER];
+    return { name, colour, values: volumes.map((volume) => volume[field][source] && read(volume[field][source])) };
   });
 }
 
@@ -40,25 +40,25 @@ function updates(volumes) {
 /** An operator's labels of past volumes are in no volume's report, so they are counted from the log. */
 function labelSources(volumes, log) {
   const given = log.filter(({ action, failed, fate }) => action?.action === "label" && !failed && fate !== "undone");
-  const series = byTeacher(volumes, "labels");
+  const series = bySource(volumes, "labels");
   const own = given.length && h("p.muted", `Operators have given ${plural(given.length, "label")}.`);
-  return [(series.length || !own) && stacks(series, count, UNTAUGHT), own];
+  return [(series.length || !own) && stacks(series, count, UNLABELLED), own];
 }
 
 export function learningCards(all, log) {
   const volumes = all.filter(({ judged }) => judged);
-  const skill = (figure) => byTeacher(volumes, "skill", (score) => score[figure]);
+  const skill = (figure) => bySource(volumes, "skill", (score) => score[figure]);
   const one = (name, field, colour) => [{ name, colour, values: volumes.map((volume) => volume[field]) }];
   const fine = (share) => percent(share, 1);
   return [
     card(
-      "Skill against the teachers (Heidke)",
-      lines(skill("heidke"), [0, 1], number, "It needs a teacher that has labelled both rain and other echo."),
+      "Skill against the labels (Heidke)",
+      lines(skill("heidke"), [0, 1], number, "It needs a source that has labelled both rain and other echo."),
     ),
-    card("The teachers' rain, kept", lines(skill("rain_kept"), [0.9, 1], fine, "No teacher has labelled enough rain.")),
+    card("Labelled rain, kept", lines(skill("rain_kept"), [0.9, 1], fine, "No source has labelled enough rain.")),
     card(
-      "The teachers' other echo, removed",
-      lines(skill("other_removed"), [0.5, 1], fine, "No teacher has labelled enough other echo."),
+      "Labelled other echo, removed",
+      lines(skill("other_removed"), [0.5, 1], fine, "No source has labelled enough other echo."),
     ),
     card("Bins labelled, by source", labelSources(volumes, log)),
     card(
