@@ -23,7 +23,7 @@ from radar_qc.formats.output import input_names
 from radar_qc.formats.quantities import NOT_SCANNED, REFLECTIVITIES, odim_names, quantity_of
 from radar_qc.geometry import Gates
 from radar_qc.settings import Settings
-from radar_qc.volume import Mode, Sweep, Volume
+from radar_qc.volume import Field, Mode, Moment, Sweep, Volume
 
 _DEFAULTS = Settings()
 
@@ -48,7 +48,32 @@ def to_datatree(volume: Volume) -> xr.DataTree:
 
 @refusing("the DataTree cannot be used")
 def from_datatree(tree: xr.DataTree) -> Volume:
-    return replace(cfradial.read(_group(tree)), format="xradar", source=None)
+    volume = replace(cfradial.read(_group(tree)), format="xradar", source=None)
+    if tree.attrs.get("source") != "Sigmet":
+        return volume
+    return replace(volume, sweeps=[_aligned(sweep) for sweep in volume.sweeps])
+
+
+def _aligned(sweep: Sweep) -> Sweep:
+    """xradar 0.12 puts a Sigmet file's first field one ray away from the others. The edges of their echo show it."""
+    first, *others = [*sweep.fields] or [""]
+    if not others or first != sweep.moments.get(Moment.REFLECTIVITY):
+        return sweep
+    own, other = (np.isnan(sweep.fields[name].decode()) for name in (first, others[0]))
+    strays = {rays: np.count_nonzero(own & ~np.roll(other, rays, axis=0)) for rays in (0, 1, -1)}
+    shift = min(strays, key=strays.__getitem__)
+    if 2 * strays[shift] >= strays[0]:
+        return sweep
+
+    def turned(field: Field) -> Field:
+        unscanned = field.unscanned
+        return Field(
+            field.gates,
+            lambda: np.roll(field.decode(), shift, axis=0),
+            (lambda: np.roll(unscanned(), shift, axis=0)) if unscanned else None,
+        )
+
+    return replace(sweep, fields=sweep.fields | {name: turned(sweep.fields[name]) for name in others})
 
 
 def with_cleaned(tree: xr.DataTree, cleaned: Cleaned, settings: Settings = _DEFAULTS) -> xr.DataTree:

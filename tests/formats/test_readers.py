@@ -123,6 +123,16 @@ formats.read_file({SIGMET!r})
     assert (result.returncode, result.stdout, result.stderr) == (0, "", "")
 
 
+@pytest.mark.parametrize("is_in_line", [False, True])
+def test_the_fields_of_xradars_sigmet_tree_are_on_the_same_rays(originals, is_in_line):
+    tree, ours = xradar.io.open_iris_datatree(str(originals / SIGMET), sweep=[0]), formats.read_file(originals / SIGMET)
+    if is_in_line:  # as later versions of xradar give it
+        tree = datatree.to_datatree(ours)
+        tree.attrs["source"] = "Sigmet"
+    expected = ours.sweeps[0].field(Moment.FILTERED).decode()[order_of(ours.sweeps[0])]
+    np.testing.assert_array_equal(datatree.from_datatree(tree).sweeps[0].field(Moment.FILTERED).decode(), expected)
+
+
 def test_a_sigmet_bin_without_velocity_does_not_stand_still_in_xradars_tree(originals):
     theirs = datatree.from_datatree(xradar.io.open_iris_datatree(str(originals / SIGMET), sweep=[0]))
     volumes = (theirs, formats.read_file(originals / SIGMET))
