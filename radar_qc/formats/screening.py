@@ -41,6 +41,11 @@ class _Reflectivity:
     def has_echo(self) -> bool:
         return self._decoded[2]
 
+    @property
+    def is_constant(self) -> bool:
+        values = self._values()
+        return bool((values[:1] == values[:1, :1]).all() and (values == values[:1, :1]).all())
+
     def field(self) -> Field:
         if self._malfunction or self.impossible:
             return Field(self._stored.gates, self._values, self._unscanned)
@@ -63,7 +68,7 @@ def screened(volume: Volume) -> Volume:
         found = {m: _Reflectivity(field, sweep.malfunction) for m in _REFLECTIVITIES if (field := sweep.field(m))}
         impossible += max((each.impossible for each in found.values()), default=0)
         fields = sweep.fields | {sweep.moments[moment]: each.field() for moment, each in found.items()}
-        sweeps.append(replace(sweep, fields=fields, moments=_without_empty_total(sweep, found)))
+        sweeps.append(replace(sweep, fields=fields, moments=_without_unfilled(sweep, found)))
         silent.append(not any(each.has_echo for each in found.values()))
     with_echo = [sweep for sweep, is_silent in zip(sweeps, silent, strict=True) if not is_silent]
     sweeps = [
@@ -78,11 +83,15 @@ def are_twins(one: Sweep, other: Sweep) -> bool:
     return one.mode is other.mode is Mode.PPI and abs(one.fixed_angle - other.fixed_angle) <= SAME_ELEVATION
 
 
-def _without_empty_total(sweep: Sweep, found: dict[Moment, _Reflectivity]) -> dict[Moment, str]:
-    """Some producers write an unfiltered field that they never fill. Cleaning that one would delete all the rain."""
-    if len(found) < 2 or found[Moment.REFLECTIVITY].has_echo or not found[Moment.FILTERED].has_echo:
+def _without_unfilled(sweep: Sweep, found: dict[Moment, _Reflectivity]) -> dict[Moment, str]:
+    """Some producers write a field that they never fill. Cleaning it, or going by it, would delete all the rain."""
+    if len(found) < 2 or not found[Moment.FILTERED].has_echo:
         return sweep.moments
-    return _without_reflectivity(sweep).moments | {Moment.REFLECTIVITY: sweep.moments[Moment.FILTERED]}
+    total, filtered = found[Moment.REFLECTIVITY], found[Moment.FILTERED]
+    if total.has_echo and total.is_constant == filtered.is_constant:
+        return sweep.moments
+    kept = Moment.REFLECTIVITY if total.has_echo and filtered.is_constant else Moment.FILTERED
+    return _without_reflectivity(sweep).moments | {Moment.REFLECTIVITY: sweep.moments[kept]}
 
 
 def _is_doppler_cut(sweep: Sweep, with_echo: list[Sweep]) -> bool:

@@ -103,12 +103,13 @@ def test_replace_keeps_the_field_that_it_overwrites(originals):
         written(volume, None, replace="CZ")
 
 
-def test_an_unfiltered_field_that_was_never_filled_is_not_the_one_cleaned(originals):
-    def empty_total(file):
-        group_of(file["dataset1"], "TH")["data"][...] = 0
+@pytest.mark.parametrize(("unfilled", "code", "kept"), [("TH", 0, "DBZH"), ("TH", 80, "DBZH"), ("DBZH", 80, "TH")])
+def test_a_reflectivity_that_was_never_filled_is_passed_over(originals, unfilled, code, kept):
+    def blank(file):
+        group_of(file["dataset1"], unfilled)["data"][...] = code
 
-    moments = formats.read(edited((originals / ODIM[8]).read_bytes(), empty_total)).sweeps[0].moments
-    assert moments == {Moment.REFLECTIVITY: "DBZH", Moment.VELOCITY: "VRADH"}
+    moments = formats.read(edited((originals / ODIM[8]).read_bytes(), blank)).sweeps[0].moments
+    assert moments == {Moment.REFLECTIVITY: kept, Moment.VELOCITY: "VRADH"}
 
 
 def test_packing_may_be_stated_by_the_dataset(originals):
