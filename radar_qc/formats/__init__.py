@@ -83,7 +83,8 @@ def chosen(volume: Volume, settings: Settings) -> Volume:
     if settings.utc_offset:
         lead = timedelta(hours=settings.utc_offset)
         sweeps = [replace(sweep, time=sweep.time - lead.total_seconds()) for sweep in volume.sweeps]
-        volume = replace(volume, sweeps=sweeps, nominal=volume.nominal and volume.nominal - lead)
+        notes = tuple(note for note in volume.notes if note != metadata.LOCAL_TIME)
+        volume = replace(volume, sweeps=sweeps, nominal=volume.nominal and volume.nominal - lead, notes=notes)
     return volume
 
 

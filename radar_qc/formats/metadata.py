@@ -7,6 +7,7 @@ from typing import Any
 from radar_qc.settings import Settings
 from radar_qc.volume import POSSIBLE, Instrument, Site, Volume
 
+LOCAL_TIME = "its times are marked as local, and are taken for UTC until utc_offset is set"
 SPEED_OF_LIGHT = 299_792_458.0  # m/s
 _OF_SITE = ("latitude", "longitude", "altitude_m")
 _OF_INSTRUMENT = ("wavelength_cm", "beam_width")

@@ -33,7 +33,9 @@ class Ray:
     missing: int = MISSING
     rate: int = 18 * 64
     optional: bool = True
+    more_optional: tuple = ()
     local: tuple = ()
+    zone: str = "UT"
     parts: list = field(default_factory=list)  # the number of fields in each record, if the ray is split
     whole_table: bool = False  # each record's table also lists the fields of the others
 
@@ -80,7 +82,7 @@ def _record(ray, number, part, blocks, order):
     def pack(*items):
         return b"".join(item.encode() if isinstance(item, str) else struct.pack(f"{order}h", item) for item in items)
 
-    optional = pack("PROJECT1", 0, 0, 17, 6, 0, "TAPE0001", 1) if ray.optional else b""
+    optional = pack("PROJECT1", 0, 0, 17, 6, 0, "TAPE0001", 1, *ray.more_optional) if ray.optional else b""
     local_at = 46 + len(optional) // 2
     data_at = local_at + len(ray.local)
     listed = ray.blocks if ray.whole_table else blocks
@@ -95,7 +97,7 @@ def _record(ray, number, part, blocks, order):
             at += size + len(each.values)
     angles = round(ray.azimuth * 64), round(ray.elevation * 64)
     mandatory = pack("UF", at - 1, 46, local_at, data_at, number, 7, number, part, ray.sweep, "HARDWARE", "Testsite")
-    mandatory += pack(36, 29, 1728, -97, -35, -2496, 214, *ray.time, "UT", *angles, ray.mode)
+    mandatory += pack(36, 29, 1728, -97, -35, -2496, 214, *ray.time, ray.zone, *angles, ray.mode)
     mandatory += pack(angles[ray.mode != 3], ray.rate, 23, 9, 17, "BUILDER1", ray.missing)
     return mandatory + optional + pack(*ray.local, len(ray.blocks), len(ray.parts) or 1, len(blocks)) + table + body
 

@@ -69,6 +69,7 @@ VARIANTS = {
     "split rays": _changed(len, parts=[2, 1]),
     "split rays with whole tables": _changed(len, parts=[1, 2], whole_table=True),
     "sweeps from 0": _changed(_renumber),
+    "long optional header": _changed(len, more_optional=(7, 8, 9), local=(1, 2)),
     "no optional header": _changed(len, optional=False),
     "one optional header": _changed(_one_optional_header),
     "local-use header": _changed(len, local=("AZ", 640)),

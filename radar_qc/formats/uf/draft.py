@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -30,6 +31,14 @@ _MARKER = 2  # words
 _HEADERS = Mandatory.SIZE + Optional.SIZE
 
 
+class Run(NamedTuple):
+    """Words to be copied into each ray."""
+
+    words: Words
+    at: Indices
+    size: Indices
+
+
 @dataclass(frozen=True, eq=False)
 class FieldDraft:
     """One field in every ray. A ray without it has a header with no gates."""
@@ -47,8 +56,13 @@ class Draft:
     header: Words  # mandatory and optional, for each ray
     spans: list[slice]  # the rays of each sweep
     tracks: dict[str, FieldDraft]
-    local_size: Indices  # of each ray's local-use header
-    store_local: Store | None = None
+    extra: Run  # what a long optional header has beyond the usual
+    local: Run  # the local-use header
+
+    @property
+    def data_at(self) -> Indices:
+        """The words before each ray's data header."""
+        return _HEADERS + self.extra.size + self.local.size
 
 
 def copier(words: Words, at: Indices, count: Indices) -> Store:
@@ -81,8 +95,8 @@ def _gate_counts(draft: Draft) -> Indices:
 
 
 def _length(draft: Draft, tracks: dict[str, FieldDraft], gates: Indices | int) -> Indices:
-    overhead = _HEADERS + DataHeader.SIZE + sum(2 + track.header.shape[1] for track in tracks.values())
-    return overhead + draft.local_size + len(tracks) * gates
+    overhead = DataHeader.SIZE + sum(2 + track.header.shape[1] for track in tracks.values())
+    return draft.data_at + overhead + len(tracks) * gates
 
 
 def _split(draft: Draft, gates: int) -> Iterator[dict[str, FieldDraft]]:
@@ -107,8 +121,8 @@ def _put_headers(out: Words, start: Indices, length: Indices, draft: Draft, part
     header[:, Mandatory.MAGIC] = to_word("UF")
     header[:, Mandatory.LENGTH] = length
     header[:, Mandatory.OPTIONAL_AT] = Mandatory.SIZE + 1
-    header[:, Mandatory.LOCAL_AT] = _HEADERS + 1
-    header[:, Mandatory.DATA_AT] = _HEADERS + 1 + draft.local_size
+    header[:, Mandatory.LOCAL_AT] = _HEADERS + draft.extra.size + 1
+    header[:, Mandatory.DATA_AT] = draft.data_at + 1
     header[:, Mandatory.RECORD] = (np.arange(len(header)) * parts + part) % MAX_RECORD + 1
     header[:, Mandatory.PART] = part + 1
     header[:, Mandatory.MISSING] = MISSING
@@ -117,8 +131,8 @@ def _put_headers(out: Words, start: Indices, length: Indices, draft: Draft, part
     _put(out, start, header)
     marker = (2 * length).astype(">u4").view(np.int16).reshape(-1, _MARKER)
     runs(out, _MARKER)[start - _MARKER] = runs(out, _MARKER)[start + length] = marker
-    if draft.store_local:
-        draft.store_local(out, start + _HEADERS, draft.local_size)
+    copier(*draft.extra)(out, start + _HEADERS, draft.extra.size)
+    copier(*draft.local)(out, start + _HEADERS + draft.extra.size, draft.local.size)
 
 
 def _put_fields(
@@ -127,7 +141,7 @@ def _put_fields(
     table = np.empty((len(start), DataHeader.SIZE + 2 * len(tracks)), np.int16)
     table[:, : DataHeader.SIZE] = len(draft.tracks), parts, len(tracks)
     table[:, DataHeader.SIZE :: 2] = [to_word(name) for name in tracks]
-    offset = _HEADERS + draft.local_size + table.shape[1]
+    offset = draft.data_at + table.shape[1]
     for index, track in enumerate(tracks.values()):
         table[:, DataHeader.SIZE + 2 * index + 1] = offset + 1
         header = _with_fillers(track, draft)
@@ -136,7 +150,7 @@ def _put_fields(
         _put(out, start + offset, header)
         track.store(out, start + offset + header.shape[1], gates)
         offset = offset + header.shape[1] + gates
-    _put(out, start + _HEADERS + draft.local_size, table)
+    _put(out, start + draft.data_at, table)
 
 
 def _with_fillers(track: FieldDraft, draft: Draft) -> Words:

@@ -8,6 +8,7 @@ import numpy as np
 from radar_qc.errors import InputError
 from radar_qc.formats import metadata
 from radar_qc.formats.uf import clock
+from radar_qc.formats.uf.draft import Run
 from radar_qc.formats.uf.layout import (
     ANGLE_SCALE,
     BLANK,
@@ -48,16 +49,20 @@ def kept(rays: Rays, spans: list[slice], volume: Volume) -> Words:
     return header
 
 
-def local_use(rays: Rays) -> tuple[Indices, Indices]:
-    """Where each ray's local-use header lies, and its size."""
+def local_use(rays: Rays) -> Run:
     local, fields = rays.header[:, [Mandatory.LOCAL_AT, Mandatory.DATA_AT]].T.astype(np.int64)
     local = np.where(local > Mandatory.SIZE, local, fields)
-    return rays.start + local - 1, fields - local
+    return Run(rays.words, rays.start + local - 1, fields - local)
 
 
-def is_free(rays: Rays, at: Indices, size: Indices) -> bool:
+def rest_of_optional(rays: Rays) -> Run:
+    at = np.minimum(_optional_at(rays) + Optional.SIZE, rays.header[:, Mandatory.DATA_AT])
+    return Run(rays.words, rays.start + at - 1, np.maximum(rays.header[:, Mandatory.LOCAL_AT] - at, 0))
+
+
+def is_free(local: Run) -> bool:
     """Whether the producer has no local-use headers of its own."""
-    return not size.any() or rays.words[at[0] : at[0] + size[0]].tobytes().startswith(SOURCE)
+    return not local.size.any() or local.words[local.at[0] :][: local.size[0]].tobytes().startswith(SOURCE)
 
 
 def source(site: Site) -> Words:
@@ -130,9 +135,13 @@ def field(gates: Gates, *, velocity: bool) -> Words:
     return header
 
 
+def _optional_at(rays: Rays) -> Indices:
+    return np.maximum(rays.header[:, Mandatory.OPTIONAL_AT], Mandatory.SIZE + 1).astype(np.int64)
+
+
 def _optional(rays: Rays) -> Words:
     """A ray without one takes that of the last ray that had one."""
-    at = np.maximum(rays.header[:, Mandatory.OPTIONAL_AT], Mandatory.SIZE + 1).astype(np.int64)
+    at = _optional_at(rays)
     present = at + Optional.SIZE <= rays.header[:, Mandatory.LOCAL_AT]
     if not present.any():
         return np.tile(_new_optional(rays.time), (len(at), 1))

@@ -9,7 +9,7 @@ import numpy as np
 from radar_qc._util.files import Bytes
 from radar_qc.errors import InputError
 from radar_qc.formats import limits
-from radar_qc.formats.metadata import parse_source, site_name
+from radar_qc.formats.metadata import LOCAL_TIME, parse_source, site_name
 from radar_qc.formats.quantities import RESULTS, added_names, find_moments
 from radar_qc.formats.uf import kernels
 from radar_qc.formats.uf.layout import (
@@ -33,6 +33,7 @@ from radar_qc.geometry import Gates
 from radar_qc.volume import Field, Floats, Instrument, Mask, Mode, Moment, Site, Sweep, Volume
 
 _MODES = {1: Mode.PPI, 8: Mode.PPI, 3: Mode.RHI, 4: Mode.VERTICAL}
+_UTC = ("UT", "GM", "Z", "ZU")  # zone words
 _ZENITH = 89  # degrees: a PPI from here up points vertically
 
 
@@ -50,7 +51,9 @@ def read(data: Bytes) -> Volume:
         for index, span in enumerate(pairwise(edges))
     ]
     incomplete = _incompleteness(rays)
-    return Volume(_site(rays), sweeps, "uf", rays, None, bool(incomplete), incomplete, _instrument(rays))
+    zone = to_text(rays.header[0, [Mandatory.ZONE]]).upper()
+    notes = incomplete if zone in _UTC or not zone.isalpha() else (*incomplete, LOCAL_TIME)
+    return Volume(_site(rays), sweeps, "uf", rays, None, bool(incomplete), notes, _instrument(rays))
 
 
 def first_gates_m(header: Words) -> Indices:

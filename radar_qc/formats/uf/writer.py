@@ -16,7 +16,7 @@ from radar_qc.formats.added import Coding
 from radar_qc.formats.masking import Masks, find_masks, masked, with_masks
 from radar_qc.formats.quantities import added_names
 from radar_qc.formats.uf import headers, tracks
-from radar_qc.formats.uf.draft import Draft, FieldDraft, assemble, copier
+from radar_qc.formats.uf.draft import Draft, FieldDraft, Run, assemble
 from radar_qc.formats.uf.layout import BLANK, MALFUNCTION, PARTIAL, FieldHeader, to_word
 from radar_qc.formats.uf.names import ADDED, CHECKED, full_names, short_names, spare_name
 from radar_qc.formats.uf.rays import Rays
@@ -88,19 +88,15 @@ def _draft(volume: Volume, names: Names, masks: Masks) -> Draft:
     edges = list(accumulate((len(sweep.azimuth) for sweep in volume.sweeps), initial=0))
     spans, rays = [slice(*edge) for edge in pairwise(edges)], _source(volume)
     text = headers.source(volume.site)
-    local = text, np.zeros(edges[-1], np.int64), np.full(edges[-1], len(text))
+    nothing = np.zeros(edges[-1], np.int64)
+    local = Run(text, nothing, nothing + len(text))
     if rays is None:
         fields = tracks.converted(with_masks(Cleaned(volume, []), masks).volume, spans, names)
-        return Draft(
-            headers.new(volume, spans),
-            spans,
-            _described(fields, volume, spans, metadata.NAMES),
-            local[2],
-            copier(*local),
-        )
-    at, size = headers.local_use(rays)
-    if "identifiers" not in volume.overridden or not headers.is_free(rays, at, size):
-        local = rays.words, at, size
+        fields = _described(fields, volume, spans, metadata.NAMES)
+        return Draft(headers.new(volume, spans), spans, fields, Run(text, nothing, nothing), local)
+    theirs = headers.local_use(rays)
+    if "identifiers" not in volume.overridden or not headers.is_free(theirs):
+        local = theirs
     pairs = list(zip(volume.sweeps, masks, strict=True))
     fields = {
         short: tracks.copied(
@@ -109,7 +105,7 @@ def _draft(volume: Volume, names: Names, masks: Masks) -> Draft:
         for name, short in names[0].items()
     }
     fields = _described(fields, volume, spans, volume.overridden)
-    return Draft(headers.kept(rays, spans, volume), spans, fields, local[2], copier(*local))
+    return Draft(headers.kept(rays, spans, volume), spans, fields, headers.rest_of_optional(rays), local)
 
 
 def _described(

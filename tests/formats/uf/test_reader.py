@@ -138,3 +138,11 @@ def test_real_files_open(data, name, reflectivity, mode, sweeps, rays):
     volume = formats.read_file(data / "radar/originals/uf" / name)
     assert (len(volume.sweeps), sum(len(sweep.azimuth) for sweep in volume.sweeps)) == (sweeps, rays)
     assert {(sweep.moments[Moment.REFLECTIVITY], sweep.mode) for sweep in volume.sweeps} == {(reflectivity, mode)}
+
+
+@pytest.mark.parametrize(
+    ("zone", "offset", "warns"), [("UT", 0, False), ("  ", 0, False), ("CS", 0, True), ("CS", -6, False)]
+)
+def test_local_time_gets_a_warning_until_its_offset_is_set(zone, offset, warns):
+    volume = formats.read(build(rays(zone=zone)), Settings(utc_offset=offset))
+    assert (any("utc_offset" in note for note in volume.notes), volume.partial) == (warns, False)

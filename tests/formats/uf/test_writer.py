@@ -86,7 +86,9 @@ def assert_nothing_lost(before, after):
             assert kept_header[1:].tobytes() + kept_gates.tobytes() == header[1:].tobytes() + gates.tobytes()
 
 
-@pytest.mark.parametrize("variant", ["plain", "local-use header", "power field", "thresholds", "full-circle mode"])
+@pytest.mark.parametrize(
+    "variant", ["plain", "local-use header", "long optional header", "power field", "thresholds", "full-circle mode"]
+)
 def test_every_header_value_is_kept(variant):
     assert_nothing_lost(VARIANTS[variant][1], rewrite(VARIANTS[variant][1]))
 
