@@ -12,6 +12,7 @@ import failover
 import upgrade
 from rig import Command, KafkaSite, feeds, kafka_site, megabytes, wait_for
 
+from radar_qc_streaming.core.logs import describe
 from radar_qc_streaming.core.messages import Result
 
 RADARS, ROUNDS = tuple(range(20)), 50
@@ -19,6 +20,13 @@ RADARS, ROUNDS = tuple(range(20)), 50
 
 def cleaned_by(worker: Command) -> int:
     return worker.output.count(".uf: ")
+
+
+def first_differences(outputs: dict[str, bytes], results: list[Result]) -> str:
+    """Each radar's first output that is not the library's. Its notes tell a volume that went out unjudged."""
+    wanted = feeds.undisturbed(RADARS, ROUNDS)[0]
+    wrong = {result.radar: result for result in results[::-1] if outputs[result.name] != wanted[result.name]}
+    return "\n".join(map(describe, wrong.values())) or "only the states differ"
 
 
 def soak(site: KafkaSite) -> None:
@@ -36,7 +44,7 @@ def soak(site: KafkaSite) -> None:
     outcome, results = site.outcome(), site.events()
     assert survivor.is_running and len(results) == len(RADARS) * ROUNDS
     assert all(isinstance(result, Result) for result in results)
-    assert outcome == feeds.undisturbed(RADARS, ROUNDS)
+    assert outcome == feeds.undisturbed(RADARS, ROUNDS), first_differences(outcome[0], results)
     print(f"{len(results)} volumes, {ROUNDS} kills, {time.monotonic() - started:.0f} s: each once, and the same bytes")
     print(
         f"the survivor cleaned {cleaned_by(survivor)}; MB after every tenth kill:",

@@ -35,7 +35,10 @@ def ready_batches(manifest: Manifest, overdue: Collection[str]) -> list[assembly
         if is_new and batch is series[0] and _pieces(batch, parts) < max(_pieces(one, parts) for one in series):
             batches[index] = replace(batch, incomplete=True)
     if ready < len(batches):
-        log.info("%s: this is its first volume, so waiting for any further files of it", manifest.radar)
+        log.info(
+            "%s: its first volume may have further files, so waiting for the next volume or part_wait_seconds",
+            manifest.radar,
+        )
     return batches[:ready]
 
 

@@ -180,7 +180,9 @@ class Intake:
             recent = self._journal.manifest(reading.radar).endings
             first_seen = self._paused_at.get(sighting.path)
             grew = has_grown(reading.volume, [*recent, first_seen] if first_seen else recent)
-            doubt, seconds = doubt_about(reading, recent, self._service, grew=grew, is_followed=is_followed)
+            doubt, seconds = doubt_about(
+                sighting.path, reading, recent, self._service, grew=grew, is_followed=is_followed
+            )
         until = min(sighting.since, sighting.modified) + seconds
         if time.time() >= until:
             return None

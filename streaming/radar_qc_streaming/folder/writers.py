@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -40,8 +41,16 @@ def is_open_for_writing(path: Path) -> bool:
     return False
 
 
+def was_put_in_place(path: Path) -> bool:
+    """Whether it was renamed, or given its times, after the last write: that is how a finished file is delivered."""
+    with suppress(OSError):
+        facts = path.stat()
+        return sys.platform == "linux" and facts.st_ctime_ns > facts.st_mtime_ns and not _is_on_network(facts.st_dev)
+    return False
+
+
 def doubt_about(
-    reading: Parsed, recent: Sequence[Ending], service: ServiceSettings, *, grew: bool, is_followed: bool
+    path: Path, reading: Parsed, recent: Sequence[Ending], service: ServiceSettings, *, grew: bool, is_followed: bool
 ) -> tuple[str, float]:
     """Why a file may not be finished, and for how many seconds it must lie unchanged.
 
@@ -59,10 +68,12 @@ def doubt_about(
     is_short = any(ending.is_short_of(other, by_a_ray=True) for other in others)
     if not is_short and (alike > 1 or (is_followed and (alike or ending.full_turn))):
         return "", 0
+    came_at_once = not (is_short or grew) and ending.sweeps > 1 and ending.full_turn
+    if came_at_once and was_put_in_place(path):
+        return "", 0
     if alike > (1 if is_short else 0):  # once may have been a writer that died
         return "not all of this radar's volumes are known to end here", patience
     doubt = "it ends where no volume of this radar has ended" if others else "it is this radar's first volume"
-    came_at_once = not (is_short or grew) and ending.sweeps > 1 and ending.full_turn
     return doubt, patience if is_followed or came_at_once else max(patience, service.part_wait_seconds)
 
 

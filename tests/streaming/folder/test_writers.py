@@ -1,6 +1,7 @@
 """Writers that pause between sweeps, or between the files of a volume."""
 
 import io
+import sys
 import time
 
 import h5py
@@ -37,6 +38,19 @@ def test_stalls_past_the_services_patience_change_nothing(site, volumes_before):
     results = site.wait_for(volumes_before + 2)
     assert site.outcome() == undisturbed((0,), volumes_before + 2)
     assert [result.report.partial for result in results] == [False] * (volumes_before + 2)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux is trusted to tell")
+def test_a_first_volume_that_is_renamed_into_place_is_not_waited_for_and_one_written_in_place_is(site):
+    service = site.serve(RADAR_QC_PATIENCE_SECONDS=1000)
+    (site.inbox / "written.uf").write_bytes(scan(1, 0))
+    service.wait_to_say("written.uf: it is this radar's first volume")
+    for index in range(2):
+        (draft := site.inbox / "draft.part").write_bytes(scan(0, index))
+        time.sleep(0.05)  # the file system's clock is coarse
+        draft.rename(site.inbox / scan_name(0, index))
+        site.wait_for(index + 1)
+    assert site.outcome() == undisturbed((0,), 2)
 
 
 def test_a_volume_whose_writer_never_finishes_it_is_partial_and_teaches_nothing_as_in_a_replay(site, tmp_path):
