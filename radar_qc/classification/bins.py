@@ -47,7 +47,7 @@ def to_percent(log_odds: Floats) -> Codes:
 def cleaned_bins(layer: Layer, verdict: Verdict, filtered: Floats | None, least_percent: int) -> CleanedSweep:
     shape = layer.values.shape
     cleaned = np.empty(shape, np.float32)
-    percent, reason = np.full(shape, NO_PROBABILITY, np.uint8), np.empty(shape, np.uint8)
+    percent, reason = np.full(shape, NO_PROBABILITY, np.uint8), np.zeros(shape, np.uint8)
     percent.ravel()[verdict.bins.ray.astype(np.intp) * shape[1] + verdict.bins.gate] = verdict.bin_percent
     codes, level = np.empty((len(verdict.level) + 1, 4), np.uint8), np.append(verdict.level, np.float32(np.inf))
     codes[:-1, 0], codes[:-1, 1], codes[:-1, 2] = verdict.percent, verdict.if_kept, verdict.if_removed
@@ -102,20 +102,25 @@ def _clean(
     percent: Codes,
     reasons: Codes,
 ) -> None:
-    """`percent` comes with the QP of the bins that have their own. A cell's three codes are the bytes of one word."""
+    """The codes come as for no echo, but for the bins with a QP of their own. A cell's are the bytes of one word."""
     least = np.uint8(least_percent)
     codes, level = np.empty(len(floor), np.uint32), np.empty(len(floor), np.float32)
     for ray in range(len(values)):
-        for gate in range(_gates_in_use(values[ray], filtered[ray])):  # apart, so that the next loop vectorises
+        end = _gates_in_use(values[ray], filtered[ray])
+        for gate in range(end):  # apart, so that the next loop vectorises
             cell = places[cell_of_gate[gate], cell_of_ray[ray]]
             codes[gate], level[gate] = cell_codes[cell], cell_level[cell]
-        for gate in range(len(floor)):
+        end = min(-(-end // 16) * 16, len(floor))  # in whole vectors
+        for gate in range(end):
             own, code = percent[ray, gate], codes[gate]
             own = np.uint8(code) if own == NO_PROBABILITY else own
             bin_values = values[ray, gate], filtered[ray, gate], floor[gate], level[gate]
             if_kept, if_removed = np.uint8(code >> 8), np.uint8(code >> 16)
             outcome = _cleaned_bin(*bin_values, own, least, if_kept, if_removed)
             cleaned[ray, gate], percent[ray, gate], reasons[ray, gate] = outcome
+        no_values = cleaned[ray, end:]
+        for gate in range(len(no_values)):
+            no_values[gate] = _NAN
 
 
 @subkernel

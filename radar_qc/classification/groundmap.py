@@ -116,7 +116,7 @@ def map_features(layer: Layer, ground: GroundLayer | None) -> Features:
     mapped_dbz = np.where(share > 0, layer.cell_dbz - over, np.float32(FAINT_DBZ))
     around = mean_of(window_mean(layer.blocks(mapped_dbz), *MEDIUM), layer.medium_cover)
     relief = np.clip(mapped_dbz - layer.at(around), 0, 25) / 25
-    over_map = share * np.clip(over, 0, 20) / 20
+    over_map = share * over.clip(0, 20) / 20
     return dict(zip(MAP_FEATURES, (recent, share, match, explained, match * relief, over_map), strict=True))
 
 

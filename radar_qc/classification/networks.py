@@ -65,7 +65,7 @@ def corrections(
         if name == "correlation":  # with PHIDP and ZDR beside it, the network can tell by itself
             present = present & ~evidence.noise_lowers_rhohv
         if name in correctors and present.any():
-            stage, log_odds = correctors[name], np.clip(log_odds, -SURE, SURE)
+            stage, log_odds = correctors[name], log_odds.clip(-SURE, SURE)
             inputs = inputs_of(stage, evidence.layer, features | further | {LOG_ODDS: log_odds})
             log_odds = log_odds + stage.network.predict(inputs).astype(np.float32, copy=False) * present
             made[name] = Correction(stage, inputs, present, log_odds)
@@ -87,7 +87,7 @@ def gate_log_odds(stage: Stage, features: Features, evidence: Evidence, bins: Bi
 
 def pooled(log_odds: Floats, layer: Layer) -> Floats:
     """Each cell's log-odds blended with those of its neighbours, and of the whole region's echo of like strength."""
-    log_odds = np.clip(log_odds, -SURE, SURE)
+    log_odds = log_odds.clip(-SURE, SURE)
     small = layer.small_mean(log_odds)
     position: np.ndarray = np.clip((layer.cell_dbz - _LEVELS_DBZ[0]) / _LEVELS_DBZ.step, 0, len(_LEVELS_DBZ) - 1.001)
     sums = np.zeros((2, len(_LEVELS_DBZ), *layer.block_cover.shape), np.float32)

@@ -26,16 +26,18 @@ class Cells:
 
     def at(self, feature: Feature, out: Floats | None = None) -> Floats:
         """The feature's value at each cell."""
-        dimensions = feature.ndim if isinstance(feature, np.ndarray) else 0
+        if not isinstance(feature, np.ndarray):
+            index = None
+        elif feature.ndim == 2:
+            index = self.index(feature.shape)
+        elif (index := self._places) is None and out is None:
+            return feature
         if out is None:
-            if dimensions == 1 and self._places is None:
-                return np.asarray(feature)
             out = np.empty(len(self._flat), np.float32)
-        index = self.index(np.shape(feature)) if dimensions == 2 else self._places if dimensions else None
         if index is None:
             out[:] = feature
         else:
-            take_into(np.asarray(feature, np.float32).ravel(), index, out)
+            take_into(np.asarray(feature).ravel(), index, out)
         return out
 
     def means(self, planes: np.ndarray, window: tuple[int, int]) -> Floats:
@@ -77,19 +79,21 @@ class Blocks:
             feature = features[name]
             if not isinstance(feature, np.ndarray):
                 row.fill(feature)
+            elif (index := self._indices.get(feature.shape)) is not None:
+                take_into(feature.ravel(), index, row)
             elif feature.ndim == 1:
-                add_up(np.asarray(feature, np.float32), self.of_cells, row)
+                add_up(feature, self.of_cells, row)
                 row *= self._weight
             else:
-                plane = feature if feature.shape in self._indices else self._coarsened(feature)
-                take_into(np.asarray(plane, np.float32).ravel(), self._indices[plane.shape], row)
+                plane = self._coarsened(feature)
+                take_into(plane.ravel(), self._indices[plane.shape], row)
         return matrix
 
     def _coarsened(self, plane: np.ndarray) -> np.ndarray:
         if len(plane) > self._shape[0]:
             plane = plane[BLOCK_KM // 2 :: BLOCK_KM]
         if plane.shape[1] == AZIMUTHS:
-            plane = _across_blocks(np.ascontiguousarray(plane, np.float32).ravel()).reshape(len(plane), -1)
+            plane = _across_blocks(plane.ravel()).reshape(len(plane), -1)
         return plane
 
 

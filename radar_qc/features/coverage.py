@@ -23,8 +23,8 @@ WIDE_ECHO_DEGREES = 20  # wider than a spoke, whose edges are sharp too
 class Coverage:
     gates: int  # up to and including the farthest with echo; 0 for an empty sweep
     cut_off: bool  # the echo runs into the end of what was scanned
-    empty: Mask  # the rays with no echo at all
-    lost: Mask  # those of them that lie in a gap with sharp edges
+    ends: NDArray[np.int32]  # the same as `gates` for each ray
+    lost: Mask  # the rays with no echo that lie in a gap with sharp edges
 
     @classmethod
     def of(cls, values: Floats, floor: Floats, azimuth: NDArray[np.float64], gates: Gates) -> Self:
@@ -33,7 +33,7 @@ class Coverage:
         ray_degrees = min(360 / len(azimuth), 1.0)
         at_end = (end > max(farthest - 1000 / gates.spacing_m - 0.5, 0)).sum() * ray_degrees
         lost = _in_sharp_gaps(count * gates.spacing_m / 1000, azimuth, ray_degrees)
-        return cls(farthest, bool(at_end >= CUT_OFF_DEGREES), count == 0, lost)
+        return cls(farthest, bool(at_end >= CUT_OFF_DEGREES), end, lost)
 
 
 def _in_sharp_gaps(echo_km: np.ndarray, azimuth: NDArray[np.float64], ray_degrees: float) -> Mask:

@@ -17,7 +17,7 @@ _NAMES = "run_start", "run_end_height", "run_is_cut_off", "stronger_inward", "st
 def extent(layer: Layer) -> Features:
     """Of the unbroken run of echo along the ray, and of the runs beside it."""
     runs = np.zeros((len(_NAMES), *layer.block_cover.shape), np.float32)
-    height = np.clip(layer.height_km[BLOCK_KM // 2 :: BLOCK_KM, 0], 0, TOP_KM)
+    height = layer.height_km[BLOCK_KM // 2 :: BLOCK_KM, 0].clip(0, TOP_KM)
     _describe_runs(layer.medium_cover, layer.medium_strength, height, layer.coverage.cut_off, runs)
     end_height = runs[1]
     beside = window_mean(end_height, 1, 15)

@@ -51,10 +51,10 @@ class Grid:
             azimuth = azimuth + 0.5
         azimuth = azimuth % AZIMUTHS
         used_km = range_km[:end]
-        reach = whole_blocks(int(np.clip(used_km[-1] + 1, 1, MAX_RANGE_KM)))
+        reach = whole_blocks(int(min(max(used_km[-1] + 1, 1), MAX_RANGE_KM)))
         rays, scanned = _ray_members(azimuth, lost)
         along, _ = _members(used_km, np.arange(len(used_km)), reach)
-        gate_cell = np.clip(range_km, 0, reach - 1).astype(np.uint32)
+        gate_cell = range_km.clip(0, reach - 1).astype(np.uint32)
         return cls(rays, along, azimuth.astype(np.float32), azimuth.astype(np.uint32), gate_cell, scanned)
 
     @property

@@ -9,7 +9,7 @@ from radar_qc.features.cells import Blocks, Cells, add_up
 from radar_qc.features.coverage import Coverage
 from radar_qc.features.grid import AZIMUTHS, BLOCK_DEGREES, BLOCK_KM, Grid, Indices, cell_range_km
 from radar_qc.features.sums import Z, reflectivity_sums
-from radar_qc.features.windows import MEDIUM, SMALL, block_mean, window_mean
+from radar_qc.features.windows import MEDIUM, SMALL, block_mean, turned, window_mean
 from radar_qc.geometry import beam_height_km
 from radar_qc.volume import Field, Floats, Mask, Sweep
 from radar_qc_models.jit import kernel
@@ -30,7 +30,7 @@ class Layer:
         self.coverage = Coverage.of(values, floor, sweep.azimuth, field.gates)
         end = self.coverage.gates if self.coverage.cut_off else None
         self.grid = Grid.of(sweep.azimuth, field.gates, self.coverage.lost, end)
-        self.sums, self.peak_dbz = reflectivity_sums(values, floor, self.grid, self.coverage.gates)
+        self.sums, self.peak_dbz = reflectivity_sums(values, floor, self.grid, self.coverage.ends)
         self.rows = self.sums.shape[1]
         self.range_km = cell_range_km(self.rows)
         self.height_km = beam_height_km(self.range_km, self.elevation)
@@ -87,10 +87,10 @@ class Layer:
     def seen_azimuths(self) -> Mask:
         """Where the sweep is known to have looked: on or beside a ray with some echo."""
         has_echo = np.zeros(AZIMUTHS, bool)
-        has_echo[self.grid.ray_cell[~self.coverage.empty]] = True
+        has_echo[self.grid.ray_cell[self.coverage.ends > 0]] = True
         lost = np.zeros(AZIMUTHS, bool)
         lost[self.grid.ray_cell[self.coverage.lost]] = True
-        beside = np.roll(has_echo, 1) | np.roll(has_echo, -1)
+        beside = turned(has_echo, 1) | turned(has_echo, -1)
         return self.grid.scanned & (has_echo | (beside & ~lost))
 
     @cached_property

@@ -56,7 +56,7 @@ def streaks(layer: Layer) -> Features:
     along = np.abs(strength - window_mean(strength, 5, 1))
     streaky, uneven = window_mean(np.array([np.abs(near), along]), 7, SMALL[1])
     return {
-        "ray_excess": np.clip(long_excess, -10, 20),
+        "ray_excess": long_excess.clip(-10, 20),
         "streakiness": np.log((streaky + 0.2) / (uneven + 0.2)),
         "unevenness_along": np.log(uneven + 0.2),
     }

@@ -92,7 +92,7 @@ class Scene:
         """For each block: the highest beam that looked, and the highest that found weak and moderate echo, in km."""
         planes = np.zeros((3, self.rows // BLOCK_KM, AZIMUTHS // BLOCK_DEGREES), np.float32)
         for layer in self.seen:
-            height = np.clip(layer.height_km[BLOCK_KM // 2 :: BLOCK_KM], 0, TOP_KM)
+            height = layer.height_km[BLOCK_KM // 2 :: BLOCK_KM].clip(0, TOP_KM)
             looked = (layer.range_km[::BLOCK_KM] < layer.seen_rows) & layer.seen_azimuths[1::BLOCK_DEGREES]
             found = np.array([looked, layer.medium_cover > 0.5, layer.medium_strength > _MODERATE_DB])
             np.maximum(planes[:, : len(height)], height * found, out=planes[:, : len(height)])

@@ -4,6 +4,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from radar_qc.features.grid import AZIMUTHS, BLOCK_DEGREES, BLOCK_KM, Grid, Indices, whole_blocks
 from radar_qc.volume import Floats
@@ -37,11 +38,14 @@ class M(IntEnum):
     JUMPS = 5  # steps over Clipping.jump
 
 
-def reflectivity_sums(values: Floats, floor: Floats, grid: Grid, gates_with_echo: int) -> tuple[Floats, Floats]:
-    """The planes of Z and that of each cell's highest dBZ, out to one block past the farthest echo."""
-    farthest = int(grid.gate_cell[max(gates_with_echo - 1, 0)])
+def reflectivity_sums(values: Floats, floor: Floats, grid: Grid, ends: NDArray[np.int32]) -> tuple[Floats, Floats]:
+    """The planes of Z and that of each cell's highest dBZ, out to one block past the farthest echo.
+
+    `ends` is one past each ray's last gate with echo.
+    """
+    farthest = int(grid.gate_cell[max(ends.max() - 1, 0)])
     sums = np.zeros((len(Z) + 1, min(whole_blocks(farthest + 1) + BLOCK_KM, grid.reach), AZIMUTHS), np.float32)
-    _sum_reflectivity(values, floor, *grid.rays, grid.gates.start, grid.gates.stop, sums[:-1], sums[-1])
+    _sum_reflectivity(values, floor, ends, *grid.rays, grid.gates.start, grid.gates.stop, sums[:-1], sums[-1])
     return sums[:-1], sums[-1]
 
 
@@ -78,6 +82,7 @@ def cell_sums(values: Floats, low: float, high: float, grid: Grid, rows: int) ->
 def _sum_reflectivity(
     values: Floats,
     floor: Floats,
+    ends: NDArray[np.int32],
     rays: Indices,
     first_ray: Indices,
     end_ray: Indices,
@@ -87,14 +92,27 @@ def _sum_reflectivity(
     peak: Floats,
 ) -> None:
     planes, rows, _ = sums.shape
-    gates = np.int64(end_gate[rows - 1])
+    reach = np.int64(end_gate[rows - 1])
     zero, one, most = np.float32(0), np.float32(1), np.float32(MAX_STEP_DB)
-    echo = np.full(gates + 2, np.nan, np.float32)
-    along = np.empty((planes, gates), np.float32)  # sums over the rays of one azimuth
-    highest = np.empty(gates, np.float32)
+    echo = np.empty(reach + 2, np.float32)
+    along = np.empty((planes, reach), np.float32)  # sums over the rays of one azimuth
+    highest = np.empty(reach, np.float32)
     for azimuth in range(AZIMUTHS):
-        along[:], highest[:] = 0, -MAX_DBZ
-        for ray in rays[first_ray[azimuth] : end_ray[azimuth]]:
+        members, last = rays[first_ray[azimuth] : end_ray[azimuth]], 0
+        for member in range(len(members)):
+            last = max(last, ends[members[member]])
+        used = 0
+        while used < rows and first_gate[used] < last:
+            used += 1
+        gates = min(-(-np.int64(end_gate[max(used - 1, 0)]) // 16) * 16, reach)  # in whole vectors
+        for gate in range(gates):
+            highest[gate] = -MAX_DBZ
+        for plane in range(planes):
+            for gate in range(gates):
+                along[plane, gate] = 0
+        echo[0] = echo[gates + 1] = np.nan
+        for member in range(len(members)):
+            ray = members[member]
             for gate in range(gates):
                 z = values[ray, gate]
                 echo[gate + 1] = min(z, np.float32(MAX_DBZ)) if z > floor[gate] else np.float32(np.nan)
@@ -111,7 +129,7 @@ def _sum_reflectivity(
                 along[4, gate] += min(before * before, most * most) if bend == bend else zero
                 along[5, gate] += min(bend, most) if bend == bend else zero
                 along[6, gate] += one if (before * after < 0) & (bend > np.float32(2 * SPIN_STEP_DB + 1e-3)) else zero
-        for row in range(rows):
+        for row in range(used):
             cover = total = squares = inner = steps = bends = spins = zero
             for gate in range(first_gate[row], end_gate[row]):
                 cover += along[0, gate]

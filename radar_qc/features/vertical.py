@@ -71,7 +71,7 @@ def well_above(layer: Layer, scene: Scene) -> Features:
     return {
         "seen_above": _where_seen(np.ones_like(medium), upper),
         "strength_above": _where_seen(to_length(upper.smooth, layer.rows), upper),
-        "loss_above": _where_seen(np.clip(loss, -0.5, 1), upper),
+        "loss_above": _where_seen(loss.clip(-0.5, 1), upper),
     }
 
 

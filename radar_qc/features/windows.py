@@ -49,6 +49,11 @@ def on_cells(blocks: np.ndarray) -> np.ndarray:
     return blocks.repeat(BLOCK_DEGREES, axis=1).repeat(BLOCK_KM, axis=0)
 
 
+def turned(values: np.ndarray, steps: int) -> np.ndarray:
+    """Moved clockwise by so many places, as np.roll does more slowly."""
+    return np.concatenate([values[..., -steps:], values[..., :-steps]], axis=-1)
+
+
 def to_length(plane: np.ndarray, rows: int, beyond: float = 0) -> np.ndarray:
     """The plane cut, or continued, to a number of rows."""
     if len(plane) >= rows:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from radar_qc_models.fuzzy.kernels import Floats, new_block, perceive, tiled
+from radar_qc_models.fuzzy.kernels import Floats, new_blocks, perceive, tiled
 from radar_qc_models.fuzzy.network import Network
 
 MAX_DEVIATIONS = 4  # an input farther from its mean than any in training says no more than those did
@@ -40,7 +40,7 @@ class Encoder(msgspec.Struct, frozen=True, eq=False):
         if samples.ndim != 2 or len(samples) != len(self.offset):
             raise ValueError(f"samples must have shape ({len(self.offset)} inputs, samples), not {samples.shape}")
         samples, sums = np.ascontiguousarray(samples, _FLOAT), np.empty((self.outputs, samples.shape[1]), _FLOAT)
-        blocks = tuple(new_block(len(rows), _FLOAT) for rows in (self.offset, *self.biases))
+        blocks = new_blocks(_FLOAT, len(self.offset), *map(len, self.biases))
         scaling = self.offset.astype(_FLOAT), (1 / self.scale).astype(_FLOAT), np.float32(MAX_DEVIATIONS)
         weights = tuple(tiled(matrix, _FLOAT) for matrix in self.weights)
         perceive(samples, *scaling, weights, tuple(bias.astype(_FLOAT) for bias in self.biases), blocks, sums)

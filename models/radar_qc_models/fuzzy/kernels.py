@@ -5,6 +5,7 @@ vectorises. Rows are padded with zeros to a multiple of `TILE`: the hot loops ke
 No kernel calls BLAS, whose numba bindings load SciPy and whose sums depend on the number of threads.
 """
 
+import itertools
 from typing import NamedTuple
 
 import numpy as np
@@ -34,6 +35,7 @@ class Layout(NamedTuple):
     exponent: float  # 1 / (fuzzifier - 1)
     terms: Floats  # 1, the standardised features, then their products
     memberships: Floats
+    polynomials: Floats
     scratch: Floats  # two rows
 
 
@@ -48,12 +50,13 @@ def tiled(matrix: Floats, dtype: np.dtype) -> Floats:
     return whole
 
 
-def new_block(rows: int, dtype: np.dtype) -> Floats:
+def new_blocks(dtype: np.dtype, *rows: int) -> tuple[Floats, ...]:
     """Zeros that start on a cache line, since a vector that straddles two loads at half the speed."""
-    size = padded(rows) * BLOCK * dtype.itemsize
-    raw = np.zeros(size + 64, np.uint8)
-    start = -raw.__array_interface__["data"][0] % 64
-    return raw[start : start + size].view(dtype).reshape(-1, BLOCK)
+    edges = list(itertools.accumulate(map(padded, rows), initial=0))
+    raw = np.zeros(edges[-1] * BLOCK + 64, dtype)
+    start = -raw.ctypes.data % 64 // dtype.itemsize
+    room = raw[start : start + edges[-1] * BLOCK].reshape(-1, BLOCK)
+    return tuple([room[first:end] for first, end in itertools.pairwise(edges)])
 
 
 @kernel
@@ -119,9 +122,9 @@ def _distances_to_memberships(layout: Layout) -> None:
 
 
 @kernel
-def infer(layout: Layout, coefficients: Floats, samples: Floats, polynomials: Floats, outputs: Floats) -> None:
-    """Sum membership x polynomial over the rules. `coefficients` is tiled, and `polynomials` a block to work in."""
-    memberships, total = layout.memberships, layout.scratch[0]
+def infer(layout: Layout, coefficients: Floats, samples: Floats, outputs: Floats) -> None:
+    """Sum membership x polynomial over the rules. `coefficients` is tiled."""
+    memberships, polynomials, total = layout.memberships, layout.polynomials, layout.scratch[0]
     for start in range(0, len(outputs), BLOCK):
         count = fill_block(layout, samples, start)
         for rule in range(len(polynomials)):

@@ -88,7 +88,7 @@ class Learner(msgspec.Struct, frozen=True, eq=False):
         if (weights < 0).any():
             raise ValueError("a sample's weight is negative")
         regressions, unknowns = self.sample_moments.shape
-        design, weighted = kernels.new_block(unknowns + 1, _DOUBLE), kernels.new_block(kernels.TILE, _DOUBLE)
+        design, weighted = kernels.new_blocks(_DOUBLE, unknowns + 1, kernels.TILE)
         sums = np.zeros((regressions, len(design), len(design)))
         layout, terms = self.network.layout(_DOUBLE), self.network.coefficients.shape[1]
         kernels.accumulate(layout, terms, samples, targets, weights, design, weighted, sums)

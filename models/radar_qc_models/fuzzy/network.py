@@ -69,8 +69,7 @@ class Network(msgspec.Struct, frozen=True, eq=False):
         """Each sample's output. NaN in a feature that the network uses gives NaN for that sample alone."""
         samples = self.checked(samples)
         coefficients, outputs = kernels.tiled(self.coefficients, samples.dtype), np.empty_like(samples[0])
-        polynomials = kernels.new_block(len(coefficients), samples.dtype)
-        kernels.infer(self.layout(samples.dtype), coefficients, samples, polynomials, outputs)
+        kernels.infer(self.layout(samples.dtype), coefficients, samples, outputs)
         return outputs
 
     def explain(self, samples: Floats) -> tuple[Floats, Floats]:
@@ -93,7 +92,8 @@ class Network(msgspec.Struct, frozen=True, eq=False):
 
     def layout(self, dtype: np.dtype) -> kernels.Layout:
         """New working room for the kernels, so that threads can share the network."""
-        pairs = _pairs(self.consequent, len(self.offset))
+        pairs, (rules, terms) = _pairs(self.consequent, len(self.offset)), self.coefficients.shape
+        blocks = kernels.new_blocks(dtype, max(terms, 1 + len(self.offset)), rules, rules, 2)
         return kernels.Layout(
             offset=self.offset.astype(dtype),
             gain=(1 / self.scale.astype(np.float64)).astype(dtype),
@@ -101,7 +101,8 @@ class Network(msgspec.Struct, frozen=True, eq=False):
             columns=self.premise.columns.astype(np.int64),
             centres=self.premise.centres.astype(dtype, order="C"),
             exponent=1 / (self.premise.fuzzifier - 1),
-            terms=kernels.new_block(1 + len(self.offset) + len(pairs), dtype),
-            memberships=kernels.new_block(len(self.premise.centres), dtype),
-            scratch=kernels.new_block(2, dtype),
+            terms=blocks[0],
+            memberships=blocks[1],
+            polynomials=blocks[2],
+            scratch=blocks[3],
         )
