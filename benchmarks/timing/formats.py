@@ -29,6 +29,14 @@ FILES = {  # and xradar's name for the format
     "Sigmet": ("sigmet/LMI171018_squallline.RAW", "iris"),
     "Rainbow": ("rainbow/sample_rainbow_5_59.vol", "rainbow"),
 }
+HELD_BACK = {  # nothing was tuned on these
+    "ODIM, Røst": ("odim/T_PAGZ35_C_ENMI_20170421090837.hdf", "odim"),
+    "ODIM, dual polarization": ("odim/volume.h5", "odim"),
+    "ODIM, Helchteren": ("../network/belgium/behel.pvol.hdf", "odim"),
+    "ODIM, Vilebo": ("../network/sweden/sevil.h5", "odim"),
+    "CfRadial, Goa": ("cfradial/cfrad_GOA210515003646-IMD-C.nc", "cfradial1"),
+    "NEXRAD, Des Moines, storms": ("nexrad/KDMX20220305_232324.bin", "nexradlevel2"),
+}
 PYART_READERS = {"odim": pyart.aux_io.read_odim_h5, "rainbow": pyart.aux_io.read_rainbow_wrl}
 
 
@@ -70,16 +78,17 @@ def _by_xradar(path: Path, engine: str) -> Any:
 
 def file_to_file(folder: Path) -> Rows:
     """As `clean` does it, against reading, Gabella's filter and writing with each library that can."""
-    for title, (name, engine) in FILES.items():
-        if title.startswith(("ODIM", "CfRadial", "NEXRAD")):
-            path, target = ORIGINALS / name, folder / "theirs"
-            jobs = {"Py-ART, Gabella": partial(peers.clean_by_pyart, path, target, engine)}
-            if title.startswith(("ODIM", "CfRadial")):  # xradar cannot write the attributes of its own NEXRAD tree
-                jobs["xradar, Gabella"] = partial(peers.clean_by_xradar, path, target, engine)
-            own, output = ours(partial(_clean, path, folder / "ours")), folder / "ours"
-            yield row(
-                title, own, {peer: seconds(job) for peer, job in jobs.items()}, floor(path, output.stat().st_size)
-            )
+    tuned = {title: file for title, file in FILES.items() if title.startswith(("ODIM", "CfRadial", "NEXRAD"))}
+    for title, (name, engine) in (tuned | {f"{title}, held back": file for title, file in HELD_BACK.items()}).items():
+        path, target, output = ORIGINALS / name, folder / "theirs", folder / "ours"
+        jobs = {"Py-ART, Gabella": peers.clean_by_pyart, "xradar, Gabella": peers.clean_by_xradar}
+        if title.startswith("NEXRAD"):
+            del jobs["xradar, Gabella"]  # xradar cannot write the attributes of its own NEXRAD tree
+        if "Vilebo" in title:
+            del jobs["Py-ART, Gabella"]  # Py-ART refuses a change of gate spacing
+        own = ours(partial(_clean, path, output))
+        theirs = {peer: seconds(partial(job, path, target, engine)) for peer, job in jobs.items()}
+        yield row(title, own, theirs, floor(path, output.stat().st_size))
 
 
 def _clean(path: Path, target: Path) -> None:
