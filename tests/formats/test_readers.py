@@ -78,7 +78,9 @@ def test_codes_for_no_echo_that_xradar_unpacks_are_not_echo(originals, name, ope
 
 
 def test_nexrad_keeps_each_moments_gates_and_finds_the_site_of_old_files(originals):
+    pyart.io.nexrad_common.get_nexrad_location("KLIX")  # which changes Py-ART's table
     volume = formats.read_file(originals / NEXRAD[2])
+    assert volume.site.altitude_m == pytest.approx(24 * 0.3048)
     assert site_key(volume.site) == "klix_30.34N_89.83W"
     assert not volume.partial
     assert volume.sweeps[0].fields["REF"].gates == Gates(0, 1000, 460)
@@ -114,7 +116,7 @@ os.environ.pop("PYART_QUIET", None)
 from radar_qc import formats
 from radar_qc.formats import assembly
 assert "h5py" not in sys.modules
-for name in {[ODIM[8], CFRADIAL[1], RAINBOW]}:
+for name in {[ODIM[8], CFRADIAL[1], RAINBOW, NEXRAD[2]]}:
     formats.read_file(name)
 assert not {{"pyart", "xradar", "xarray", "pandas"}} & set(sys.modules)
 formats.read_file({SIGMET!r})

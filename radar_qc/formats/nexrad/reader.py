@@ -76,7 +76,7 @@ def _site(name: str, radials: Radials) -> Site:
 
 def listed_site(name: str) -> Site:
     """From Py-ART's table, since message 1 has no position."""
-    if known := libraries.pyart("io.nexrad_common").NEXRAD_LOCATIONS.get(name):
+    if known := libraries.nexrad_sites().get(name):
         return Site(name, known["lat"], known["lon"], known["elev"] * _FOOT_M)
     return Site(name, 0.0, 0.0, np.nan)
 
