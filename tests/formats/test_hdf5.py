@@ -98,6 +98,7 @@ def fill_with_unusual_members(group):
     for name, value in odd.items():
         group[name] = group.attrs[name] = value
         group[name].attrs.update(odd | {"units": np.bytes_("m")})
+    group.create_dataset("shuffled table", data=table, compression="gzip", shuffle=True)
     group.create_dataset("kinds", data=[0, 1], dtype=h5py.enum_dtype({"dry": 0, "wet": 1}))
     group["alias"] = h5py.SoftLink("/top/shuffled")
     group.attrs.update({"empty": h5py.Empty("f4"), "history": np.bytes_("x" * 70_000)})

@@ -19,6 +19,7 @@ from radar_qc.formats import limits
 from radar_qc.formats.checks import MAX_DEPTH, MAX_OBJECTS, require
 from radar_qc.formats.hdf5.encoding import Chunks
 from radar_qc.formats.packing import inflate
+from radar_qc_models.jit import kernel
 
 _REFERENCES = ("DIMENSION_LIST", "REFERENCE_LIST")
 _MOST_COPIED = 256  # chunks; an array in more is quicker to compress anew, and comes out smaller
@@ -189,7 +190,7 @@ class Node:
         filters, grid = self.filters, self._grid(size)
         chunks = self.chunks
         require(len(chunks) <= math.prod(grid), "an array has chunks outside its shape")
-        blocks = np.empty((*grid, *size), dtype)
+        blocks = np.empty((math.prod(grid), math.prod(size)), dtype)
         if len({chunk.chunk_offset for chunk in chunks}) < math.prod(grid):
             blocks[...] = h5py.Dataset(self.id).fillvalue
         for skipped in {chunk.filter_mask for chunk in chunks}:
@@ -197,11 +198,14 @@ class Node:
             stored = [self._image[at : at + length] for _, _, at, length in alike]
             applied = [code for index, code in enumerate(filters) if not skipped >> index & 1]
             raw = _unfilter(stored, applied, math.prod(size) * dtype.itemsize, dtype.itemsize).view(dtype)
-            if size == shape:
-                return raw.reshape(shape)
             firsts = np.fromiter(chain.from_iterable([chunk.chunk_offset for chunk in alike]), np.intp)
-            blocks[tuple((firsts.reshape(len(alike), -1) // size).T)] = raw.reshape(len(alike), *size)
-        interleaved = blocks.transpose([axis + offset for axis in range(len(shape)) for offset in (0, len(shape))])
+            places = np.ravel_multi_index(tuple((firsts.reshape(len(alike), -1) // size).T), grid)
+            if np.array_equal(places, np.arange(len(blocks))):
+                blocks = raw
+            else:
+                blocks[places] = raw
+        axes = [axis + offset for axis in range(len(shape)) for offset in (0, len(shape))]
+        interleaved = blocks.reshape(*grid, *size).transpose(axes)
         return interleaved.reshape(np.multiply(grid, size))[tuple(map(slice, shape))]
 
 
@@ -277,9 +281,23 @@ def _unfilter(chunks: list[Any], filters: list[int], length: int, itemsize: int)
     if h5z.FILTER_DEFLATE in filters:
         checksum = 4 * (h5z.FILTER_FLETCHER32 in filters[: filters.index(h5z.FILTER_DEFLATE)])
         chunks = [inflate(chunk, length + checksum) for chunk in chunks]
-    rows = np.frombuffer(b"".join(chunks), np.uint8).reshape(len(chunks), -1)
-    if h5z.FILTER_SHUFFLE not in filters:
+    rows = np.frombuffer(bytearray().join(chunks), np.uint8).reshape(len(chunks), -1)
+    require(rows.shape[1] >= length, "an array is damaged")
+    if h5z.FILTER_SHUFFLE not in filters or itemsize == 1:
         return np.ascontiguousarray(rows[:, :length])
     covered = length + 4 * (h5z.FILTER_FLETCHER32 in filters[: filters.index(h5z.FILTER_SHUFFLE)])
-    planes = rows[:, : covered - covered % itemsize].reshape(len(rows), itemsize, -1)[..., : length // itemsize]
-    return np.stack(list(planes.swapaxes(0, 1)), axis=-1).reshape(len(rows), length)
+    planes = rows[:, : covered - covered % itemsize].reshape(len(rows), itemsize, -1)
+    if itemsize not in (2, 4, 8):
+        return planes.swapaxes(1, 2).reshape(len(rows), -1)[:, :length].copy()
+    _unshuffle(np.ascontiguousarray(planes), words := np.zeros((len(rows), length // itemsize), f"u{itemsize}"))
+    return words.astype(f"<u{itemsize}", copy=False).view(np.uint8)
+
+
+@kernel
+def _unshuffle(planes: NDArray[np.uint8], words: NDArray[np.unsignedinteger]) -> None:
+    """Each chunk has a plane for each byte of its words."""
+    for chunk in range(len(words)):
+        for byte in range(planes.shape[1]):
+            row, plane = words[chunk], planes[chunk, byte]
+            for index in range(len(row)):
+                row[index] |= plane[index] << 8 * byte

@@ -69,7 +69,7 @@ def add_group(dataset: NodeDraft, name: str, codes: NDArray, what: dict[str, Any
 def add_quality(dataset: NodeDraft, number: int, result: CleanedSweep, gates: Gates, place: Placer) -> None:
     """Add the quality groups, the first under `number`. RAVE ignores their nodata, so every bin has a value."""
     arrays = {name: codes for name, codes in added.arrays(result).items() if added.about(name).coding is not Coding.DBZ}
-    arrays["QP"] = np.minimum(result.probability, (result.reason != Reason.NO_ECHO.value) * np.uint8(100))
+    arrays["QP"] = np.minimum(result.probability, 100 * (result.reason != Reason.NO_ECHO.value).view(np.uint8))
     for index, (name, codes) in enumerate(arrays.items(), number):
         packing, meaning = (_CODES, _REASONS) if name == "QR" else (PERCENT, added.about(name).meaning)
         how = {"task": task_of(name), "task_args": meaning} | native_attribute([result.gates], gates)
