@@ -33,7 +33,7 @@ HELD_BACK = {  # nothing was tuned on these
     "ODIM, Røst": ("odim/T_PAGZ35_C_ENMI_20170421090837.hdf", "odim"),
     "ODIM, dual polarization": ("odim/volume.h5", "odim"),
     "ODIM, Helchteren": ("../network/belgium/behel.pvol.hdf", "odim"),
-    "ODIM, Vilebo": ("../network/sweden/sevil.h5", "odim"),
+    "ODIM, Sweden": ("../network/sweden/sevil.h5", "odim"),
     "CfRadial, Goa": ("cfradial/cfrad_GOA210515003646-IMD-C.nc", "cfradial1"),
     "NEXRAD, Des Moines, storms": ("nexrad/KDMX20220305_232324.bin", "nexradlevel2"),
 }
@@ -84,7 +84,7 @@ def file_to_file(folder: Path) -> Rows:
         jobs = {"Py-ART, Gabella": peers.clean_by_pyart, "xradar, Gabella": peers.clean_by_xradar}
         if title.startswith("NEXRAD"):
             del jobs["xradar, Gabella"]  # xradar cannot write the attributes of its own NEXRAD tree
-        if "Vilebo" in title:
+        if "Sweden" in title:
             del jobs["Py-ART, Gabella"]  # Py-ART refuses a change of gate spacing
         own = ours(partial(_clean, path, output))
         theirs = {peer: seconds(partial(job, path, target, engine)) for peer, job in jobs.items()}
