@@ -99,16 +99,11 @@ class Blocks:
 
 @kernel
 def add_up(values: Floats, index: Indices, sums: Floats) -> None:
-    """Sum the values that have each index. Two runs go side by side, since neighbours would wait on each other."""
+    """Sum the values that have each index."""
     for i in range(len(sums)):
         sums[i] = 0
-    half = len(index) // 2
-    later, later_index = values[half:], index[half:]
-    for i in range(half):
+    for i in range(len(index)):
         sums[index[i]] += values[i]
-        sums[later_index[i]] += later[i]
-    if len(index) % 2:
-        sums[index[-1]] += values[-1]
 
 
 @kernel
