@@ -89,11 +89,11 @@ class Packing:
         return codes
 
     def compute(self, codes: NDArray) -> Floats:
-        kind = np.float32 if codes.dtype.str[1:] == "f4" else np.float64
+        kind: type = np.float32 if codes.dtype.str[1:] == "f4" else np.float64
         with np.errstate(all="ignore"):
-            flat = np.require(codes, kind, "CAW").ravel()
+            flat = np.require(codes, kind, ["C", "A", "W"]).ravel()
             scaled = flat if (self.gain, self.offset) == (1, 0) else flat * np.float64(self.gain) + self.offset
-            absent = np.array([*{self.no_echo, self.unscanned, *self.invalid} - {None}], kind)
+            absent: NDArray = np.array([*{self.no_echo, self.unscanned, *self.invalid} - {None}], kind)
             _blank(flat, absent, scaled.astype(kind, copy=False), values := np.empty(codes.size, np.float32))
         return values.reshape(codes.shape)
 

@@ -1,14 +1,16 @@
 """The messages of a Level II file, as tables with a row for each radial."""
 
-import bz2
 from dataclasses import dataclass
+from struct import Struct
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
+from radar_qc.errors import InputError
 from radar_qc.formats import limits
 from radar_qc.formats.checks import require
+from radar_qc.formats.nexrad.bzip2 import Unpacker
 
 MAX_RECORD_BYTES = 2**24  # a record holds 120 radials, or about 2 MB
 DEGREES = 360 / 2**16  # in the unit of a coded angle
@@ -16,6 +18,7 @@ _BODY = 28  # bytes before a message's content: 12 of the transport, and its hea
 _FRAME = 2432  # bytes that a message of any type but 29 and 31 takes
 _PADDING = bytes(2 * limits.MAX_GATES)  # so that the longest row of gates can be taken from any place
 _MAX_BLOCKS = 10
+_SIZE_AND_TYPE = Struct(">12xHxB")
 Indices = NDArray[np.int64]
 
 
@@ -71,14 +74,15 @@ class Radials:
 
 def inflated(records: memoryview) -> bytes:
     """The messages in a run of bzip2 records, less those of a last record that was cut short."""
-    pieces, position, total = [], 0, 0
+    pieces: list[bytes] = []
+    unpacker, position, total = Unpacker(MAX_RECORD_BYTES), 0, 0
     while size := abs(int.from_bytes(records[position : position + 4], signed=True)):
         record = records[position + 4 : position + 4 + size]
         if len(record) < size:
             break
-        decompressor = bz2.BZ2Decompressor()
-        pieces.append(decompressor.decompress(record, MAX_RECORD_BYTES))
-        require(decompressor.eof, f"record {len(pieces)} is damaged or inflates past {MAX_RECORD_BYTES:,} bytes")
+        if (content := unpacker.unpack(record)) is None:
+            raise InputError(f"record {len(pieces) + 1} is damaged or inflates past {MAX_RECORD_BYTES:,} bytes")
+        pieces.append(content)
         position, total = position + 4 + size, total + len(pieces[-1])
         require(total <= max(MAX_RECORD_BYTES * 4, 1000 * position), "the records inflate over 1,000 times")
         require(total <= limits.MAX_BYTES, f"the records inflate past {limits.MAX_BYTES:,} bytes")
@@ -113,7 +117,7 @@ def _find_messages(data: bytes) -> dict[int, list[tuple[int, int]]]:
     found: dict[int, list[tuple[int, int]]] = {1: [], 5: [], 31: []}
     position, end = 0, len(data) - len(_PADDING)
     while position + _BODY <= end:
-        kind, halfwords = data[position + 15], int.from_bytes(data[position + 12 : position + 14])
+        halfwords, kind = _SIZE_AND_TYPE.unpack_from(data, position)
         size = 12 + 2 * halfwords if kind == 31 else _FRAME
         if kind == 29:
             size = _BODY + (int.from_bytes(data[position + 24 : position + 28]) if halfwords == 0xFFFF else halfwords)
