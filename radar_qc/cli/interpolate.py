@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
 
+from radar_qc.cli import process
 from radar_qc.cli.console import complain
 from radar_qc.cli.paths import check_output
 from radar_qc.cli.station_options import CheckFlags, MapFile, SeriesFlags, TableFlags, check_map, option_groups
@@ -164,7 +165,9 @@ def interpolate(
 
     coordinates, options = Coordinates.parse(columns.x, columns.y, columns.crs), reading.options()
     covariates, land = drift.read(coordinates)
-    observed = read_observations(columns.series.source(columns.table, columns.value, coordinates), options, covariates)
+    source = columns.series.source(columns.table, columns.value, coordinates)
+    with process.quick_start():  # the collector would go through a long table's rows again and again
+        observed = read_observations(source, options, covariates)
     targets = read_table(output.at, observed.coordinates.names_elsewhere, options) if output.at else None
     stations = checks.apply(check_stations(observed))
     _introduce(stations)

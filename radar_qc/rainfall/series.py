@@ -25,7 +25,7 @@ _LONGEST_CYCLE_S, _USUAL_CYCLE_S = 900, 300
 _TOO_HIGH = 1.0  # degrees above a radar's lowest sweep; a volume with nothing lower would overshoot the rain
 _SAME_SCAN_S = 50  # a sweep that soon after another at its elevation is the other half of a split cut
 _FARTHEST_UNASKED_M = 250_000
-_KEPT_BINS = 20_000_000
+_KEPT_BINS = 50_000_000
 _SAME_PLACE = 0.01  # degrees
 _EARLY = 0.25  # of a cycle: a scan that much before a composite's time still belongs to it
 

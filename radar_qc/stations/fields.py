@@ -20,7 +20,7 @@ LAYERS = {
     "estimate_upper": "upper end of the 90% interval of {}",
 }
 _CELLS_ACROSS = 200
-_MOST_AT_ONCE = 8_000_000  # places x times
+_MOST_AT_ONCE = 5_000_000  # places x times
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,10 +110,15 @@ class StationField:
     def _estimate(self, block: Block, model: EachTime, targets: Targets, times: Indices) -> Array:
         usable = targets.usable
         x, y, *covariates = targets.columns[:, usable]
-        predicted = model.predict(block.network.places_at(x, y, np.array(covariates)), times - block.times[0])
+        places = block.network.places_at(x, y, np.array(covariates))
+        layers = model.layers(places, times - block.times[0])[: len(self.layers)]
+        for name, layer in zip(self.layers, layers, strict=True):
+            if name != "estimate_sd":
+                np.maximum(layer, self._floor, out=layer)
+        if usable.all():
+            return layers
         results = np.full((len(self.layers), len(times), len(targets)), np.nan)
-        for name, layer, values in zip(self.layers, results, vars(predicted).values(), strict=False):
-            layer[:, usable] = values.T if name == "estimate_sd" else np.maximum(values.T, self._floor)
+        results[..., usable] = layers
         return results
 
     def _report(self, failures: dict[int, str]) -> None:

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import sys
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 from itertools import islice, zip_longest
@@ -104,7 +105,7 @@ def _split(text: str, separator: str, skip: int = 0) -> Iterator[tuple[int, list
     lines = islice(io.StringIO(text), skip, None)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=skip > 0)
     for cells in reader:
-        row = [cell.strip() for cell in cells]
+        row = [sys.intern(cell.strip()) for cell in cells]  # a series repeats its names, places and times
         while row and not row[-1]:
             row.pop()
         if row and not (row[0].startswith(("#", "```")) and (len(row) == 1 or separator == " ")):

@@ -5,12 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import nnls
-from scipy.sparse import csr_array
 from scipy.special import stdtrit
 
 from radar_qc_models.spatial.base import Array, Indices, Places, Standardiser, extent
 from radar_qc_models.spatial.kriging import Drift
-from radar_qc_models.spatial.neighbours import Neighbours
+from radar_qc_models.spatial.neighbours import Neighbours, sparse_weights
 
 FEWEST_TO_BLEND = 15
 _EVEN_PULL = 50  # towards equal weights, worth this many stations: leave-one-out errors are too noisy to pick a winner
@@ -86,8 +85,7 @@ class ErrorLevel:
     def _level(self, distances: Array, near: Indices, times: slice | Indices) -> Array:
         """The farthest neighbour has no weight, so that the level has no seams where the neighbours change."""
         closeness = 1 - (distances / (distances[:, -1:] + 1e-300)) ** 2
-        starts = np.arange(0, near.size + 1, near.shape[1])
-        weights = csr_array((closeness.ravel(), near.ravel(), starts), (len(near), len(self._known)))
+        weights = sparse_weights(closeness, near, len(self._known))
         squares, known = self._squares[:, times], self._known[:, times]
         overall = squares.sum(axis=0) / known.sum(axis=0)
         return (weights @ squares + _NETWORK_PULL * overall) / (weights @ known + _NETWORK_PULL)

@@ -1,10 +1,11 @@
 """Exact nearest neighbours, several times faster than a tree alone when the targets are dense, as on a grid."""
 
 import numpy as np
+from scipy.sparse import csr_array
 from scipy.spatial import KDTree
 
 from radar_qc_models.jit import kernel
-from radar_qc_models.spatial.base import Array, Indices
+from radar_qc_models.spatial.base import Array, Indices, Mask
 
 _TILE_SHARE = 0.3  # a tile's side, as a share of the usual distance to the farthest neighbour
 _DENSE = 4  # targets to a tile, from which tiles pay
@@ -57,6 +58,18 @@ class Neighbours:
         keys = (y / side).astype(np.int64) << 31 | (x / side).astype(np.int64)
         order = np.argsort(keys, kind="stable")
         return order, np.flatnonzero(np.diff(keys[order], prepend=-1))
+
+
+def nearest_among(points: Array, usable: Mask, rows: Indices, count: int) -> Indices:
+    """For each of these stations, the nearest other ones that are usable."""
+    found = np.flatnonzero(usable)[Neighbours(points[usable]).nearest(points[rows], count + 1)[1]]
+    return np.take_along_axis(found, np.argsort(found == rows[:, None], axis=1, kind="stable")[:, :count], axis=1)
+
+
+def sparse_weights(weights: Array, near: Indices, stations: int) -> csr_array:
+    """Each target's weights on its neighbours, as a matrix of targets x stations."""
+    starts = np.arange(0, near.size + 1, near.shape[1])
+    return csr_array((weights.ravel(), near.ravel(), starts), (len(near), stations))
 
 
 @kernel

@@ -4,7 +4,6 @@ from dataclasses import replace
 from types import EllipsisType
 
 import numpy as np
-from scipy.stats import rankdata
 
 from radar_qc_models.spatial.base import Array, Indices, Mask, Places, Prediction
 
@@ -41,7 +40,7 @@ class Ranks:
 
     def __init__(self, stations: Places) -> None:
         self._sorted = np.sort(stations.covariates, axis=0).T
-        self._ranks = [rankdata(column) for column in self._sorted]
+        self._ranks = [(np.searchsorted(one, one) + np.searchsorted(one, one, "right") + 1) / 2 for one in self._sorted]
 
     def __call__(self, places: Places) -> Places:
         ranked = np.empty_like(places.covariates)
@@ -63,7 +62,9 @@ class WetArea:
         self._surely_dry = np.full(total.shape, _SURELY_DRY)
         for _ in range(_LOWERINGS):
             moved = total - np.nansum(self._faded(left_out.estimate, probability), axis=0)
-            self._surely_dry -= _LOWERING * (moved > _MOST_MOVED * total)
+            if not (too_much := moved > _MOST_MOVED * total).any():
+                break
+            self._surely_dry -= _LOWERING * too_much
         faded = self._faded(left_out.estimate, probability)
         room = np.nansum(np.minimum(faded, left_out.sd), axis=0)
         self._gain = (total - np.nansum(faded, axis=0)) / np.where(room > 0, room, np.inf)

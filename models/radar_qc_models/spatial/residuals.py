@@ -8,7 +8,7 @@ from radar_qc_models.spatial.base import NORMAL_90, Array, Indices, Mask, Places
 from radar_qc_models.spatial.kriging import Drift
 from radar_qc_models.spatial.likelihood import pooled_likelihood, sample_of_times
 from radar_qc_models.spatial.local import kriging_weights
-from radar_qc_models.spatial.neighbours import Neighbours
+from radar_qc_models.spatial.neighbours import Neighbours, nearest_among
 from radar_qc_models.spatial.variogram import Variogram
 
 SUSPECT_Z = 4.0  # from here, a station is not used to check the others
@@ -82,7 +82,7 @@ class RobustKriging:
         stale = np.ones(len(rows), bool)
         for _ in range(_MOST_ROUNDS):
             if (changed := np.flatnonzero(~trusted[near].all(axis=1))).size:
-                near[changed] = _nearest_trusted(points, trusted, changed, near.shape[1])
+                near[changed] = nearest_among(points, trusted, changed, near.shape[1])
             weights[stale], variance[stale] = kriging_weights(
                 points, points[stale], near[stale], self._variogram, exact=False
             )
@@ -97,11 +97,6 @@ class RobustKriging:
             trusted &= ~worst
             stale = worst[near].any(axis=1)
         return Residuals(values, self._scale, columns[:, 0] - errors, spread, around)
-
-
-def _nearest_trusted(points: Array, trusted: Mask, rows: Indices, count: int) -> Indices:
-    found = np.flatnonzero(trusted)[Neighbours(points[trusted]).nearest(points[rows], count + 1)[1]]
-    return np.take_along_axis(found, np.argsort(found == rows[:, None], axis=1, kind="stable")[:, :count], axis=1)
 
 
 def _without_drift(errors: Array, variance: Array, trusted: Mask) -> tuple[Array, Array]:

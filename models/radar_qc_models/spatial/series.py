@@ -8,11 +8,10 @@ import numpy as np
 from radar_qc_models.spatial.auto import Auto
 from radar_qc_models.spatial.base import Array, Estimator, FitError, Indices, Places, Prediction, varies
 from radar_qc_models.spatial.blend import FEWEST_TO_BLEND, ErrorLevel, Member, blend_weights, members_for
-from radar_qc_models.spatial.kriging import Drift, KrigingMatrix
-from radar_qc_models.spatial.likelihood import pooled_likelihood
+from radar_qc_models.spatial.kriging import MOST_FOR_ONE_SYSTEM
 from radar_qc_models.spatial.rain import Ranks, WetArea, looks_like_rain, partly_dry, wetness
+from radar_qc_models.spatial.shared_kriging import shared_kriging
 
-_MOST_TO_SHARE = 3000  # stations in one system
 _FEWEST_TIMES_TO_SHARE = 10
 _BATCH = 2**21  # places x stations at a time
 
@@ -38,9 +37,13 @@ class EachTime:
 
     def predict(self, places: Places, times: Indices) -> Prediction:
         """Each array is places x `times`."""
+        return Prediction(*self.layers(places, times).transpose(0, 2, 1))
+
+    def layers(self, places: Places, times: Indices) -> Array:
+        """The same as one array: the prediction's four parts x `times` x places."""
         layers = np.full((4, len(times), len(places)), np.nan)
         self._fill(layers, places, times, np.arange(len(times)))
-        return Prediction(*layers.transpose(0, 2, 1))
+        return layers
 
     def _fill(self, layers: Array, places: Places, times: Indices, slots: Indices) -> None:
         for slot in slots:
@@ -58,10 +61,10 @@ class EachTime:
 
 
 class AutoSeries(EachTime):
-    """`Auto` for a series. Its times share their variograms' shapes, and so one kriging matrix for each model.
+    """`Auto` for a series. Its times share their variograms' shapes, and so each model's kriging weights.
 
     The blend's weights, the drift and the intervals are each time's own. A time with under half of the stations is
-    fitted by itself, as are all times of a short series or of a network too large for one matrix.
+    fitted by itself, as are all times of a short series.
     """
 
     def __init__(self, rain: bool | None = None) -> None:
@@ -72,7 +75,7 @@ class AutoSeries(EachTime):
         self.estimator = Auto(rain)
         super().fit(places, series)
         counts = np.sum(~np.isnan(series), axis=0)
-        shared = (counts >= max(len(places) / 2, FEWEST_TO_BLEND)) & (len(places) <= _MOST_TO_SHARE)
+        shared = counts >= max(len(places) / 2, FEWEST_TO_BLEND)
         if np.sum(shared & varies(series)) < _FEWEST_TIMES_TO_SHARE:
             shared[:] = False
         self._column = np.where(shared, np.cumsum(shared) - 1, -1)
@@ -87,7 +90,7 @@ class AutoSeries(EachTime):
         shared = columns >= 0
         super()._fill(layers, places, times, slots[~shared])
         if self._blend and shared.any():
-            step = _BATCH // max(len(self.places), len(times))
+            step = _BATCH // max(min(len(self.places), MOST_FOR_ONE_SYSTEM), len(times))
             for start in range(0, len(places), step):
                 predicted = self._blend.predict(places[start : start + step], columns[shared])
                 for layer, values in zip(layers, vars(predicted).values(), strict=True):
@@ -99,7 +102,7 @@ class _SharedBlend:
         rain = rain and not (series < 0).any()
         self._floor = 0.0 if rain else -np.inf
         anomalies = np.nan_to_num(series - np.nanmean(series, axis=0)).mean(axis=1)
-        self._fits = [_SharedKriging(member, places, series) for member in members_for(places, anomalies)]
+        self._fits = [shared_kriging(member, places, series) for member in members_for(places, anomalies)]
         errors = np.stack([fit.errors for fit in self._fits], axis=-1)
         self._weights = np.array([blend_weights(time[~np.isnan(time[:, 0])]) for time in errors.swapaxes(0, 1)])
         left_out = np.maximum(series - np.einsum("stm,tm->st", errors, self._weights), self._floor)
@@ -107,7 +110,7 @@ class _SharedBlend:
         self._partly_dry = partly_dry(series) & rain
         self._wet = None
         if self._partly_dry.any():
-            self._wet = _SharedKriging(
+            self._wet = shared_kriging(
                 Member("wet or dry", anisotropic=True, view=Ranks(places)), places, wetness(series)
             )
             probability = np.where(self._partly_dry, wetness(series) - self._wet.errors, 1)
@@ -130,55 +133,3 @@ class _SharedBlend:
             return amount
         probability = np.where(self._partly_dry[times], self._wet.estimate(places, times), 1)
         return self._wet_area(amount, probability, times)
-
-
-class _SharedKriging:
-    """Kriging of every time from one inverse, A. Without the stations M it is A - A[:, M] inv(A[M, M]) A[M, :]."""
-
-    def __init__(self, member: Member, places: Places, series: Array) -> None:
-        self._member, places = member, member.view(places)
-        self._drift = Drift(places.covariates)
-        drift = self._drift(places.covariates)
-        self.variogram = pooled_likelihood(places.points, series, drift).best(
-            member.model, anisotropic=member.anisotropic
-        )
-        self._matrix = KrigingMatrix(places.points, drift, self.variogram)
-        self._middles = np.nanmedian(series, axis=0)
-        self._missing = [np.flatnonzero(column) for column in np.isnan(series).T]
-        self._solve(series)
-
-    def __str__(self) -> str:
-        return f"{self._member.name}: {self.variogram}"
-
-    def _solve(self, series: Array) -> None:
-        inverse, count = self._matrix.inverse, len(series)
-        self._duals = inverse[:, :count] @ np.nan_to_num(series - self._middles)
-        diagonals = np.repeat(np.diag(inverse)[:count, None], series.shape[1], axis=1)
-        self._roots = []  # R R' = -inv(A[M, M])
-        for time, missing in enumerate(self._missing):
-            sizes, directions = np.linalg.eigh(-inverse[np.ix_(missing, missing)])
-            useful = sizes > 1e-9  # not so where the missing stations alone fixed a slope
-            root = directions[:, useful] / np.sqrt(sizes[useful])
-            lost = inverse[:, missing] @ root
-            self._duals[:, time] += lost @ (self._duals[missing, time] @ root)
-            diagonals[:, time] += np.einsum("ij,ij->i", lost[:count], lost[:count])
-            self._roots.append(root.astype(np.float32))
-        errors, self.error_variance = self._matrix.left_out(self._duals, diagonals)
-        self.errors = np.where(np.isnan(series), np.nan, errors)
-
-    def estimate(self, places: Places, times: Indices) -> Array:
-        return self._middles[times] + self._sides(places) @ self._duals[:, times]
-
-    def variance(self, places: Places, times: Indices) -> Array:
-        sides = self._sides(places)
-        weights = self._matrix.inverse @ sides.T
-        variance = np.tile(np.einsum("ji,ij->i", weights, sides), (len(times), 1))
-        coarse = weights.astype(np.float32)
-        for row, time in zip(variance, times, strict=True):
-            lost = self._roots[time].T @ coarse[self._missing[time]]
-            row += np.einsum("ji,ji->i", lost, lost)
-        return self._matrix.unit * variance.T
-
-    def _sides(self, places: Places) -> Array:
-        places = self._member.view(places)
-        return self._matrix.sides(self.variogram.isotropic(places.points), self._drift(places.covariates))
