@@ -16,6 +16,7 @@ from radar_qc.pipeline import step
 from radar_qc.quality.attenuation import STEP_DB, path_attenuation
 from radar_qc.quality.bands import C_BAND, S_BAND, X_BAND
 from radar_qc.quality.index import with_quality
+from radar_qc.rainfall.rates import ZR
 from radar_qc.settings import Settings
 from radar_qc.state.site import SiteState
 
@@ -39,7 +40,11 @@ for band, cases in CASES.items():
             STEP_DB * path_attenuation(one, bins, band, altitude)[bins.reflectivity >= 20]
             for one in (sweep, replace(sweep, moments={}))
         )
-        print(f"{case:14} {band.name} band: uncorrected {rms(by_phase):.2f}, estimated {rms(by_phase - alone):.2f}")
+        rain = [ZR().rate(bins.reflectivity[bins.reflectivity >= 20] + loss).sum() for loss in (by_phase, 0, alone)]
+        print(
+            f"{case:14} {band.name} band: uncorrected {rms(by_phase):.2f}, estimated {rms(by_phase - alone):.2f}; "
+            f"in the rain's total, {rain[1] / rain[0] - 1:+.0%} and {rain[2] / rain[0] - 1:+.0%}"
+        )
 
 with tempfile.TemporaryDirectory() as name:
     for flag in "--no-attenuation", "--attenuation":

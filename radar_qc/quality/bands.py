@@ -14,10 +14,11 @@ class Band:
     kdp_rate: tuple[float, float]  # c and d in R = c KDP^d, with R in mm/h and KDP in degrees/km
 
 
-# C band's a spans the range of wradlib's constrained correction; the others' are round values for such rain.
+# C band's lower a is that of wradlib's constrained correction, and its higher one makes two radars agree best in storms.
+# The other bands' are round values for such rain.
 # The last two columns are those of Py-ART's tables (correct.attenuation and retrieve.qpe).
 S_BAND = Band("S", (0.3e-5, 1e-5), 0.02, (50.7, 0.85))
-C_BAND = Band("C", (2.33e-5, 1.67e-4), 0.08, (29.7, 0.85))
+C_BAND = Band("C", (2.33e-5, 1.3e-4), 0.08, (29.7, 0.85))
 X_BAND = Band("X", (1.2e-4, 3.5e-4), 0.32, (15.81, 0.7992))
 _EUROPE = (-25, 45, 32, 72)  # west, south, east, north; around the Mediterranean, S band is common
 _WAVELENGTHS_CM = {S_BAND: (7.5, 15.0), C_BAND: (3.75, 7.5), X_BAND: (2.5, 3.75)}
