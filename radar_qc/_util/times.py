@@ -33,13 +33,17 @@ def parse_time(text: str, now: datetime, near: datetime | None = None, *, inclus
         return now - timedelta(**{_UNITS[ago[2][0].lower()]: float(ago[1])})
     for word, days in ("today", 0), ("yesterday", 1):
         plain = re.sub(word, f"{now - timedelta(days):%Y-%m-%d}", plain, flags=re.IGNORECASE)
-    plain = re.sub(r"(?i)(UTC|GMT) ?(?=[+-])", "", plain)  # dateutil would take UTC+7 for seven hours behind
-    plain = re.sub(r"(?<=\d{8})[_-](?=\d{4})", "T", plain).upper()
+    plain = re.sub(r"(?<=\d{8})[_-](?=\d{4})", "T", with_bare_offset(plain)).upper()
     try:
         return _resolve(plain, near or now, inclusive)
     except (ValueError, OverflowError) as error:
         cause = error if isinstance(error, UsageError) else "not a time"
         raise UsageError(f"{text!r}: {cause}; write it like 2024-05-01T06:00, 14:00 +07, now or 2h ago") from error
+
+
+def with_bare_offset(text: str) -> str:
+    """dateutil would take UTC+7 for seven hours behind."""
+    return re.sub(r"(?i)(UTC|GMT) ?(?=[+-])", "", text)
 
 
 def _resolve(text: str, near: datetime, inclusive: bool) -> datetime:

@@ -29,7 +29,7 @@ def read_raster(path: Path, crs: CRS | None = None) -> Raster:
     if grid.shape[0] * grid.shape[1] > MOST_CELLS:
         raise InputError(f"{path}: over the limit of {MOST_CELLS:,} cells; crop or coarsen it")
     values = np.full(grid.shape, np.nan)
-    _paste(path, grid, values)
+    _paste(path, grid, grid, values)
     if not np.isfinite(values).any():
         raise InputError(f"{path}: no cell has a value")
     return Raster(grid, values)
@@ -43,16 +43,18 @@ def read_dem(paths: Sequence[Path], crs: CRS | None = None, within: Bounds | Non
     """
     tiles = _tiles(paths, crs)
     finest = min(tiles.values(), key=lambda tile: tile.cell_y)
-    corners = np.array([tile.bounds for tile in tiles.values()])
-    bounds = np.concatenate([corners[:, :2].min(axis=0), corners[:, 2:].max(axis=0)])
+    placed = list(tiles.items())
     if within:
         wanted = np.array(_bounds_in(within, _known_crs(tiles)))
+        placed = _across_date_line(placed, wanted[0], wanted[2]) or placed
+    corners = np.array([tile.bounds for _, tile in placed])
+    bounds = np.concatenate([corners[:, :2].min(axis=0), corners[:, 2:].max(axis=0)])
+    if within:
         bounds = np.clip(bounds, np.tile(wanted[:2], 2), np.tile(wanted[2:], 2))
     grid = _aligned(finest, bounds)
     heights: NDArray = np.full(grid.shape, np.nan, np.float32)
-    for path, tile in sorted(tiles.items(), key=lambda item: -item[1].cell_y):  # finer tiles cover coarser ones
-        if _overlap(tile, grid):
-            _paste(path, grid, heights)
+    for path, tile in sorted(placed, key=lambda item: -item[1].cell_y):  # finer tiles cover coarser ones
+        _paste(path, tile, grid, heights)
     heights[(heights < _PLAUSIBLE_HEIGHT_M[0]) | (heights > _PLAUSIBLE_HEIGHT_M[1])] = np.nan
     return Raster(grid, heights)
 
@@ -72,6 +74,12 @@ def _tiles(paths: Sequence[Path], crs: CRS | None) -> dict[Path, MapGrid]:
         if tile.crs != tiles[paths[0]].crs:
             raise InputError(f"{paths[0]} and {path} are in different coordinate systems")
     return tiles
+
+
+def _across_date_line(tiles: list[tuple[Path, MapGrid]], west: float, east: float) -> list[tuple[Path, MapGrid]]:
+    """The tiles in degrees, each at every turn of the globe that brings it between these longitudes."""
+    turned = ((path, replace(tile, west=tile.west + turn)) for path, tile in tiles for turn in (-360, 0, 360))
+    return [(path, tile) for path, tile in turned if tile.geographic and tile.west < east and tile.bounds[2] > west]
 
 
 def _known_crs(tiles: dict[Path, MapGrid]) -> CRS:
@@ -108,12 +116,11 @@ def _overlap(tile: MapGrid, grid: MapGrid) -> tuple[slice, slice] | None:
     return (slice(top, bottom), slice(left, right)) if bottom > top and right > left else None
 
 
-def _paste(path: Path, grid: MapGrid, values: NDArray) -> None:
-    """Copy the file's values onto the cells of the grid that it covers."""
+def _paste(path: Path, tile: MapGrid, grid: MapGrid, values: NDArray) -> None:
+    """Copy the file's values, which lie on `tile`, onto the cells of the grid that it covers."""
+    if not (cells := _overlap(tile, grid)):
+        return
     with _opened(path) as file:
-        tile = _grid_in(file, None)
-        if not (cells := _overlap(tile, grid)):
-            return
         north_south = grid.north - grid.cell_y * np.array([cells[0].start, cells[0].stop])
         west_east = grid.west + grid.cell_x * np.array([cells[1].start, cells[1].stop])
         rows = np.sort((north_south - file.transform.f) / file.transform.e).round(6).clip(0, file.height)
@@ -129,12 +136,8 @@ def _grid_of(path: Path, crs: CRS | None) -> MapGrid:
         place = file.transform
         if not file.count or place.is_identity or place.b or place.d or place.a <= 0:
             raise InputError(f"{path}: needs one variable, on a georeferenced grid that is not rotated")
-        return _grid_in(file, CRS(file.crs.to_wkt()) if file.crs else crs)
-
-
-def _grid_in(file: Any, crs: CRS | None) -> MapGrid:
-    place = file.transform
-    return MapGrid(place.c, max(place.f, place.f + place.e * file.height), place.a, abs(place.e), file.shape, crs)
+        north = max(place.f, place.f + place.e * file.height)
+        return MapGrid(place.c, north, place.a, abs(place.e), file.shape, CRS(file.crs.to_wkt()) if file.crs else crs)
 
 
 @contextmanager

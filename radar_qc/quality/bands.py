@@ -14,7 +14,7 @@ class Band:
     kdp_rate: tuple[float, float]  # c and d in R = c KDP^d, with R in mm/h and KDP in degrees/km
 
 
-# C band's lower a is that of wradlib's constrained correction, and its higher one makes two radars agree best in storms.
+# C band's lower a is that of wradlib's constrained correction. With its higher one, two radars agree best in storms.
 # The other bands' are round values for such rain.
 # The last two columns are those of Py-ART's tables (correct.attenuation and retrieve.qpe).
 S_BAND = Band("S", (0.3e-5, 1e-5), 0.02, (50.7, 0.85))

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pyproj import Geod
 
+from radar_qc.geography.bilinear import sample
 from radar_qc.geography.dem import terrain_files
 from radar_qc.geography.grids import LONLAT, Raster
 from radar_qc.geography.rasters import read_dem
@@ -39,8 +40,9 @@ class Horizon:
             ground + site.longitude, ground + site.latitude, ground + _SPOKES[:, None], ground + _NODES
         )
         x, y = dem.grid.project(lon, lat, LONLAT)
-        self._rows, self._columns = (dem.grid.north - y) / dem.grid.cell_y, (x - dem.grid.west) / dem.grid.cell_x
-        ground_m = _height_at(dem.values, self._rows[0, 0], self._columns[0, 0])
+        self._rows = (dem.grid.north - y) / dem.grid.cell_y - 0.5
+        self._columns = (x - dem.grid.west) / dem.grid.cell_x - 0.5
+        ground_m = sample(dem.values, self._rows[0, 0], self._columns[0, 0])
         is_buried = ground_m > site.altitude_m or np.isnan(site.altitude_m)
         self._antenna_m = ground_m + _MAST_M if is_buried else site.altitude_m
         self._traced: dict[Gates, tuple[NDArray[np.int16], NDArray[np.bool_]]] = {}
@@ -97,18 +99,6 @@ def _terrain_around(dem: str, longitude: float, latitude: float) -> Raster | Non
 
 
 @kernel
-def _height_at(heights: NDArray, row: float, column: float) -> float:
-    """Bilinear; NaN off the grid, or beside a cell with no height."""
-    row, column = row - 0.5, column - 0.5
-    if not (0 <= row < heights.shape[0] - 1 and 0 <= column < heights.shape[1] - 1):
-        return np.nan
-    i, j = int(row), int(column)
-    north = heights[i, j] + (column - j) * (heights[i, j + 1] - heights[i, j])
-    south = heights[i + 1, j] + (column - j) * (heights[i + 1, j + 1] - heights[i + 1, j])
-    return north + (row - i) * (south - north)
-
-
-@kernel
 def _trace(
     heights: NDArray,
     rows: NDArray[np.float64],
@@ -129,7 +119,7 @@ def _trace(
                 along = range_km[gate] * ((len(row) - 1) / _FARTHEST_KM)
                 j = int(along)
                 at = row[j] + (along - j) * (row[j + 1] - row[j]), column[j] + (along - j) * (column[j + 1] - column[j])
-                rise = (_height_at(heights, at[0], at[1]) - level_m[gate]) / (1000 * range_km[gate])
+                rise = (sample(heights, at[0], at[1]) - level_m[gate]) / (1000 * range_km[gate])
                 if rise > sine:
                     sine = rise
                     angle = max(min(np.degrees(np.arcsin(min(rise, 1.0))), _STEEPEST), -_STEEPEST)

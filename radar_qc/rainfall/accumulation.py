@@ -5,8 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from radar_qc.geography.bilinear import sample
 from radar_qc.rainfall.footprint import Footprint
-from radar_qc.rainfall.motion import Motion, estimate_motion, sample, shift_at
+from radar_qc.rainfall.motion import Motion, estimate_motion, shift_at
 from radar_qc.rainfall.scans import SurfaceScan
 from radar_qc.volume import Floats
 from radar_qc_models.jit import kernel

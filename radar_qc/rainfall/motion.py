@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from radar_qc.geography.bilinear import sample
 from radar_qc.volume import Floats
 from radar_qc_models.jit import kernel
 
@@ -77,18 +78,6 @@ def _image(rate: Floats, pixel: int) -> Floats:
                     sums[0, row // pixel, j] += value
                     sums[1, row // pixel, j] += 1
     return np.cbrt(sums[0] / sums[1])
-
-
-@kernel
-def sample(field: Floats, row: float, column: float) -> float:
-    """Bilinear; NaN outside, or beside a NaN."""
-    if not (0 <= row <= field.shape[0] - 1 and 0 <= column <= field.shape[1] - 1):
-        return np.nan
-    i, j = np.uint32(row), np.uint32(column)
-    k, m = np.uint32(i + (row > i)), np.uint32(j + (column > j))
-    upper = field[i, j] + (column - j) * (field[i, m] - field[i, j])
-    lower = field[k, j] + (column - j) * (field[k, m] - field[k, j])
-    return upper + (row - i) * (lower - upper)
 
 
 @kernel

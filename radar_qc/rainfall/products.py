@@ -15,7 +15,7 @@ from radar_qc._util.files import write_atomically
 from radar_qc.geography.grids import LONLAT, Array, MapGrid, transform
 from radar_qc.rainfall.rates import RainMethod
 from radar_qc.rainfall.scans import SurfaceScan
-from radar_qc.stations.grid_files import GridVariable, add_layer, add_variable, netcdf, write_grid
+from radar_qc.stations.grid_files import GridVariable, add_layer, add_time_axis, add_variable, netcdf, write_grid
 from radar_qc.volume import Site
 
 _RATE = {"long_name": "rain rate", "standard_name": "rainfall_rate", "units": "mm h-1"}
@@ -66,9 +66,7 @@ class NetcdfProducts:
     def __init__(self, file: Any, method: RainMethod, sites: Sequence[Site]) -> None:
         self._file = file
         file.setncatts({"comment": method.describe(), "radars": "; ".join(site.odim_source for site in sites)})
-        file.createDimension("time")
-        time = file.createVariable("time", "f8", ("time",))
-        time.setncatts({"standard_name": "time", "units": "seconds since 1970-01-01 00:00:00", "calendar": "standard"})
+        add_time_axis(file, np.empty(0, "datetime64[s]"))
         add_variable(file, "rain_rate", _RATE, "time")
         add_variable(file, "quality", _QUALITY, "time")
 

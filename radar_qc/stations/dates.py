@@ -9,6 +9,7 @@ from unicodedata import normalize
 import numpy as np
 from dateutil import parser
 
+from radar_qc._util.times import with_bare_offset
 from radar_qc.errors import InputError
 from radar_qc.stations.numbers import MISSING_WORDS, parse_number
 from radar_qc.stations.tables import Table, columns_named
@@ -130,9 +131,8 @@ def _parse(text: str, day_first: bool) -> datetime:
 
 
 def _parse_words(text: str) -> datetime:
-    text = re.sub(r"(?i)(UTC|GMT) ?(?=[+-])", "", text)  # dateutil would take UTC+7 for seven hours behind
     with warnings.catch_warnings(action="error", category=parser.UnknownTimezoneWarning):
-        time = parser.parse(text, default=datetime(1, 1, 1))
+        time = parser.parse(with_bare_offset(text), default=datetime(1, 1, 1))
     if time.year == 1:
         raise ValueError("no year")
     return time

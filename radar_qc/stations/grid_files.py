@@ -63,7 +63,7 @@ def _add_coordinates(file: Any, grid: MapGrid) -> None:
 
 
 def add_time_axis(file: Any, times: np.ndarray) -> None:
-    """Of datetime64, or of plain numbers such as months."""
+    """Of datetime64, or of plain numbers such as months. With no times, the axis can grow."""
     file.createDimension("time", len(times))
     axis = file.createVariable("time", "f8", ("time",))
     if times.dtype.kind == "M":

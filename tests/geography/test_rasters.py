@@ -25,6 +25,15 @@ def test_tiles_join_whichever_way_up_they_are_stored(tmp_path):
     assert_array_equal(read_dem(terrain_files(str(tmp_path)), within=(10.5, 40, 11.5, 50.5)).values, HEIGHTS[5:, 5:15])
 
 
+def test_tiles_join_across_the_date_line_however_longitudes_are_counted(tmp_path):
+    halves = [write_tile(tmp_path / "w.tif", HEIGHTS[:, :10], 179, 51, 0.1)]
+    halves.append(write_tile(tmp_path / "e.tif", HEIGHTS[:, 10:], -180, 51, 0.1))
+    for west in 179.5, -180.5:
+        assert_array_equal(read_dem(halves, within=(west, 50, west + 1, 51)).values, HEIGHTS[:, 5:15])
+    past_180 = write_tile(tmp_path / "a.tif", HEIGHTS, 250, 51, 0.1)
+    assert_array_equal(read_dem([past_180], within=(-111, 50, -100, 51)).values, HEIGHTS)
+
+
 def test_a_model_that_is_too_large_is_coarsened_and_codes_are_no_heights(tmp_path, monkeypatch):
     monkeypatch.setattr(rasters, "MOST_CELLS", 50)
     dem = read_dem([write_tile(tmp_path / "a.tif", np.where(HEIGHTS < 40, -9999, 7), 10, 51, 0.1)])

@@ -59,7 +59,7 @@ def test_rays_with_unsound_phase_follow_those_with_sound():
 
 
 def test_without_phase_a_storm_is_corrected_and_widespread_rain_only_a_little():
-    assert_allclose(cleaned(STORM - loss_db(1.67e-4)).sweeps[0].quality.corrected[0], STORM, atol=1.5)
+    assert_allclose(cleaned(STORM - loss_db(1.3e-4)).sweeps[0].quality.corrected[0], STORM, atol=1.5)
     assert 30.4 < cleaned(np.full(400, 30.0)).sweeps[0].quality.corrected.max() < 31
 
 

@@ -35,9 +35,10 @@ def test_a_missing_or_damaged_volume_lowers_the_coverage_not_the_rain(command, s
 
 
 @pytest.mark.parametrize("hole", [{"obscured": EAST}, {"unscanned": EAST}, {"rays": ~EAST[:, 0]}])
-def test_a_missing_bin_is_not_dry(command, save, hole):
+@pytest.mark.parametrize("format", ["uf", "odim"])
+def test_a_missing_bin_is_not_dry(command, save, hole, format):
     for minute in range(0, 61, 10):
-        save(sweep(minute, 6.0, **(hole if minute > 20 else {})), format="odim" if "unscanned" in hole else "uf")
+        save(sweep(minute, 6.0, **(hole if minute > 20 else {})), format=format)
     command("rainfall in --out r.nc", HOUR)
     assert np.isnan(at("rain_rate", 20, 0)[3:]).all()
     assert np.isnan(at("accumulation", 20, 0))
@@ -98,7 +99,8 @@ def test_mistakes(command, save, tmp_path):
 def test_a_period_is_typed_as_for_a_label_and_a_local_clock_is_put_right(command, save):
     for minute in range(0, 61, 10):
         save(sweep(minute, 6.0))
-    command("rainfall in --out r.nc --utc-offset 7 --to 06:00 --from 2024/05/01T05:00")
+    said = command("rainfall in --out r.nc --utc-offset 7 --to 06:00 --from 2024/05/01T05:00")
+    assert said.err.count("give --utc-offset 0") == 1
     assert at("accumulation", 10, 10) == pytest.approx(6, rel=0.01)
 
 
