@@ -1,8 +1,9 @@
-"""What the page costs cleaning, and how quickly it shows things: python benchmarks/dashboard.py [cost|opening|network]
+"""What the page costs cleaning, and how quickly it shows things: python benchmarks/dashboard.py [PART...]
 
-Needs Linux, Chromium and an otherwise idle machine.
+The parts are cost, opening, sizes and network. Needs Linux, Chromium and an otherwise idle machine.
 """
 
+import gzip
 import itertools
 import os
 import shutil
@@ -18,7 +19,8 @@ from types import SimpleNamespace
 from msgspec.structs import replace
 from service.rig import OMKOI, FolderSite, cpu_seconds, megabytes, omkoi_series, scratch
 
-from radar_qc.simulate import SimulatedRadar
+from radar_qc.simulate import START, SimulatedRadar
+from radar_qc.volume import Site
 from radar_qc_streaming.core.manifest import Manifest
 from radar_qc_streaming.core.messages import Result, SiteInfo, new_id, now
 from radar_qc_streaming.folder.journal import Journal
@@ -41,8 +43,15 @@ OPEN = """(radar) => new Promise((resolve) => {
     document.querySelector(`.tile[title="${radar}"]`).click();
     check();
 })"""
-
-
+# From a click on a layer's button to the frame after its scale is shown.
+LAYER = """(name) => new Promise((resolve) => {
+    const started = performance.now(), shown = () => document.querySelector(".scopes").textContent, before = shown();
+    const check = () => shown() !== before
+        ? requestAnimationFrame(() => setTimeout(() => resolve((performance.now() - started) / 1000)))
+        : requestAnimationFrame(check);
+    [...document.querySelectorAll("button")].find((button) => button.textContent === name).click();
+    check();
+})"""
 # The milliseconds between frames while the map is dragged and then zoomed, and those of the redraw that follows.
 GESTURE = """async () => {
     const frame = document.querySelector(".map .frame"), box = frame.getBoundingClientRect(), gaps = [];
@@ -151,41 +160,70 @@ def opening(_: Path, site: FolderSite) -> None:
         )
 
 
-def network(_: Path, site: FolderSite) -> None:
-    """A restart on a day of 200 radars. Their events are copies of one."""
+def sizes(_: Path, site: FolderSite) -> None:
+    """Each radar's second volume, which has a ground map. They are opened in turn, as above."""
+    web, results = Web(site.serve("--port", 0)), {}
+    for number, (rays, gates) in enumerate([(360, 100), (720, 500), (720, 5000)]):
+        place = Site(f"R{number}", 48 + number, 8, 400)
+        radar = SimulatedRadar(site=place, rays=rays, gates=gates, spacing_m=250_000 / gates, doppler=True)
+        for index in range(2):
+            site.drop(f"{number}-{index}.uf.gz", gzip.compress(radar.uf(START + timedelta(minutes=5 * index)), 1))
+            results[rays * gates * len(radar.elevations)] = site.wait_for(2 * number + index + 1)[-1]
+    seconds: dict[int, list[list[float]]] = {bins: [] for bins in results}
+    with chromium() as browser:
+        page = browser.new_page(viewport={"width": 1920, "height": 1080})
+        for _round, (bins, result) in itertools.product(range(5), results.items()):
+            page.goto(f"{web.url}#/")
+            page.wait_for_selector(".frame[data-radars='3']")
+            layers = (page.evaluate(LAYER, name) for name in ("Quality", "Ground map"))
+            seconds[bins].append([page.evaluate(OPEN, result.radar), *layers])
+    for bins, rows in seconds.items():
+        medians = map(median, zip(*rows, strict=True))
+        print("{:,} bins: opens in {:.2f} s, quality in {:.2f} s, ground map in {:.2f} s".format(bins, *medians))
+
+
+def network(folder: Path, site: FolderSite) -> None:
+    for count in 20, 200, 2000:
+        print(f"{count} radars:")
+        restart(FolderSite(folder / str(count), site.commands), count)
+
+
+def restart(site: FolderSite, count: int) -> None:
+    """On a day of so many radars. Their events are copies of one."""
     web = Web(site.serve("--port", 0))
     site.drop("0.uf", SimulatedRadar(elevations=(0.5, 1.5), spacing_m=600).uf())
     site.wait_for(1)
     web.command.stop()
-    (model,) = site.events(Result)
+    (model,), across = site.events(Result), round((2 * count) ** 0.5)
     with closing(Journal(site.state)) as journal, journal.transaction():
         journal.forget_events(time.time())
-        for index, radar in itertools.product(range(288), range(200)):
+        for index, radar in itertools.product(range(288), range(count)):
             moment = now() - timedelta(minutes=5 * (287 - index))
             report = replace(model.report, time=moment, start=moment, end=moment)
-            place = SiteInfo("", 42 + radar // 20 * 1.3, -4 + radar % 20 * 1.7)
+            place = SiteInfo("", 45 + (radar // across - across / 4) * 1.3, 12 + (radar % across - across / 2) * 1.7)
             times = {"report": report, "arrived": moment, "published": moment}
             journal.add_event(replace(model, id=new_id(), radar=f"radar-{radar}", site=place, **times))
             journal.set_manifest(Manifest(f"radar-{radar}", latest=moment))
     started = time.perf_counter()
     web = Web(site.serve("--port", 0))
-    web.network_when(lambda seen: len(seen["radars"]) == 200)
+    web.network_when(lambda seen: len(seen["radars"]) == count)
     print(f"history read back {time.perf_counter() - started:.1f} s after the start; {megabytes(web.command):.0f} MB")
     for path in "/api/network", "/metrics", "/api/radars/radar-7":
         times = [(time.sleep(0.6), timed(lambda: web.body(path)))[1] for _ in range(7)]  # noqa: B023
         print(f"{path}: {1000 * median(times):.0f} ms, {len(web.body(path)) / 1000:.0f} kB")
     with chromium() as browser:
         page = browser.new_page(viewport={"width": 1920, "height": 1080})
-        listed = timed(lambda: (page.goto(web.url), page.locator(".tile").nth(199).wait_for()))
-        drawn = listed + timed(lambda: page.wait_for_selector(".frame[data-radars='200']", timeout=120_000))
+        listed = timed(lambda: (page.goto(web.url), page.locator(".tile").nth(count - 1).wait_for()))
+        drawn = listed + timed(lambda: page.wait_for_selector(f".frame[data-radars='{count}']", timeout=300_000))
         gaps, redraw = page.evaluate(GESTURE)
         frames = f"{median(gaps):.0f} ms (95% within {quantiles(gaps, n=20)[-1]:.0f} ms)"
         print(f"all on the map in {drawn:.1f} s; a frame of a gesture takes {frames}, the redraw {redraw:.0f} ms")
-        print(f"200 radars listed in {listed:.2f} s; one opens in {page.evaluate(OPEN, 'radar-7'):.2f} s")
+        print(f"listed in {listed:.2f} s; one opens in {page.evaluate(OPEN, 'radar-7'):.2f} s")
+    web.command.stop()
 
 
 if __name__ == "__main__":
-    for part in cost, opening, network:
+    for part in cost, opening, sizes, network:
         if part.__name__ in (sys.argv[1:] or [part.__name__]):
             with scratch() as (folder, commands):
                 part(folder, FolderSite(folder / "site", commands))

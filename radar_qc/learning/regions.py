@@ -1,7 +1,7 @@
 """Learning an operator's label of a region, unless the data are clearly against it."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from radar_qc.learning.label_sources import OTHER, RAIN, from_moments
 from radar_qc.volume import Mask
 
 MAX_CONTRARY = {False: 0.3, True: 0.5}  # of the echo, for a label of other echo and of rain
+MAX_RAIN_CELLS = 1000  # of sure rain in one sweep, whose share the weak echo of a large region would hide
 RAIN_DBZ, ALOFT_DBZ, SURE_LOG_ODDS = 15.0, 10.0, 4.0  # from which echo is surely rain, without dual-pol
 
 
@@ -25,28 +26,32 @@ def cells_of(label: Label, layer: Layer) -> Mask:
 
 
 class RegionCheck:
-    """Gathers a label's examples from the layers of its period, and the evidence against it."""
+    """Gathers a label's examples from the volumes of its period, and the evidence against it."""
 
     def __init__(self, label: Label, place: Place) -> None:
         self.label, self.place = label, place
-        self._cells = 0
+        self._cells = self._most_in_a_sweep = 0
         self._contrary: Counter[str] = Counter()
 
-    def add(self, classified: ClassifiedLayer) -> None:
-        cells = cells_of(self.label, classified.evidence.layer)
-        if not cells.any():
-            return
-        self._cells += int(cells.sum())
-        for cause, contrary in _contrary(classified, self.label.rain).items():
-            self._contrary[cause] += int((cells & contrary).sum())
-            cells = cells & ~contrary
-        self.place = self.place.with_examples(classified.evidence)
+    def add(self, layers: Iterable[ClassifiedLayer]) -> None:
+        """A place has room for only so many examples, and the lowest sweeps need them most."""
+        for classified in sorted(layers, key=lambda each: each.evidence.layer.elevation):
+            cells = unopposed = cells_of(self.label, classified.evidence.layer)
+            if not cells.any():
+                continue
+            for cause, contrary in _contrary(classified, self.label.rain).items():
+                self._contrary[cause] += int((unopposed & contrary).sum())
+                unopposed = unopposed & ~contrary
+            self._cells += int(cells.sum())
+            self._most_in_a_sweep = max(self._most_in_a_sweep, int((cells & ~unopposed).sum()))
+            self.place = self.place.with_examples(classified.evidence)
 
     @property
     def objection(self) -> str | None:
         if not self._cells:
             return "the region holds no echo in that period; check its corners, the times and the elevation"
-        if (share := self._contrary.total() / self._cells) <= MAX_CONTRARY[self.label.rain]:
+        share = self._contrary.total() / self._cells
+        if share <= MAX_CONTRARY[self.label.rain] and (self.label.rain or self._most_in_a_sweep <= MAX_RAIN_CELLS):
             return None
         cause = self._contrary.most_common(1)[0][0]
         return f"{share:.0%} of the echo there {cause}; draw a smaller region, or choose one elevation or another time"
@@ -64,8 +69,7 @@ def places_after(
             same = [len(changed) - 1]
         for index in same[-1:]:
             check = RegionCheck(label, changed[index])
-            for classified in layers:
-                check.add(classified)
+            check.add(layers)
             changed[index] = changed[index] if check.objection else check.place
     return tuple(changed)
 

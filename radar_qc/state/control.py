@@ -99,8 +99,7 @@ def _region(label: Label, state: SiteState, past: Past) -> tuple[SiteState, int]
     check, volumes = RegionCheck(label, Place.new(state.version, label.rain, label.region or ())), 0
     for volume, settings in past:
         volumes += 1
-        for classified in classifier_for(state.knowledge, settings).layers(Survey(volume)):
-            check.add(classified)
+        check.add(classifier_for(state.knowledge, settings).layers(Survey(volume)))
     if volumes and (objection := check.objection):
         raise InputError(objection)
     return state.knowing(places=(*state.knowledge.places, check.place)), volumes

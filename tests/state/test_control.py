@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from radar_qc import formats
+from radar_qc.classification.places import MAX_EXAMPLES
 from radar_qc.cleaned import FIRST_REMOVED, Reason
 from radar_qc.errors import InputError
 from radar_qc.learning.actions import Freeze, Label, ResetMap, Rollback, Unlabel
@@ -98,6 +99,24 @@ def test_a_label_in_force_learns_from_the_volumes_still_to_come():
     state = labelled(farm(), end=START + timedelta(hours=1)).state
     examples = [len(each.knowledge.places[0].examples) for each in (state, run([stronger], state)[0].state)]
     assert examples[1] > examples[0]
+
+
+WIDE = (-70, -70), (70, -70), (70, 70), (-70, 70)
+
+
+@pytest.mark.parametrize("name", ["sigmet/LMI171018_squallline.RAW", "odim/bejab.pvol.hdf"])
+def test_a_wide_rain_is_not_taken_for_other_echo_though_most_of_it_is_weak(data, name):
+    with pytest.raises(InputError, match="is deep and smooth like rain"):
+        labelled(formats.read_file(data / "radar/originals" / name), SiteState(), region=WIDE)
+
+
+def test_a_label_with_too_many_kinds_of_echo_holds_for_the_lowest_sweep(data):
+    source = formats.read_file(data / "radar/originals/odim/IDR66_20141206_094829.vol.h5")
+    state = labelled(source, SiteState(), rain=True, region=WIDE).state
+    assert len(state.knowledge.places[0].examples) == MAX_EXAMPLES
+    sweep = cleaned(source, state)[0]
+    near = sweep.reason[:, sweep.gates.range_km < 65]
+    assert (near[(near > 0) & (near != Reason.NOISE)] == Reason.LABELLED_RAIN).mean() > 0.9
 
 
 def test_labels_that_cannot_be_right_are_refused_with_the_cause():

@@ -50,7 +50,7 @@ def describe(event: Event) -> str:
             verdict = f"{report.share_removed:.0%} of the echo removed" if report.judged else "unjudged"
             facts = [
                 f"{verdict}; partial" if report.partial else verdict,
-                report.learning.update.replace("_", " "),
+                "not learned from" if report.learning.update == "off" else report.learning.update.replace("_", " "),
                 *report.notes,
             ]
             return f"{event.radar} {report.time:%Y-%m-%d %H:%M:%S} {event.name}: {'; '.join(facts)}"

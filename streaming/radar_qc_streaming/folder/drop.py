@@ -73,7 +73,7 @@ class DropFolder:
         self._watcher.join()
 
     def settled(self) -> list[Sighting]:
-        """Hand over the files that have stopped changing."""
+        """Hand over the files that have stopped changing. Those that came together go together, to be sorted."""
         if time.monotonic() >= self._next_scan:
             self._rescan()
         for path in {self._changes.get() for _ in range(self._changes.qsize())}:
@@ -81,8 +81,11 @@ class DropFolder:
         moment = time.time()
         for path in [path for path, sighting in self.sightings.items() if sighting.due <= moment]:
             self.look_at(path, moment)
-        due = [path for path, sighting in self.sightings.items() if sighting.due <= moment]
-        return [self.sightings.pop(path) for path in due]
+        due = [sighting for sighting in self.sightings.values() if sighting.due <= moment]
+        batch_end = min((sighting.since for sighting in due), default=0) + self._settle
+        if any(moment - self._settle < other.since <= batch_end for other in self.sightings.values()):
+            return []
+        return [self.sightings.pop(sighting.path) for sighting in due]
 
     def look_at(self, path: Path, moment: float | None = None) -> None:
         signature = signature_of(path)

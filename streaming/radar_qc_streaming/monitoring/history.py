@@ -90,7 +90,7 @@ class History:
         if was_open:
             del self._letters[letter]
         if isinstance(event, Dismissed):
-            entry = Entry(letter, event.radar, event.published, describe(event), event.note)
+            entry = Entry(letter, event.radar, event.published, f"dismissed {event.name}", event.note)
         else:
             failed = isinstance(event, DeadLetter)
             entry = Entry(letter, event.radar, event.published, f"sent again: {describe(event)}", failed=failed)

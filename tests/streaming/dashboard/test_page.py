@@ -125,6 +125,7 @@ def test_markup_in_names_stays_text_and_a_dead_letter_can_be_sent_again_or_dismi
     assert page.locator("main img, main script").count() == 0
     press(page, "Dismiss")
     expect(page.get_by_role("region", name="Dead letters")).to_contain_text("Nothing has been set aside")
+    expect(page.get_by_role("region", name="Operators' actions")).to_contain_text(f"Dismissed {markup}.txt")
     page.locator(".tile").click()
     expect(page.locator("figcaption").first).to_contain_text("<i>../<")
     expect(page.locator(".when")).to_contain_text(f"{markup}.uf")

@@ -53,6 +53,16 @@ def test_a_first_volume_that_is_renamed_into_place_is_not_waited_for_and_one_wri
     assert site.outcome() == undisturbed((0,), 2)
 
 
+def test_files_that_are_copied_in_together_are_taken_in_scan_order(site):
+    site.replay(*write_scans(site.inbox, (0,), range(3)))
+    site.serve(RADAR_QC_SETTLE_SECONDS=3).wait_to_say("ready")
+    for index in 4, 3:
+        write_scans(site.inbox, (0,), [index])
+        time.sleep(0.5)
+    site.wait_for(5)
+    assert site.outcome() == undisturbed((0,), 5)
+
+
 def test_a_volume_whose_writer_never_finishes_it_is_partial_and_teaches_nothing_as_in_a_replay(site, tmp_path):
     site.replay(*write_scans(site.inbox, (0,), range(2)))
     service = site.serve()
