@@ -55,7 +55,7 @@ def _identity(path: Path) -> tuple[int, int]:
 def _holds_cleaned(path: Path, volume: Volume, settings: Settings) -> bool:
     """Whether the file is an earlier result for this scan, or for the first part of it."""
     try:
-        earlier = formats.read_file(path)
+        earlier = formats.parse(formats.contents(path))
     except InputError:
         return False
     lead = (earlier.start - volume.start).total_seconds()

@@ -17,7 +17,7 @@ from radar_qc.formats.cfradial.layout import SweepGroup
 from radar_qc.formats.cfradial.model import Group, Variable
 from radar_qc.formats.cfradial.tables import find_tables
 from radar_qc.formats.checks import refusing
-from radar_qc.formats.grids import common_gates, native_attribute
+from radar_qc.formats.grids import common_gates, moved, native_attribute
 from radar_qc.formats.masking import find_masks
 from radar_qc.formats.output import input_names
 from radar_qc.formats.quantities import NOT_SCANNED, REFLECTIVITIES, odim_names, quantity_of
@@ -66,12 +66,7 @@ def _aligned(sweep: Sweep) -> Sweep:
         return sweep
 
     def turned(field: Field) -> Field:
-        unscanned = field.unscanned
-        return Field(
-            field.gates,
-            lambda: np.roll(field.decode(), shift, axis=0),
-            (lambda: np.roll(unscanned(), shift, axis=0)) if unscanned else None,
-        )
+        return moved(field, field.gates, lambda array, _: np.roll(array, shift, axis=0))
 
     return replace(sweep, fields=sweep.fields | {name: turned(sweep.fields[name]) for name in others})
 

@@ -1,6 +1,6 @@
 """Fields of different gate spacing on one range axis, which most formats and Py-ART need, and back again."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import astuple
 from math import ceil
 
@@ -48,9 +48,10 @@ def narrowed(field: Field, native: object) -> Field | None:
     gates = Gates(float(native[0]), float(native[1]), int(native[2]))
     if not gates.count:
         return None
+    return moved(field, gates, lambda array, fill: field.gates.resample(array, gates, fill))
+
+
+def moved(field: Field, gates: Gates, move: Callable[[NDArray, float], NDArray]) -> Field:
+    """A field whose bins go elsewhere. `move` is given an array, and the value for the bins that it leaves empty."""
     unscanned = field.unscanned
-    return Field(
-        gates,
-        lambda: field.gates.resample(field.decode(), gates, np.nan),
-        (lambda: field.gates.resample(unscanned(), gates, True)) if unscanned else None,
-    )
+    return Field(gates, lambda: move(field.decode(), np.nan), (lambda: move(unscanned(), True)) if unscanned else None)

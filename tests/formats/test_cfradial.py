@@ -9,6 +9,7 @@ from radar_qc.cleaned import Reason
 from radar_qc.formats import radar
 from radar_qc.volume import Moment
 from support.interchange import CFRADIAL, ODIM, assert_same_volume, striped, written
+from support.uf_builder import build, rays
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -129,3 +130,10 @@ def test_a_field_of_unknown_name_is_found_by_its_standard_name(small_cfradial, s
         for name in {"TH", "DBZH"} & set(file.variables):
             file.renameVariable(name, f"Z_{name}")
     assert formats.read_file(path).sweeps[0].moments[Moment.REFLECTIVITY].startswith("Z_")
+
+
+@pytest.mark.parametrize(("name", "stored"), [("A/", "A_"), (". ", "_"), ("  ", "_")])
+def test_a_field_whose_name_would_be_a_path(name, stored):
+    volume = formats.read(build(rays(names=("DZ", name))))
+    field = formats.read(written(volume, "cfradial")).sweeps[0].fields[stored]
+    np.testing.assert_allclose(field.decode(), volume.sweeps[0].fields[name.strip()].decode())

@@ -101,6 +101,9 @@ def fill_with_unusual_members(group):
     group.create_dataset("shuffled table", data=table, compression="gzip", shuffle=True)
     group.create_dataset("kinds", data=[0, 1], dtype=h5py.enum_dtype({"dry": 0, "wet": 1}))
     group["alias"] = h5py.SoftLink("/top/shuffled")
+    group.file["type"] = np.dtype("i2")
+    group.create_dataset("typed", data=[1, 2], dtype=group.file["type"]).attrs.create("n", 3, dtype=group.file["type"])
+    group.attrs.update({"höhe".encode("latin-1"): 1.0, "größe".encode("latin-1"): True})
     group.attrs.update({"empty": h5py.Empty("f4"), "history": np.bytes_("x" * 70_000)})
 
 

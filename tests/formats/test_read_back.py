@@ -8,8 +8,9 @@ import pytest
 import xradar
 
 from radar_qc import formats
+from radar_qc.formats.grids import moved
 from radar_qc.formats.odim.circle import find_rows
-from radar_qc.volume import Field, Moment
+from radar_qc.volume import Moment
 from support.interchange import (
     CFRADIAL,
     NEXRAD,
@@ -34,12 +35,7 @@ CASES = [(name, format) for name in ODIM + CFRADIAL + FOREIGN for format in ("od
 def on_circle(sweep):
     """The rays that ODIM stores."""
     rows = find_rows(sweep)
-
-    def stored(field):
-        unscanned = (lambda: rows.take(field.unscanned(), True)) if field.unscanned else None
-        return Field(field.gates, lambda: rows.take(field.decode(), np.nan), unscanned)
-
-    fields = {name: stored(field) for name, field in sweep.fields.items()}
+    fields = {name: moved(field, field.gates, rows.take) for name, field in sweep.fields.items()}
     return replace(
         sweep, azimuth=rows.azimuth, elevation=sweep.elevation[rows.rays], time=sweep.time[rows.rays], fields=fields
     )

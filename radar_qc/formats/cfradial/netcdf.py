@@ -2,6 +2,7 @@
 
 import io
 import math
+import re
 from collections.abc import Iterator
 from functools import cache, partial
 from typing import Any, NamedTuple
@@ -20,6 +21,7 @@ from radar_qc.formats.hdf5.node import Node, check_size
 
 _BARE_DIMENSION = "This is a netCDF dimension but not a netCDF variable."
 _NOT_COORDINATE = "_nc4_non_coord_"  # marks a variable that has a dimension's name but is not its coordinate
+_NO_NAME = re.compile(r"/|^\.?$")  # HDF5 would take these for paths
 _BOOKKEEPING = {"CLASS", "NAME", "_Netcdf4Dimid", "_Netcdf4Coordinates"}
 _BOOKKEEPING |= {"_NCProperties", "_nc3_strict"}
 
@@ -116,7 +118,7 @@ def _write_group(draft: NodeDraft, group: Group, inherited: dict[str, _Scale], n
     for name, variable in group.variables.items():
         if name not in coordinates:
             axes = [scales[dimension] for dimension in variable.dimensions()]
-            stored_name = _NOT_COORDINATE + name if name in lengths else name
+            stored_name = _NOT_COORDINATE + name if name in lengths else _NO_NAME.sub("_", name)
             array = _write_variable(draft, stored_name, variable, tuple(axis.length for axis in axes))
             draft.file.edits += [partial(_attach, array.path, axes)] if axes else []
     for name, member in group.groups.items():

@@ -98,9 +98,8 @@ class NodeDraft:
         if values.nbytes >= _SMALL_BYTES and values.dtype.kind != "S":
             return self.chunked(name, values.dtype, values.shape, _compressed(values)).set(attributes)
         address = self.file.append(values.tobytes()) if values.size else encoding.NOWHERE
-        return self._member(name, encoding.contiguous(values.dtype, values.shape, address, values.nbytes)).set(
-            attributes
-        )
+        messages = encoding.contiguous(values.dtype, values.shape, address, values.nbytes)
+        return self._member(name, messages).set(attributes)
 
     def chunked(self, name: str, dtype: np.dtype, shape: tuple[int, ...], chunks: Chunks) -> Self:
         parts, tree = encoding.with_tree(chunks, self.file.end)
@@ -125,7 +124,8 @@ class NodeDraft:
         return self
 
     def _set_later(self, name: str, value: Any, kind: h5py.Datatype | None = None) -> None:
-        self.file.edits.append(lambda file: file[self.path].attrs.create(name, value, dtype=kind))
+        stored = name.encode(errors="surrogateescape")
+        self.file.edits.append(lambda file: file[self.path].attrs.create(stored, value, dtype=kind))
 
     def _member(self, name: str, messages: list[Message] | None) -> Self:
         self.members[name] = type(self)(self.file, f"{self.path}{name}/", messages)

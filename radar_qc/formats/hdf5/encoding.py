@@ -61,7 +61,11 @@ def group(links: dict[str, int]) -> list[Message]:
 @lru_cache(1024)
 def attribute_start(name: str, dtype: str, shape: tuple[int, ...]) -> bytes:
     """All of an attribute but its value."""
-    text, kind, space = name.encode() + b"\0", _encoded(datatype(dtype, shape)), _dataspace(shape)
+    text, kind, space = (
+        name.encode(errors="surrogateescape") + b"\0",
+        _encoded(datatype(dtype, shape)),
+        _dataspace(shape),
+    )
     return pack("<2B3HB", 3, 0, len(text), len(kind), len(space), 0) + text + kind + space
 
 

@@ -102,14 +102,14 @@ class Node:
     def _attribute_names(self) -> list[str]:
         names: list[bytes] = []
         h5a.iterate(self.id, names.append, index_type=h5.INDEX_CRT_ORDER)
-        return [name.decode() for name in names]
+        return [name.decode(errors="surrogateescape") for name in names]
 
     def _value(self, name: str) -> Any:
         if name not in self._values:
-            attribute = h5a.open(self.id, name.encode())
+            attribute = h5a.open(self.id, name.encode(errors="surrogateescape"))
             types, shape = _plain_types(attribute.get_type().encode()), attribute.get_space().shape
             if types is None or shape is None:
-                self._values[name] = h5py.AttributeManager(self)[name]
+                self._values[name] = h5py.AttributeManager(self)[attribute.name]
             else:
                 attribute.read(value := np.zeros(shape, types[0]), mtype=types[1])
                 self._values[name] = value[()]

@@ -41,7 +41,7 @@ class Optional:
 
 class DataHeader:
     SIZE = 3  # then a name and a position for each field
-    RAY_FIELDS, RAY_RECORDS, RECORD_FIELDS = range(3)
+    RAY_RECORDS = 1  # between the numbers of fields in the ray and in the record
 
 
 class FieldHeader:
