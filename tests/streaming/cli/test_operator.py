@@ -4,7 +4,7 @@ from radar_qc_streaming.core.messages import Applied, DeadLetter, Result
 from support.feeds import contents, radar_id, scan, undisturbed, volumes_taught, write_scans
 from support.folder_site import FolderSite
 
-SECTOR = "--azimuth", "350-120", "--range", "0-60"
+SECTOR = "--azimuth", "350-120", "--range", "0-40"
 
 
 def test_actions_on_a_running_or_stopped_service_are_repeated_by_a_replay(tmp_path, site, commands):

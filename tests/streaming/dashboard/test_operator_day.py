@@ -90,7 +90,7 @@ def place_of(ray, gate):
 
 def test_the_map_shows_each_radars_echo_in_its_place_even_across_the_date_line(site, page):
     own = Service(site)
-    west = simulated("WEST", -17.0, 179.6, rain_cover=0.7)
+    west = simulated("WEST", -17.0, 179.6, rain_cover=0.99)  # so that it rains in the west at any hour
     results = [own.scan(radar, ago(2)) for radar in (west, west.neighbour(Site("EAST", -17.0, -179.4, 0), 5))]
     page.goto(own.web.url)
     frame = page.locator(".map .frame")
