@@ -17,7 +17,7 @@ from radar_qc.settings import Settings
 from radar_qc.state.site import SiteState
 from timing import peers
 from timing.inputs import OMKOI, ORIGINALS, UF, saved, unpacked
-from timing.measure import Rows, floor, ours, row, seconds
+from timing.measure import Rows, clean, floor, ours, row, seconds
 
 FILES = {  # and xradar's name for the format
     "ODIM, Bornholm": ("series-bornholm/0370dfb7-f398-4984-9db6-966938577f2b.h5", "odim"),
@@ -37,6 +37,7 @@ HELD_BACK = {  # nothing was tuned on these
     "CfRadial, Goa": ("cfradial/cfrad_GOA210515003646-IMD-C.nc", "cfradial1"),
     "NEXRAD, Des Moines, storms": ("nexrad/KDMX20220305_232324.bin", "nexradlevel2"),
 }
+_COPIES = 15
 PYART_READERS = {"odim": pyart.aux_io.read_odim_h5, "rainbow": pyart.aux_io.read_rainbow_wrl}
 
 
@@ -77,23 +78,21 @@ def _by_xradar(path: Path, engine: str) -> Any:
 
 
 def file_to_file(folder: Path) -> Rows:
-    """As `clean` does it, against reading, Gabella's filter and writing with each library that can."""
+    """Each further volume of one `clean`, against reading, Gabella's filter and writing with each library that can."""
     tuned = {title: file for title, file in FILES.items() if title.startswith(("ODIM", "CfRadial", "NEXRAD"))}
     for title, (name, engine) in (tuned | {f"{title}, held back": file for title, file in HELD_BACK.items()}).items():
-        path, target, output = ORIGINALS / name, folder / "theirs", folder / "ours"
+        path, target = ORIGINALS / name, folder / "theirs"
         jobs = {"Py-ART, Gabella": peers.clean_by_pyart, "xradar, Gabella": peers.clean_by_xradar}
         if title.startswith("NEXRAD"):
             del jobs["xradar, Gabella"]  # xradar cannot write the attributes of its own NEXRAD tree
         if "Sweden" in title:
             del jobs["Py-ART, Gabella"]  # Py-ART refuses a change of gate spacing
-        own = ours(partial(_clean, path, output))
+        copies = [saved(folder / "in" / str(number), path.read_bytes()) for number in range(_COPIES)]
+        one, many = (min(clean(each, folder).cpu for _ in range(3)) for each in (copies[:1], copies))
+        outputs = list((folder / "out").iterdir())
+        assert len(outputs) == _COPIES
         theirs = {peer: seconds(partial(job, path, target, engine)) for peer, job in jobs.items()}
-        yield row(title, own, theirs, floor(path, output.stat().st_size))
-
-
-def _clean(path: Path, target: Path) -> None:
-    cleaned = step(formats.read_file(path), SiteState(), Settings(), learn=False).cleaned
-    write_atomically(target, formats.write(cleaned))
+        yield row(title, (many - one) / (_COPIES - 1), theirs, floor(path, outputs[0].stat().st_size))
 
 
 def write(folder: Path) -> Rows:

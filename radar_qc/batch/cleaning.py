@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from radar_qc.formats.assembly import Batch, Part
 
 Result = TypeVar("Result")
-_ROOM, _LEAST_ROOM = 100_000_000, 1_000_000  # values in the files that are kept open until their turn; of one file
+_ROOM, _LEAST_ROOM = 100_000_000, 2_000_000  # values in the files that are kept open until their turn; of one file
 
 
 @dataclass(frozen=True)
