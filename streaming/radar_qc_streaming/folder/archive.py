@@ -13,7 +13,6 @@ from radar_qc_streaming.folder.journal import Journal
 from radar_qc_streaming.folder.writers import signature_of
 
 Item = TypeVar("Item")
-Done = TypeVar("Done")
 Progress = Callable[[Iterable[Any], str, int], Iterable[Any]]
 
 
@@ -32,14 +31,11 @@ def in_scan_order(
 ) -> list[ArchivePosition]:
     """Those that the journal does not list as done. Files that cannot be read come first."""
     new = [file for file in files if not journal.is_done_with(file, signature_of(file))]
-    return reader.places(progress(first_here(reader.header, new, jobs), "Sorting by scan time", len(new)))
+    first = [*map(reader.header, new[:1])]  # here, so that every job inherits what reading imports
+    headers = chain(first, started(forked_map(reader.header, new[1:], jobs)))
+    return reader.places(progress(headers, "Sorting by scan time", len(new)))
 
 
-def first_here(work: Callable[[Item], Done], items: Sequence[Item], jobs: int) -> Iterator[Done]:
-    """As `forked_map`, but the jobs inherit what the first item has imported and compiled.
-
-    They are forked before this returns, and so before any progress bar starts its thread.
-    """
-    done = list(map(work, items[:1]))
-    rest = forked_map(work, items[1:], jobs)
-    return chain(done, list(islice(rest, 1)), rest)
+def started(results: Iterator[Item]) -> Iterator[Item]:
+    """Jobs must be forked before a progress bar starts its thread."""
+    return chain(list(islice(results, 1)), results)

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from radar_qc import formats
+from radar_qc.batch.jobs import forked_map
 from radar_qc.errors import UsageError
 from radar_qc.formats.assembly.parts import SAME_SECONDS
 from radar_qc.formats.limits import MAX_BYTES
@@ -19,7 +20,7 @@ from radar_qc_streaming.core.inputs import ArchivePosition, Parsed, Rejected
 from radar_qc_streaming.core.messages import Applied, Event, Order, Result
 from radar_qc_streaming.core.names import safe_name
 from radar_qc_streaming.core.settings import ServiceSettings
-from radar_qc_streaming.folder.archive import Progress, archive_files, first_here, in_scan_order
+from radar_qc_streaming.folder.archive import Progress, archive_files, in_scan_order, started
 from radar_qc_streaming.folder.commit import FolderFeed
 from radar_qc_streaming.folder.relay import Expected, Relay, guess, handed_state
 from radar_qc_streaming.folder.writers import signature_of
@@ -61,7 +62,7 @@ class Replay:
             turns = _turns(places, [*assembling, *(action.radar for action in actions)])
             relay = Relay({turn.radar for turn in turns})
             job = _Job(self, relay, _contested(places), actions, may_guess=jobs > 1)
-            for events in progress(first_here(job.take, turns, jobs), "Cleaning", len(turns)):
+            for events in progress(started(forked_map(job.take, turns, jobs)), "Cleaning", len(turns)):
                 yield from events
 
     def feed(self) -> FolderFeed:
