@@ -1,5 +1,6 @@
 """The messages of a Level II file, as tables with a row for each radial."""
 
+import bz2
 from dataclasses import dataclass
 from struct import Struct
 
@@ -7,10 +8,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from radar_qc.errors import InputError
 from radar_qc.formats import limits
 from radar_qc.formats.checks import require
-from radar_qc.formats.nexrad.bzip2 import Unpacker
 
 MAX_RECORD_BYTES = 2**24  # a record holds 120 radials, or about 2 MB
 DEGREES = 360 / 2**16  # in the unit of a coded angle
@@ -74,15 +73,14 @@ class Radials:
 
 def inflated(records: memoryview) -> bytes:
     """The messages in a run of bzip2 records, less those of a last record that was cut short."""
-    pieces: list[bytes] = []
-    unpacker, position, total = Unpacker(MAX_RECORD_BYTES), 0, 0
+    pieces, position, total = [], 0, 0
     while size := abs(int.from_bytes(records[position : position + 4], signed=True)):
         record = records[position + 4 : position + 4 + size]
         if len(record) < size:
             break
-        if (content := unpacker.unpack(record)) is None:
-            raise InputError(f"record {len(pieces) + 1} is damaged or inflates past {MAX_RECORD_BYTES:,} bytes")
-        pieces.append(content)
+        decompressor = bz2.BZ2Decompressor()
+        pieces.append(decompressor.decompress(record, MAX_RECORD_BYTES))
+        require(decompressor.eof, f"record {len(pieces)} is damaged or inflates past {MAX_RECORD_BYTES:,} bytes")
         position, total = position + 4 + size, total + len(pieces[-1])
         require(total <= max(MAX_RECORD_BYTES * 4, 1000 * position), "the records inflate over 1,000 times")
         require(total <= limits.MAX_BYTES, f"the records inflate past {limits.MAX_BYTES:,} bytes")
