@@ -1,17 +1,19 @@
-"""The HDF5 files that we lay out, as the HDF5 library reads and edits them."""
+"""The HDF5 files that we write, as the HDF5 library reads and edits them."""
 
 import io
 
 import h5py
+import netCDF4
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
-from radar_qc.formats.hdf5 import draft
-from radar_qc.formats.hdf5.draft import FileDraft
+from radar_qc import formats
+from radar_qc.formats.hdf5.draft import NodeDraft
 from radar_qc.formats.hdf5.node import Node
+from support.interchange import edited, written
 
 NAMES = st.text("abcXYZ_09 é雨", min_size=1, max_size=30)
 TYPES = st.sampled_from(["u1", "i1", "<i2", ">u2", "<i4", ">i8", "<f4", ">f4", "<f8", "S1", "S7"])
@@ -48,8 +50,8 @@ def assert_holds(node, content, attributes):
 
 @given(TREES)
 def test_any_tree_is_read_back_in_order_and_can_be_added_to(tree):
-    file = FileDraft()
-    add(file.root, "top", *tree)
+    file = NodeDraft.new_file(ordered=True)
+    add(file, "top", *tree)
     image = io.BytesIO(file.to_bytes())
     with h5py.File(image, "r+") as opened:
         assert_holds(opened["top"], *tree)
@@ -61,21 +63,9 @@ def test_any_tree_is_read_back_in_order_and_can_be_added_to(tree):
         assert len(opened) == 13
 
 
-@pytest.mark.parametrize("chunks", [1, 2, 64, 65, 4096, 4097])
-def test_every_chunk_is_found_in_a_tree_of_any_depth_and_can_be_overwritten(monkeypatch, chunks):
-    values, file = np.random.default_rng(chunks).random((2 * chunks - 1, 512)), FileDraft()
-    monkeypatch.setattr(draft, "_CHUNK_BYTES", 2 * values[0].nbytes)
-    file.root.array("values", values)
-    with h5py.File(image := io.BytesIO(file.to_bytes()), "r+") as opened:
-        assert opened["values"].id.get_num_chunks() == chunks
-        opened["values"][::7] = values[::7] = 1
-    with h5py.File(image) as opened:
-        np.testing.assert_array_equal(opened["values"], values)
-
-
 def test_an_array_of_equal_rows():
-    values, file = np.broadcast_to(np.arange(3001, dtype=np.uint8), (721, 3001)), FileDraft()
-    file.root.array("values", values)
+    values, file = np.broadcast_to(np.arange(3001, dtype=np.uint8), (721, 3001)), NodeDraft.new_file()
+    file.array("values", values)
     with h5py.File(io.BytesIO(file.to_bytes())) as opened:
         np.testing.assert_array_equal(opened["values"], values)
 
@@ -114,16 +104,51 @@ def described(node):
     return own, node.dtype, h5py.check_enum_dtype(node.dtype), repr(node[()].tolist())
 
 
-@pytest.mark.parametrize("address_bytes", [4, 8])
-def test_a_copy_has_all_that_hdf5_can_store(tmp_path, address_bytes):
+@pytest.mark.parametrize(
+    ("address_bytes", "version"), [(4, h5py.h5f.LIBVER_V18), (8, h5py.h5f.LIBVER_V18), (8, h5py.h5f.LIBVER_LATEST)]
+)
+def test_a_copy_has_all_that_hdf5_can_store(tmp_path, address_bytes, version):
     creation, access = h5py.h5p.create(h5py.h5p.FILE_CREATE), h5py.h5p.create(h5py.h5p.FILE_ACCESS)
     creation.set_sizes(address_bytes, address_bytes)
-    access.set_libver_bounds(h5py.h5f.LIBVER_V18, h5py.h5f.LIBVER_LATEST)
+    access.set_libver_bounds(version, h5py.h5f.LIBVER_LATEST)
     with h5py.File(h5py.h5f.create(bytes(path := tmp_path / "source.h5"), fcpl=creation, fapl=access)) as source:
         fill_with_unusual_members(source.create_group("top"))
         expected = described(source["top"])
-    file = FileDraft()
-    file.root.copy(Node.open(path.read_bytes()), "top")
+    root = Node.open(path.read_bytes())
+    file = NodeDraft.new_file(like=root)
+    file.copy(root, "top")
     with h5py.File(io.BytesIO(file.to_bytes())) as copy:
         assert described(copy["top"]) == expected
         assert copy["top/shuffled"].chunks == (7, 9)
+
+
+@pytest.mark.parametrize("path", ["/", "what", "dataset1", "dataset1/data1", "dataset1/data2/data"])
+def test_an_odim_attribute_of_over_64_kb_is_kept(small_odim, path):
+    def copy(source, group):
+        group.attrs.update(source.attrs)
+        for name, member in source.items():
+            if isinstance(member, h5py.Group):
+                copy(member, group.create_group(name))
+            else:
+                group.create_dataset(name, data=member[()], compression="gzip")
+
+    with h5py.File(io.BytesIO(small_odim)) as source, h5py.File(image := io.BytesIO(), "w", libver="latest") as file:
+        copy(source, file)
+        file[path].attrs["notes"] = np.arange(9000.0)
+    with h5py.File(io.BytesIO(written(formats.read(image.getvalue()), None))) as output:
+        nodes = [output]
+        output.visititems(lambda _, node: nodes.append(node))
+        assert any(np.array_equal(node.attrs.get("notes"), np.arange(9000.0)) for node in nodes)
+
+
+@pytest.mark.parametrize(("chunk", "is_kept"), [((20, 50), True), ((1, 2), False), ((64, 50), False)])
+def test_cfradial_keeps_a_producers_chunks_if_they_are_few_and_fit(small_cfradial, saved, chunk, is_kept):
+    values = np.arange(40 * 50, dtype="i2").reshape(40, 50)
+
+    def add(file):
+        file.create_dataset("extra", data=values, chunks=chunk, maxshape=(None, 50), compression="gzip", shuffle=True)
+
+    with netCDF4.Dataset(saved(written(formats.read(edited(small_cfradial, add)), None))) as output:
+        np.testing.assert_array_equal(output["extra"][:], values)
+        assert (output["extra"].chunking() == list(chunk)) is is_kept
+        assert not any(each.isunlimited() for each in output.dimensions.values())

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 if TYPE_CHECKING:
-    from radar_qc.formats.hdf5.encoding import Chunks
+    from radar_qc.formats.hdf5.node import Node
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,7 +18,7 @@ class Variable:
     dimensions: Callable[[], tuple[str, ...]]
     attributes: Callable[[], Mapping[str, Any]]
     load: Callable[[], NDArray]  # the values as they are stored
-    chunks: Callable[[], "Chunks | None"] = lambda: None  # the same, still compressed
+    source: "Node | None" = None  # the HDF5 array that holds them
 
     @classmethod
     def of(cls, dimensions: tuple[str, ...], values: ArrayLike, attributes: Mapping[str, Any] = {}) -> Self:

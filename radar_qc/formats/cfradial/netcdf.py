@@ -4,11 +4,11 @@ import io
 import math
 import re
 from collections.abc import Iterator
-from functools import cache, partial
-from typing import Any, NamedTuple
+from functools import cache
+from typing import Any
 
 import numpy as np
-from h5py import h5d, h5ds, h5r
+from h5py import h5ds, h5r
 from numpy.typing import NDArray
 
 from radar_qc._util.files import Bytes
@@ -16,7 +16,7 @@ from radar_qc.formats import limits
 from radar_qc.formats.cfradial.model import Group, Variable
 from radar_qc.formats.cfradial.values import DEFAULT_FILL
 from radar_qc.formats.checks import MAX_DEPTH, MAX_OBJECTS, require
-from radar_qc.formats.hdf5.draft import FileDraft, NodeDraft
+from radar_qc.formats.hdf5.draft import NodeDraft
 from radar_qc.formats.hdf5.node import Node, check_size
 
 _BARE_DIMENSION = "This is a netCDF dimension but not a netCDF variable."
@@ -75,14 +75,7 @@ def _variable(node: Node, scales: dict[Any, str]) -> Variable:
                 names[axis] = scales.get(h5r.dereference(references[0], node.id), names[axis])
         return tuple(names)
 
-    return Variable(
-        shape,
-        node.dtype,
-        cache(dimensions),
-        cache(lambda: _attributes(node)),
-        node.read,
-        lambda: node.copyable_chunks,
-    )
+    return Variable(shape, node.dtype, cache(dimensions), cache(lambda: _attributes(node)), node.read, node)
 
 
 def _attributes(node: Node) -> dict[str, Any]:
@@ -90,18 +83,13 @@ def _attributes(node: Node) -> dict[str, Any]:
     return {name: attributes[name] for name in attributes if name not in _BOOKKEEPING}
 
 
-class _Scale(NamedTuple):
-    path: str
-    length: int
-
-
 def to_bytes(root: Group) -> bytes:
-    file = FileDraft()
-    _write_group(file.root, root, {}, iter(range(MAX_OBJECTS)))
+    file = NodeDraft.new_file(ordered=True)
+    _write_group(file, root, {}, iter(range(MAX_OBJECTS)))
     return file.to_bytes()
 
 
-def _write_group(draft: NodeDraft, group: Group, inherited: dict[str, _Scale], numbers: Iterator[int]) -> None:
+def _write_group(draft: NodeDraft, group: Group, inherited: dict[str, NodeDraft], numbers: Iterator[int]) -> None:
     draft.set(group.attributes)
     lengths = _declared(group, inherited)
     coordinates = {
@@ -110,41 +98,36 @@ def _write_group(draft: NodeDraft, group: Group, inherited: dict[str, _Scale], n
     scales = dict(inherited)
     for name, length in lengths.items():
         if name in coordinates:
-            scale, title = _write_variable(draft, name, group.variables[name], (length,)), name
+            scales[name] = _write_variable(draft, name, group.variables[name], (length,))
         else:
-            scale, title = draft.placeholder(name, length), f"{_BARE_DIMENSION}{length:10}"
-        scale.set({"CLASS": "DIMENSION_SCALE", "NAME": title, "_Netcdf4Dimid": np.int32(next(numbers))})
-        scales[name] = _Scale(scale.path, length)
+            scales[name] = draft.placeholder(name, length)
+        h5ds.set_scale(scales[name].id, (name if name in coordinates else f"{_BARE_DIMENSION}{length:10}").encode())
+        scales[name].set({"_Netcdf4Dimid": np.int32(next(numbers))})
     for name, variable in group.variables.items():
         if name not in coordinates:
-            axes = [scales[dimension] for dimension in variable.dimensions()]
+            axes = [scales[dimension].id for dimension in variable.dimensions()]
             stored_name = _NOT_COORDINATE + name if name in lengths else _NO_NAME.sub("_", name)
-            array = _write_variable(draft, stored_name, variable, tuple(axis.length for axis in axes))
-            draft.file.edits += [partial(_attach, array.path, axes)] if axes else []
+            array = _write_variable(draft, stored_name, variable, tuple(axis.shape[0] for axis in axes))
+            for index, axis in enumerate(axes):
+                h5ds.attach_scale(array.id, axis, index)
     for name, member in group.groups.items():
         _write_group(draft.group(name), member, scales, numbers)
 
 
-def _attach(path: str, axes: list[_Scale], file: Any) -> None:
-    array = h5d.open(file.id, path.encode())
-    for index, axis in enumerate(axes):
-        h5ds.attach_scale(array, h5d.open(file.id, axis.path.encode()), index)
-
-
-def _declared(group: Group, inherited: dict[str, _Scale]) -> dict[str, int]:
+def _declared(group: Group, inherited: dict[str, NodeDraft]) -> dict[str, int]:
     """The group's own dimensions. An unlimited one is as long as the longest variable on it."""
     lengths = dict(group.dimensions)
     for variable in group.variables.values():
         for name, length in zip(variable.dimensions(), variable.shape, strict=True):
-            if name in lengths or name not in inherited or inherited[name].length < length:
+            if name in lengths or name not in inherited or inherited[name].id.shape[0] < length:
                 lengths[name] = max(length, lengths.get(name, 0))
     return lengths
 
 
 def _write_variable(draft: NodeDraft, name: str, variable: Variable, shape: tuple[int, ...]) -> NodeDraft:
     attributes = variable.attributes()
-    if variable.shape == shape and (chunks := variable.chunks()):
-        return draft.chunked(name, variable.dtype, shape, chunks).set(attributes)
+    if variable.source and variable.shape == shape and variable.source.is_well_packed:
+        return draft.copy_chunks(variable.source, name, attributes, fixed=True)
     fill = attributes.get("_FillValue", DEFAULT_FILL.get(variable.dtype.str[1:], 0))
     return draft.array(name, _padded(variable.load(), shape, fill), attributes)
 

@@ -1,1 +1,1 @@
-"""HDF5, read through h5py's low-level calls and laid out by us: both are quicker on a radar file's small objects."""
+"""HDF5 through h5py's low-level calls, which are several times quicker on a radar file's many small objects."""

@@ -1,163 +1,157 @@
-"""Writing an HDF5 file in memory, with bytes that depend on its content alone.
-
-Groups, numbers and text are laid out here, since HDF5 takes longer over a volume's many small objects than we do to
-clean it. HDF5 then adds whatever else there is: dimension scales, other types, and attributes of over 64 kB.
-"""
+"""Writing an HDF5 file in memory, with bytes that depend on its content alone."""
 
 import math
-from collections.abc import Callable, Mapping
-from functools import lru_cache
+import uuid
+from collections.abc import Mapping
+from functools import cache, lru_cache
 from typing import Any, Self
 
 import h5py
 import numpy as np
-from h5py import h5f, h5z
+from h5py import h5a, h5d, h5f, h5g, h5o, h5p, h5s, h5t
 from isal import isal_zlib
 from numpy.typing import NDArray
 
 from radar_qc._util.files import Bytes
 from radar_qc.formats import limits
-from radar_qc.formats.checks import MAX_DEPTH, MAX_OBJECTS
-from radar_qc.formats.hdf5 import encoding
-from radar_qc.formats.hdf5.encoding import Chunks, Message
-from radar_qc.formats.hdf5.node import Node, open_image
+from radar_qc.formats.checks import MAX_DEPTH, refusing
+from radar_qc.formats.hdf5.node import Node, open_all
 
+_IN_ORDER = h5p.CRT_ORDER_TRACKED | h5p.CRT_ORDER_INDEXED
 _CHUNK_BYTES = 2**21
+_LONG_BYTES = 64_000  # a longer attribute may not fit HDF5's oldest and most widely read layout
 _SMALL_BYTES = 2**12  # an array under this size is not worth compressing
 
 
-class FileDraft:
-    def __init__(self) -> None:
-        self.objects = 0
-        self.edits: list[Callable[[h5py.File], object]] = []  # for HDF5 to make
-        self._parts: list[Bytes] = []
-        self.end = encoding.SUPERBLOCK_BYTES
-        self.root = NodeDraft(self, "/")
+class NodeDraft:
+    """A group or array being written. No object records the time."""
 
-    def append(self, *parts: Bytes) -> int:
-        """Store the parts, and give the address of the first."""
-        self._parts += parts
-        address, self.end = self.end, self.end + sum(map(len, parts))
-        return address
+    def __init__(self, handle: Any, ordered: bool, repeated: dict[tuple, Any]) -> None:
+        self.id, self._ordered, self._repeated = handle, ordered, repeated
+
+    @classmethod
+    def new_file(cls, *, ordered: bool = False, like: Node | None = None) -> Self:
+        """With `ordered`, members and attributes keep the order of their making, which NetCDF needs for editing.
+
+        Objects can be copied only from files whose addresses are as wide as those of `like`.
+        """
+        access = h5p.create(h5p.FILE_ACCESS)
+        access.set_fapl_core(block_size=_CHUNK_BYTES, backing_store=False)
+        access.set_libver_bounds(h5f.LIBVER_EARLIEST, h5f.LIBVER_LATEST)  # only what is copied can be of a later one
+        creation = _creation(h5p.FILE_CREATE, ordered or _any_long(like.attributes if like else {}))
+        if like:
+            creation.set_sizes(*like.widths)
+        return cls(h5g.open(h5f.create(uuid.uuid4().hex.encode(), fapl=access, fcpl=creation), b"/"), ordered, {})
 
     def to_bytes(self) -> bytes:
-        headers: list[bytes] = []
-
-        def place(node: NodeDraft) -> int:
-            messages = node.messages or encoding.group({name: place(each) for name, each in node.members.items()})
-            headers.append(encoding.header(messages, list(node.attributes.values())))
-            address, self.end = self.end, self.end + len(headers[-1])
-            return address
-
-        root = place(self.root)
-        image = b"".join([encoding.superblock(root, self.end), *self._parts, encoding.sealed(headers)])
-        self._parts.clear()  # the nodes refer to the file, so it lives until the garbage collector runs
-        return self._edited(image) if self.edits else image
-
-    def _edited(self, image: bytes) -> bytes:
-        with h5py.File(open_image(image, h5f.ACC_RDWR)) as file:
-            while self.edits:
-                self.edits.pop(0)(file)
-            file.flush()
-            return file.id.get_file_image()
-
-
-class NodeDraft:
-    """A group or array being written."""
-
-    def __init__(self, file: FileDraft, path: str, messages: list[Message] | None = None) -> None:
-        self.file, self.path, self.messages = file, path, messages  # a group has none until its members are placed
-        self.attributes: dict[str, bytes] = {}
-        self.members: dict[str, Self] = {}
-        self.is_later = False  # HDF5 is to make it
-        file.objects += 1
-        limits.check(file.objects, 10 * MAX_OBJECTS, "objects in the output")
+        """The file, once every object in it has been opened again from these bytes."""
+        h5f.flush(self.id)
+        image = h5py.h5i.get_file_id(self.id).get_file_image()
+        with refusing("the output could not be read back, and so was not written"):
+            open_all(image)
+        return image
 
     def group(self, name: str, attributes: Mapping[str, Any] = {}) -> Self:
-        return self._member(name, None).set(attributes)
+        handle = h5g.create(self.id, name.encode(), gcpl=_creation_of_groups(self._is_ordered(attributes)))
+        return self._member(handle).set(attributes)
+
+    def repeat(self, name: str, attributes: Mapping[str, str | float]) -> None:
+        """A group of attributes that many sweeps have. Copying the first is several times quicker than a new one."""
+        key = tuple(attributes.items())
+        if key in self._repeated:
+            h5o.copy(self._repeated[key], b".", self.id, name.encode())
+        else:
+            self._repeated[key] = self.group(name, attributes).id
 
     def copy(self, parent: Node, name: str, depth: int = 0) -> None:
-        """Copy a member of another file with all that lies under it. A damaged array raises."""
+        """Copy a member of another file with all that lies under it. A damaged array raises.
+
+        HDF5's own copy is for bare attributes only. Given an array whose filter is stored without its name, it
+        writes the name into a header that has no room for it, and the copy cannot be opened.
+        """
         limits.check(depth, MAX_DEPTH, "groups within groups")
         member = parent[name]
-        if member.is_group:
+        if member.is_array and member.filters:
+            self.copy_chunks(member, name, member.attributes)
+        elif member.is_group and member.members:
             group = self.group(name, member.attributes)
             for each in member.members:
                 group.copy(member, each, depth + 1)
-        elif member.is_array and (chunks := member.copyable_chunks):
-            self.chunked(name, member.dtype, member.shape, chunks).set(member.attributes)
-        elif member.is_array:
-            self.array(name, member.read(), member.attributes)
+        else:
+            if member.is_array:
+                member.read()
+            h5o.copy(parent.id, name.encode(), self.id, name.encode())
+
+    def copy_chunks(self, array: Node, name: str, attributes: Mapping[str, Any], *, fixed: bool = False) -> Self:
+        """An array's compressed chunks as they are. If `fixed`, no axis is unlimited."""
+        array.check()
+        storage = _with_our_options(array.storage.copy(), self._is_ordered(attributes))
+        storage.set_chunk(storage.get_chunk())  # forgets an index of chunks that is newer than HDF5 1.8
+        space = _space(array.shape) if fixed else array.id.get_space()
+        handle = h5d.create(self.id, name.encode(), array.id.get_type().copy(), space, dcpl=storage)
+        for chunk in array.chunks:
+            handle.write_direct_chunk(chunk.chunk_offset, array.stored(chunk), chunk.filter_mask)
+        return self._member(handle).set(attributes)
 
     def array(self, name: str, values: NDArray, attributes: Mapping[str, Any] = {}) -> Self:
-        if not _is_plain(values.dtype):
-            array = type(self)(self.file, f"{self.path}{name}/")
-            self.file.edits.append(lambda file: file.create_dataset(self.path + name, data=values, track_order=True))
-            array.is_later = True
-            return array.set(attributes)
-        if values.nbytes >= _SMALL_BYTES and values.dtype.kind != "S":
-            return self.chunked(name, values.dtype, values.shape, _compressed(values)).set(attributes)
-        address = self.file.append(values.tobytes()) if values.size else encoding.NOWHERE
-        messages = encoding.contiguous(values.dtype, values.shape, address, values.nbytes)
-        return self._member(name, messages).set(attributes)
-
-    def chunked(self, name: str, dtype: np.dtype, shape: tuple[int, ...], chunks: Chunks) -> Self:
-        parts, tree = encoding.with_tree(chunks, self.file.end)
-        self.file.append(*parts)
-        return self._member(name, encoding.chunked(dtype, shape, chunks, tree))
+        is_large = values.ndim and values.nbytes >= _SMALL_BYTES and values.dtype.kind in "iuf"
+        rows = math.ceil(len(values) / math.ceil(values.nbytes / _CHUNK_BYTES)) if is_large else 0
+        storage = _storage((rows, *values.shape[1:]) if rows else (), self._is_ordered(attributes))
+        kind = _number_type(values.dtype) if rows else h5t.py_create(values.dtype, logical=True)
+        handle = h5d.create(self.id, name.encode(), kind, _space(values.shape), dcpl=storage)
+        if rows:
+            _write_chunks(handle, values, rows)
+        elif values.size:
+            handle.write(h5s.ALL, h5s.ALL, np.asarray(values, order="C"))
+        return self._member(handle).set(attributes)
 
     def placeholder(self, name: str, length: int) -> Self:
         """An array that takes no space, which is how NetCDF stores a bare dimension."""
-        return self._member(name, encoding.contiguous(np.dtype(">f4"), (length,), encoding.NOWHERE, 4 * length))
+        handle = h5d.create(self.id, name.encode(), h5t.IEEE_F32BE, _space((length,)), dcpl=_storage((), self._ordered))
+        return self._member(handle)
 
     def set(self, attributes: Mapping[str, Any]) -> Self:
-        for name, value in attributes.items():
-            array = _terminated(value) if isinstance(value, str | bytes) else np.asarray(value)
-            if not _is_plain(array.dtype):
-                self._set_later(name, value)
-                continue
-            message = encoding.attribute_start(name, array.dtype.str, array.shape) + array.tobytes()
-            if self.is_later or len(message) > encoding.MAX_MESSAGE_BYTES:
-                self._set_later(name, array, h5py.Datatype(encoding.datatype(array.dtype.str, array.shape)))
+        for key, value in attributes.items():
+            name = key.encode(errors="surrogateescape")
+            if isinstance(value, str | bytes):
+                text = value.encode(errors="surrogateescape") if isinstance(value, str) else bytes(value)
+                self._set(name, np.array(text, f"S{len(text) + 1}"), _text_type(len(text) + 1))
+            elif (numbers := np.asarray(value, order="C")).dtype.kind in "iuf":
+                self._set(name, numbers, _number_type(numbers.dtype))
             else:
-                self.attributes[name] = message
+                h5py.AttributeManager(self).create(name, value)
         return self
 
-    def _set_later(self, name: str, value: Any, kind: h5py.Datatype | None = None) -> None:
-        stored = name.encode(errors="surrogateescape")
-        self.file.edits.append(lambda file: file[self.path].attrs.create(stored, value, dtype=kind))
+    def _is_ordered(self, attributes: Mapping[str, Any]) -> bool:
+        return self._ordered or _any_long(attributes)
 
-    def _member(self, name: str, messages: list[Message] | None) -> Self:
-        self.members[name] = type(self)(self.file, f"{self.path}{name}/", messages)
-        return self.members[name]
+    def _member(self, handle: Any) -> Self:
+        return type(self)(handle, self._ordered, self._repeated)
 
-
-def _is_plain(dtype: np.dtype) -> bool:
-    return dtype.kind == "S" or (dtype.kind in "iuf" and not dtype.metadata)  # an enumeration has metadata
+    def _set(self, name: bytes, value: NDArray, kind: Any) -> None:
+        h5a.create(self.id, name, kind, _space(value.shape)).write(value, mtype=kind)
 
 
-def _terminated(value: str | bytes) -> NDArray:
-    text = value.encode(errors="surrogateescape") if isinstance(value, str) else value
-    return np.array(text, f"S{len(text) + 1}")
+def _any_long(attributes: Mapping[str, Any]) -> bool:
+    """Whether they need the newer layout, which comes with keeping their order."""
+    return any(np.asarray(value).nbytes > _LONG_BYTES for value in attributes.values())
 
 
-def _compressed(values: NDArray) -> Chunks:
-    rows = math.ceil(len(values) / math.ceil(values.nbytes / _CHUNK_BYTES))
-    origin = (0,) * (values.ndim - 1)
-    pieces = [((start, *origin), _chunk(values[start : start + rows], rows)) for start in range(0, len(values), rows)]
-    return Chunks((rows, *values.shape[1:]), [(h5z.FILTER_DEFLATE, 1)], pieces)
+def _write_chunks(handle: Any, values: NDArray, rows: int) -> None:
+    for start in range(0, len(values), rows):
+        handle.write_direct_chunk((start, *[0] * (values.ndim - 1)), _chunk(values[start : start + rows], rows))
 
 
-def _chunk(values: NDArray, rows: int) -> Bytes:
+def _chunk(values: NDArray, rows: int) -> bytes:
     if not values.strides[0]:
-        return _repeated(values[:1].tobytes(), rows)
+        return _equal_rows(values[:1].tobytes(), rows)
     if len(values) < rows:
         values = np.pad(values, [(0, rows - len(values))] + [(0, 0)] * (values.ndim - 1))
     return _deflated(np.ascontiguousarray(values).view(np.uint8).data)
 
 
 @lru_cache(128)
-def _repeated(row: bytes, count: int) -> bytes:
+def _equal_rows(row: bytes, count: int) -> bytes:
     """Factors of the quality index are often the same on every ray, and in every volume."""
     return _deflated(row * count)
 
@@ -165,3 +159,49 @@ def _repeated(row: bytes, count: int) -> bytes:
 def _deflated(data: Bytes) -> bytes:
     """ISA-L is five times as fast as libdeflate. Above level 0, its bytes depend on where its state lies in memory."""
     return isal_zlib.compress(data, 0)
+
+
+@lru_cache(64)
+def _storage(chunk: tuple[int, ...], ordered: bool) -> Any:
+    """Compressed, if there is a chunk."""
+    properties = _creation(h5p.DATASET_CREATE, ordered)
+    if chunk:
+        properties.set_chunk(chunk)
+        properties.set_deflate(1)
+    return properties
+
+
+@cache
+def _creation_of_groups(ordered: bool) -> Any:
+    return _creation(h5p.GROUP_CREATE, ordered)
+
+
+def _creation(kind: Any, ordered: bool) -> Any:
+    properties = _with_our_options(h5p.create(kind), ordered)
+    if ordered and kind is not h5p.DATASET_CREATE:
+        properties.set_link_creation_order(_IN_ORDER)
+    return properties
+
+
+def _with_our_options(properties: Any, ordered: bool) -> Any:
+    properties.set_obj_track_times(False)
+    properties.set_attr_creation_order(_IN_ORDER if ordered else 0)
+    return properties
+
+
+@lru_cache(64)
+def _space(shape: tuple[int, ...]) -> Any:
+    return h5s.create_simple(shape)
+
+
+@cache
+def _number_type(dtype: np.dtype) -> Any:
+    return h5t.py_create(dtype)
+
+
+@cache
+def _text_type(size: int) -> Any:
+    """Of fixed length and ending in a null, as ODIM asks."""
+    kind = h5t.C_S1.copy()
+    kind.set_size(size)
+    return kind

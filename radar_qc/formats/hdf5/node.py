@@ -5,7 +5,7 @@ import re
 import uuid
 from functools import cached_property, lru_cache
 from itertools import chain, product, repeat
-from operator import gt
+from operator import le
 from typing import Any, Self
 
 import h5py
@@ -17,31 +17,31 @@ from radar_qc._util.files import Bytes
 from radar_qc.errors import InputError
 from radar_qc.formats import limits
 from radar_qc.formats.checks import MAX_DEPTH, MAX_OBJECTS, require
-from radar_qc.formats.hdf5.encoding import Chunks
 from radar_qc.formats.packing import inflate
 from radar_qc_models.jit import kernel
 
 _REFERENCES = ("DIMENSION_LIST", "REFERENCE_LIST")
-_MOST_COPIED = 256  # chunks; an array in more is quicker to compress anew, and comes out smaller
-_COPYABLE = ([h5z.FILTER_DEFLATE], [h5z.FILTER_SHUFFLE, h5z.FILTER_DEFLATE])
+_FEW_CHUNKS = 256  # an array in more is quicker to compress anew, and comes out smaller
+_PLAIN_FILTERS = ([h5z.FILTER_DEFLATE], [h5z.FILTER_SHUFFLE, h5z.FILTER_DEFLATE])
 
 
 class Node:
     """A group or array of a file that has been checked to refer to no other file."""
 
-    def __init__(self, handle: Any, image: memoryview) -> None:
+    def __init__(self, handle: Any, image: memoryview, widths: tuple[int, int]) -> None:
         self.id, self._image = handle, image
+        self.widths = widths  # of the file's addresses and lengths. HDF5 corrupts objects that it copies to others
         self._opened: dict[str, Self] = {}
         self._values: dict[str, Any] = {}
         self._array: NDArray | None = None
 
     @classmethod
     def open(cls, data: Bytes) -> Self:
-        file = open_image(data)
-        root = h5g.open(file, b"/")
+        root = _open_root(data)
         _check_links(root)
-        _check_heaps(memoryview(data), width=file.get_create_plist().get_sizes()[1])
-        return cls(root, memoryview(data))
+        widths = h5py.h5i.get_file_id(root).get_create_plist().get_sizes()
+        _check_heaps(memoryview(data), widths[1])
+        return cls(root, memoryview(data), widths)
 
     @property
     def is_array(self) -> bool:
@@ -72,7 +72,7 @@ class Node:
         return self._opened[name]
 
     def _open(self, name: str) -> Self:
-        member = type(self)(h5o.open(self.id, name.encode()), self._image)
+        member = type(self)(h5o.open(self.id, name.encode()), self._image, self.widths)
         if member.is_array:
             elsewhere = member.storage.get_layout() == h5d.VIRTUAL or member.storage.get_external_count()
             require(not elsewhere, f"array {name} is stored in another file")
@@ -134,23 +134,16 @@ class Node:
         self.id.chunk_iter(found.append)
         return found
 
-    @cached_property
-    def copyable_chunks(self) -> Chunks | None:
-        """An array of numbers as it is stored, unless that is unusual, sparse or in many chunks. Damage raises."""
-        if self.filters not in _COPYABLE or self.dtype.kind not in "iuf" or self.dtype.metadata:
-            return None
+    def stored(self, chunk: Any) -> memoryview:
+        return self._image[chunk.byte_offset : chunk.byte_offset + chunk.size]
+
+    @property
+    def is_well_packed(self) -> bool:
+        """Whether an array is of numbers, plainly compressed in a few chunks that are no larger than itself."""
+        if self.filters not in _PLAIN_FILTERS or self.dtype.kind not in "iuf":
+            return False
         size = self.storage.get_chunk()
-        count, length = math.prod(self._grid(size)), math.prod(size) * self.dtype.itemsize
-        if count > _MOST_COPIED or any(map(gt, size, self.shape)) or len(self.chunks) != count:
-            return None
-        places = product(*map(range, repeat(0), self.shape, size))
-        if [chunk[:2] for chunk in self.chunks] != [(place, 0) for place in places]:
-            return None
-        pieces = [(first, self._image[at : at + stored]) for first, _, at, stored in self.chunks]
-        if self._array is None:
-            require(all(len(inflate(data, length)) == length for _, data in pieces), "an array is damaged")
-        filters = [(code, self.dtype.itemsize if code == h5z.FILTER_SHUFFLE else 1) for code in self.filters]
-        return Chunks(size, filters, pieces)
+        return math.prod(self._grid(size)) <= _FEW_CHUNKS and all(map(le, size, self.shape))
 
     def read(self) -> NDArray:
         """The array, which is kept: do not write to it."""
@@ -169,6 +162,20 @@ class Node:
             return np.asarray(h5py.Dataset(self.id)[()], self.dtype)
         self.id.read(h5s.ALL, h5s.ALL, values := np.zeros(self.shape, self.dtype))
         return values
+
+    def check(self) -> None:
+        """Raise if the array is damaged or too large. Inflating its chunks shows that sooner than reading it."""
+        if self._array is None and self.is_well_packed and self._is_whole():
+            length = math.prod(self.storage.get_chunk()) * self.dtype.itemsize
+            whole = (len(inflate(self.stored(chunk), length)) == length for chunk in self.chunks)
+            require(all(whole), "an array is damaged")
+        else:
+            self.read()
+
+    def _is_whole(self) -> bool:
+        """Whether every chunk is in its place, and has been through every filter."""
+        places = product(*map(range, repeat(0), self.shape, self.storage.get_chunk()))
+        return [chunk[:2] for chunk in self.chunks] == [(place, 0) for place in places]
 
     def check_arrays(self) -> None:
         """Check every array under this group, before a library that trusts the file reads it."""
@@ -195,7 +202,7 @@ class Node:
             blocks[...] = h5py.Dataset(self.id).fillvalue
         for skipped in {chunk.filter_mask for chunk in chunks}:
             alike = [chunk for chunk in chunks if chunk.filter_mask == skipped]
-            stored = [self._image[at : at + length] for _, _, at, length in alike]
+            stored = [self.stored(chunk) for chunk in alike]
             applied = [code for index, code in enumerate(filters) if not skipped >> index & 1]
             raw = _unfilter(stored, applied, math.prod(size) * dtype.itemsize, dtype.itemsize).view(dtype)
             firsts = np.fromiter(chain.from_iterable([chunk.chunk_offset for chunk in alike]), np.intp)
@@ -216,13 +223,21 @@ def _plain_types(encoded: bytes) -> tuple[np.dtype, Any] | None:
     return (dtype, h5t.py_create(dtype)) if dtype.kind in "iufS" else None
 
 
-def open_image(data: Bytes, flags: int = h5f.ACC_RDONLY) -> Any:
+def open_all(data: Bytes) -> None:
+    """Open every object of a file, and so raise if HDF5 cannot."""
+    root = _open_root(data)
+    paths: list[bytes] = []
+    root.links.visit(paths.append)
+    for path in paths:
+        h5o.open(root, path)
+
+
+def _open_root(data: Bytes) -> Any:
     access = h5p.create(h5p.FILE_ACCESS)
     access.set_fapl_core(backing_store=False)
-    access.set_libver_bounds(h5f.LIBVER_EARLIEST, h5f.LIBVER_V18 if flags == h5f.ACC_RDWR else h5f.LIBVER_LATEST)
     access.set_file_image(data)
     try:
-        return h5f.open(uuid.uuid4().hex.encode(), flags, fapl=access)
+        return h5g.open(h5f.open(uuid.uuid4().hex.encode(), h5f.ACC_RDONLY, fapl=access), b"/")
     except OSError as error:
         if whole := re.search(r"truncated file.*stored_eof = (\d+)", str(error)):
             raise OSError(f"it is cut short, at {len(data):,} of {int(whole[1]):,} bytes") from error

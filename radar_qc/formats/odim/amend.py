@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from radar_qc.cleaned import Cleaned, CleanedSweep
 from radar_qc.formats.checks import require
 from radar_qc.formats.grids import native_attribute
-from radar_qc.formats.hdf5.draft import FileDraft, NodeDraft
+from radar_qc.formats.hdf5.draft import NodeDraft
 from radar_qc.formats.masking import Masks
 from radar_qc.formats.metadata import SPEED_OF_LIGHT
 from radar_qc.formats.odim import groups
@@ -28,7 +28,7 @@ _METADATA = ("what", "where", "how")
 
 
 def amend(source: OdimFile, cleaned: Cleaned, replaced: list[str], masks: Masks) -> bytes:
-    root, volume, file = source.root, cleaned.volume, FileDraft()
+    root, volume, file = source.root, cleaned.volume, NodeDraft.new_file(like=source.root.node)
     has_arrays = bool(np.ndim(root.node["where"].attributes["lat"]))
     changes = groups.of_radar(volume, volume.overridden)
     changes.setdefault("what", {})
@@ -36,12 +36,13 @@ def amend(source: OdimFile, cleaned: Cleaned, replaced: list[str], masks: Masks)
         changes["how"] = _in_units(changes["how"], source.scans[0])
     if len(source.scans) > 1 and root.text("what/object") == "SCAN":
         changes["what"] |= {"object": "PVOL", "date": f"{volume.time:%Y%m%d}", "time": f"{volume.time:%H%M%S}"}
-    _fill(file.root, root, _full_times(root, changes), has_arrays, without=r"dataset\d+")
+    file.set(_plain(root.node.attributes))
+    _fill(file, root, _full_times(root, changes), has_arrays, without=r"dataset\d+")
     if root.node.attribute("Conventions") is None:
         version = re.search(r"2\.([0-3])", root.text("what/version"))
-        file.root.set({"Conventions": f"ODIM_H5/V2_{version[1] if version else 2}"})
+        file.set({"Conventions": f"ODIM_H5/V2_{version[1] if version else 2}"})
     for index, (scan, sweep) in enumerate(zip(source.scans, volume.sweeps, strict=True)):
-        dataset = _DatasetCopy(file.root.group(f"dataset{index + 1}"), scan, sweep, masks[index], has_arrays)
+        dataset = _DatasetCopy(_group_like(scan.level, file, f"dataset{index + 1}"), scan, sweep, masks[index], has_arrays)
         dataset.describe(root, volume)
         dataset.add_data(cleaned.sweeps[index], replaced)
         dataset.add_quality(cleaned.sweeps[index])
@@ -104,7 +105,7 @@ class _DatasetCopy:
             "what": groups.what(quantity, packing),
             "how": {"task": CLEANED} | native_attribute([gates], self.scan.gates),
         }
-        group = self.group.group(name)
+        group = _group_like(model, self.group, name)
         _fill(group, model, changes, self.has_arrays, without="data")
         groups.add_array(group, self._place(packing.pack(dbz, dtype, unknown), gates, packing.unscanned or 0))
 
@@ -129,15 +130,18 @@ class _DatasetCopy:
             }
             how = _differences(_how(source), _how(self.scan.level)) | changes.get("how", {})
             changes = {"what": what | changes.get("what", {})} | ({"how": how} if how else {})
-        group = self.group.group(name)
+        group = _group_like(source, self.group, name)
         _fill(group, source, changes, self.has_arrays, without="" if codes is None else "data")
         if codes is not None:
             groups.add_array(group, codes)
 
 
+def _group_like(level: Level, parent: NodeDraft, name: str) -> NodeDraft:
+    return parent.group(name, _plain(level.node.attributes))
+
+
 def _fill(group: NodeDraft, level: Level, changes: Changes, has_arrays: bool, without: str) -> None:
-    """Copy a level's attributes and members, but for those whose names match `without`."""
-    group.set(_plain(level.node.attributes))
+    """Copy a level's members, but for those whose names match `without`."""
     for name in dict.fromkeys([*level.node.members, *changes]):
         if name in changes or (has_arrays and name in _METADATA):
             metadata = group.group(name, _plain(_own(level, name) | changes.get(name, {})))

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from radar_qc.cleaned import Cleaned, CleanedSweep
 from radar_qc.formats import metadata
 from radar_qc.formats.grids import ABSENT, common_gates, covering, native_attribute
-from radar_qc.formats.hdf5.draft import FileDraft, NodeDraft
+from radar_qc.formats.hdf5.draft import NodeDraft
 from radar_qc.formats.odim import groups
 from radar_qc.formats.odim.circle import Rows, find_rows
 from radar_qc.formats.odim.tree import CLEANED, ORIGINAL_TASK, SHORT_ORIGINAL, SITE_NAME, task_of
@@ -23,6 +23,8 @@ from radar_qc.formats.packing import Packing
 from radar_qc.formats.quantities import ORIGINAL
 from radar_qc.geometry import Gates
 from radar_qc.volume import Field, Floats, Mode, Sweep, Volume
+
+_MOST_RAYS = 8000  # whose angles fit an attribute in HDF5's oldest and most widely read layout
 
 
 class _Codes(NamedTuple):
@@ -34,8 +36,8 @@ class _Codes(NamedTuple):
 def convert(cleaned: Cleaned, replaced: list[str]) -> bytes:
     volume = cleaned.volume
     rows = [find_rows(sweep) for sweep in volume.sweeps]
-    file = FileDraft()
-    _describe(file.root, volume)
+    file = NodeDraft.new_file(ordered=max(len(each.rays) for each in rows) > _MOST_RAYS)
+    _describe(file, volume)
     named = [converted_fields(sweep) for sweep in volume.sweeps]
     targets = list(dict.fromkeys(["DBZH", *replaced]))
     axis = common_gates(field.gates for fields in named for field in fields.values())
@@ -43,7 +45,7 @@ def convert(cleaned: Cleaned, replaced: list[str]) -> bytes:
     quantities = all_names(named, sum(len(each.rays) * gates.count for each, gates in zip(rows, reaches, strict=True)))
     has_quality = any(result and result.quality for result in cleaned.sweeps)
     for index, (sweep, fields, result) in enumerate(zip(volume.sweeps, named, cleaned.sweeps, strict=True)):
-        dataset = _Dataset(file.root.group(f"dataset{index + 1}"), sweep, rows[index], reaches[index])
+        dataset = _Dataset(file.group(f"dataset{index + 1}"), sweep, rows[index], reaches[index])
         dataset.describe(volume)
         for name in targets:
             dataset.add(name, dataset.cleaned_codes(result, result.reflectivity) if result else None, CLEANED)

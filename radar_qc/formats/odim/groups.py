@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from radar_qc.cleaned import CleanedSweep, Reason
 from radar_qc.formats import added
 from radar_qc.formats.added import Coding
-from radar_qc.formats.grids import native_attribute
+from radar_qc.formats.grids import NATIVE_GATES, native_attribute
 from radar_qc.formats.hdf5.draft import NodeDraft
 from radar_qc.formats.odim.tree import NO_HEIGHT, task_of
 from radar_qc.formats.output import PERCENT
@@ -61,9 +61,11 @@ def add_array(group: NodeDraft, codes: NDArray) -> None:
 def add_group(dataset: NodeDraft, name: str, codes: NDArray, what: dict[str, Any], how: dict[str, Any]) -> None:
     group = dataset.group(name)
     add_array(group, codes)
-    group.group("what", what)
-    if how:
+    group.repeat("what", what)
+    if NATIVE_GATES in how:
         group.group("how", how)
+    elif how:
+        group.repeat("how", how)
 
 
 def add_quality(dataset: NodeDraft, number: int, result: CleanedSweep, gates: Gates, place: Placer) -> None:

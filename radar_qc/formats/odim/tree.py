@@ -162,3 +162,8 @@ class OdimFile:
     root: Level
     scans: list[OdimScan]  # one for each sweep
     is_scan: bool  # the file says that it is one sweep, rather than a volume
+
+    @property
+    def is_copyable(self) -> bool:
+        """Whether the files that it was joined from can be copied into one."""
+        return {group.node.widths for scan in self.scans for group in scan.data} == {self.root.node.widths}

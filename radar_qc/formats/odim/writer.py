@@ -13,7 +13,7 @@ from radar_qc.settings import Settings
 def write(cleaned: Cleaned, settings: Settings) -> bytes:
     volume, source = cleaned.volume, cleaned.volume.source
     masks = find_masks(cleaned, settings)
-    if not isinstance(source, OdimFile):
+    if not isinstance(source, OdimFile) or not source.is_copyable:
         return convert(with_masks(cleaned, masks), replaced_names(settings.replace, volume, converted=True))
     with refusing("the ODIM_H5 file cannot be copied"):
         return amend(source, cleaned, replaced_names(settings.replace, volume, converted=False), masks)
