@@ -16,7 +16,6 @@ from radar_qc_models.jit import kernel
 
 _ABSURD = 1e15  # no radar quantity comes near this, and arithmetic on it would overflow
 _MAX_SCALING = 1e10
-_BLOCK = 2048  # values that stay in the processor's cache
 
 
 @dataclass(frozen=True)
@@ -89,13 +88,14 @@ class Packing:
         return codes
 
     def compute(self, codes: NDArray) -> Floats:
-        kind: type = np.float32 if codes.dtype.str[1:] == "f4" else np.float64
         with np.errstate(all="ignore"):
-            flat = np.require(codes, kind, ["C", "A", "W"]).ravel()
-            scaled = flat if (self.gain, self.offset) == (1, 0) else flat * np.float64(self.gain) + self.offset
-            absent: NDArray = np.array([*{self.no_echo, self.unscanned, *self.invalid} - {None}], kind)
-            _blank(flat, absent, scaled.astype(kind, copy=False), values := np.empty(codes.size, np.float32))
-        return values.reshape(codes.shape)
+            scaled = codes if (self.gain, self.offset) == (1, 0) else codes * np.float64(self.gain) + self.offset
+            values = scaled.astype(np.float32, order="C")
+            absent = ~(np.abs(values) < _ABSURD)
+            for code in {self.no_echo, self.unscanned, *self.invalid} - {None}:
+                absent |= codes == code
+        np.putmask(values, absent, np.nan)
+        return values
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -130,20 +130,6 @@ def _value_of_every_code(packing: Packing, dtype: np.dtype) -> Floats:
 def _look_up(table: NDArray, codes: NDArray[np.unsignedinteger], values: NDArray) -> None:
     for index in range(len(codes)):
         values[index] = table[codes[index]]
-
-
-@kernel
-def _blank(
-    codes: NDArray[np.floating], absent: NDArray[np.floating], scaled: NDArray[np.floating], values: Floats
-) -> None:
-    """The scaled values, with NaN for those that are absurd or whose code is `absent`."""
-    for start in range(0, len(codes), _BLOCK):
-        own, given, out = codes[start:][:_BLOCK], scaled[start:][:_BLOCK], values[start:][:_BLOCK]
-        for index in range(len(out)):
-            out[index] = given[index] if abs(given[index]) < _ABSURD else np.nan
-        for code in absent:
-            for index in range(len(out)):
-                out[index] = np.nan if own[index] == code else out[index]
 
 
 @kernel

@@ -18,7 +18,6 @@ from radar_qc.errors import InputError
 from radar_qc.formats import limits
 from radar_qc.formats.checks import MAX_DEPTH, MAX_OBJECTS, require
 from radar_qc.formats.packing import inflate
-from radar_qc_models.jit import kernel
 
 _REFERENCES = ("DIMENSION_LIST", "REFERENCE_LIST")
 _FEW_CHUNKS = 256  # an array in more is quicker to compress anew, and comes out smaller
@@ -301,18 +300,5 @@ def _unfilter(chunks: list[Any], filters: list[int], length: int, itemsize: int)
     if h5z.FILTER_SHUFFLE not in filters or itemsize == 1:
         return np.ascontiguousarray(rows[:, :length])
     covered = length + 4 * (h5z.FILTER_FLETCHER32 in filters[: filters.index(h5z.FILTER_SHUFFLE)])
-    planes = rows[:, : covered - covered % itemsize].reshape(len(rows), itemsize, -1)
-    if itemsize not in (2, 4, 8):
-        return planes.swapaxes(1, 2).reshape(len(rows), -1)[:, :length].copy()
-    _unshuffle(np.ascontiguousarray(planes), words := np.zeros((len(rows), length // itemsize), f"u{itemsize}"))
-    return words.astype(f"<u{itemsize}", copy=False).view(np.uint8)
-
-
-@kernel
-def _unshuffle(planes: NDArray[np.uint8], words: NDArray[np.unsignedinteger]) -> None:
-    """Each chunk has a plane for each byte of its words."""
-    for chunk in range(len(words)):
-        for byte in range(planes.shape[1]):
-            row, plane = words[chunk], planes[chunk, byte]
-            for index in range(len(row)):
-                row[index] |= plane[index] << 8 * byte
+    planes = rows[:, : covered - covered % itemsize].reshape(len(rows), itemsize, -1)[..., : length // itemsize]
+    return np.stack(list(planes.swapaxes(0, 1)), axis=-1).reshape(len(rows), length)
