@@ -3,7 +3,6 @@
 import io
 
 import h5py
-import netCDF4
 import numpy as np
 import pytest
 from hypothesis import given
@@ -13,7 +12,7 @@ from hypothesis.extra import numpy as arrays
 from radar_qc import formats
 from radar_qc.formats.hdf5.draft import NodeDraft
 from radar_qc.formats.hdf5.node import Node
-from support.interchange import edited, written
+from support.interchange import written
 
 NAMES = st.text("abcXYZ_09 é雨", min_size=1, max_size=30)
 TYPES = st.sampled_from(["u1", "i1", "<i2", ">u2", "<i4", ">i8", "<f4", ">f4", "<f8", "S1", "S7"])
@@ -139,16 +138,3 @@ def test_an_odim_attribute_of_over_64_kb_is_kept(small_odim, path):
         nodes = [output]
         output.visititems(lambda _, node: nodes.append(node))
         assert any(np.array_equal(node.attrs.get("notes"), np.arange(9000.0)) for node in nodes)
-
-
-@pytest.mark.parametrize(("chunk", "is_kept"), [((20, 50), True), ((1, 2), False), ((64, 50), False)])
-def test_cfradial_keeps_a_producers_chunks_if_they_are_few_and_fit(small_cfradial, saved, chunk, is_kept):
-    values = np.arange(40 * 50, dtype="i2").reshape(40, 50)
-
-    def add(file):
-        file.create_dataset("extra", data=values, chunks=chunk, maxshape=(None, 50), compression="gzip", shuffle=True)
-
-    with netCDF4.Dataset(saved(written(formats.read(edited(small_cfradial, add)), None))) as output:
-        np.testing.assert_array_equal(output["extra"][:], values)
-        assert (output["extra"].chunking() == list(chunk)) is is_kept
-        assert not any(each.isunlimited() for each in output.dimensions.values())

@@ -2,13 +2,10 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-
-if TYPE_CHECKING:
-    from radar_qc.formats.hdf5.node import Node
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,7 +15,6 @@ class Variable:
     dimensions: Callable[[], tuple[str, ...]]
     attributes: Callable[[], Mapping[str, Any]]
     load: Callable[[], NDArray]  # the values as they are stored
-    source: "Node | None" = None  # the HDF5 array that holds them
 
     @classmethod
     def of(cls, dimensions: tuple[str, ...], values: ArrayLike, attributes: Mapping[str, Any] = {}) -> Self:

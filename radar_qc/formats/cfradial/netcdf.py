@@ -75,7 +75,7 @@ def _variable(node: Node, scales: dict[Any, str]) -> Variable:
                 names[axis] = scales.get(h5r.dereference(references[0], node.id), names[axis])
         return tuple(names)
 
-    return Variable(shape, node.dtype, cache(dimensions), cache(lambda: _attributes(node)), node.read, node)
+    return Variable(shape, node.dtype, cache(dimensions), cache(lambda: _attributes(node)), node.read)
 
 
 def _attributes(node: Node) -> dict[str, Any]:
@@ -126,8 +126,6 @@ def _declared(group: Group, inherited: dict[str, NodeDraft]) -> dict[str, int]:
 
 def _write_variable(draft: NodeDraft, name: str, variable: Variable, shape: tuple[int, ...]) -> NodeDraft:
     attributes = variable.attributes()
-    if variable.source and variable.shape == shape and variable.source.is_well_packed:
-        return draft.copy_chunks(variable.source, name, attributes, fixed=True)
     fill = attributes.get("_FillValue", DEFAULT_FILL.get(variable.dtype.str[1:], 0))
     return draft.array(name, _padded(variable.load(), shape, fill), attributes)
 

@@ -72,26 +72,24 @@ class NodeDraft:
         limits.check(depth, MAX_DEPTH, "groups within groups")
         member = parent[name]
         if member.is_array and member.filters:
-            self.copy_chunks(member, name, member.attributes)
+            self._copy_chunks(member, name)
         elif member.is_group and member.members:
             group = self.group(name, member.attributes)
             for each in member.members:
                 group.copy(member, each, depth + 1)
         else:
             if member.is_array:
-                member.read()
+                member.check()
             h5o.copy(parent.id, name.encode(), self.id, name.encode())
 
-    def copy_chunks(self, array: Node, name: str, attributes: Mapping[str, Any], *, fixed: bool = False) -> Self:
-        """An array's compressed chunks as they are. If `fixed`, no axis is unlimited."""
+    def _copy_chunks(self, array: Node, name: str) -> None:
+        """An array with its compressed chunks as they are."""
         array.check()
-        storage = _with_our_options(array.storage.copy(), self._is_ordered(attributes))
-        storage.set_chunk(storage.get_chunk())  # forgets an index of chunks that is newer than HDF5 1.8
-        space = _space(array.shape) if fixed else array.id.get_space()
-        handle = h5d.create(self.id, name.encode(), array.id.get_type().copy(), space, dcpl=storage)
+        storage = _with_our_options(array.storage.copy(), self._is_ordered(array.attributes))
+        handle = h5d.create(self.id, name.encode(), array.id.get_type().copy(), array.id.get_space(), dcpl=storage)
         for chunk in array.chunks:
             handle.write_direct_chunk(chunk.chunk_offset, array.stored(chunk), chunk.filter_mask)
-        return self._member(handle).set(attributes)
+        self._member(handle).set(array.attributes)
 
     def array(self, name: str, values: NDArray, attributes: Mapping[str, Any] = {}) -> Self:
         is_large = values.ndim and values.nbytes >= _SMALL_BYTES and values.dtype.kind in "iuf"

@@ -4,8 +4,7 @@ import math
 import re
 import uuid
 from functools import cached_property, lru_cache
-from itertools import chain, product, repeat
-from operator import le
+from itertools import chain
 from typing import Any, Self
 
 import h5py
@@ -20,8 +19,6 @@ from radar_qc.formats.checks import MAX_DEPTH, MAX_OBJECTS, require
 from radar_qc.formats.packing import inflate
 
 _REFERENCES = ("DIMENSION_LIST", "REFERENCE_LIST")
-_FEW_CHUNKS = 256  # an array in more is quicker to compress anew, and comes out smaller
-_PLAIN_FILTERS = ([h5z.FILTER_DEFLATE], [h5z.FILTER_SHUFFLE, h5z.FILTER_DEFLATE])
 
 
 class Node:
@@ -136,14 +133,6 @@ class Node:
     def stored(self, chunk: Any) -> memoryview:
         return self._image[chunk.byte_offset : chunk.byte_offset + chunk.size]
 
-    @property
-    def is_well_packed(self) -> bool:
-        """Whether an array is of numbers, plainly compressed in a few chunks that are no larger than itself."""
-        if self.filters not in _PLAIN_FILTERS or self.dtype.kind not in "iuf":
-            return False
-        size = self.storage.get_chunk()
-        return math.prod(self._grid(size)) <= _FEW_CHUNKS and all(map(le, size, self.shape))
-
     def read(self) -> NDArray:
         """The array, which is kept: do not write to it."""
         if self._array is None:
@@ -163,18 +152,9 @@ class Node:
         return values
 
     def check(self) -> None:
-        """Raise if the array is damaged or too large. Inflating its chunks shows that sooner than reading it."""
-        if self._array is None and self.is_well_packed and self._is_whole():
-            length = math.prod(self.storage.get_chunk()) * self.dtype.itemsize
-            whole = (len(inflate(self.stored(chunk), length)) == length for chunk in self.chunks)
-            require(all(whole), "an array is damaged")
-        else:
-            self.read()
-
-    def _is_whole(self) -> bool:
-        """Whether every chunk is in its place, and has been through every filter."""
-        places = product(*map(range, repeat(0), self.shape, self.storage.get_chunk()))
-        return [chunk[:2] for chunk in self.chunks] == [(place, 0) for place in places]
+        """Raise if the array is damaged or too large."""
+        if self._array is None:
+            self._read()
 
     def check_arrays(self) -> None:
         """Check every array under this group, before a library that trusts the file reads it."""
@@ -182,19 +162,14 @@ class Node:
         self.id.links.visit(paths.append)
         for member in (self._open(path.decode()) for path in paths):
             if member.is_array:
-                member.read()
-
-    def _grid(self, size: tuple[int, ...]) -> tuple[int, ...]:
-        """The number of chunks along each axis."""
-        grid = tuple(-(-whole // part) for whole, part in zip(self.shape, size, strict=True))
-        check_size((*grid, *size), self.dtype)
-        limits.check(math.prod(grid), 10 * limits.MAX_RAYS, "chunks in an array")
-        return grid
+                member.check()
 
     def _read_chunks(self, shape: tuple[int, ...], dtype: np.dtype, size: tuple[int, ...]) -> NDArray:
         """Inflate each chunk into the space it declares; HDF5's own filter would grow without limit."""
-        filters, grid = self.filters, self._grid(size)
-        chunks = self.chunks
+        grid = tuple(-(-whole // part) for whole, part in zip(shape, size, strict=True))
+        check_size((*grid, *size), dtype)
+        limits.check(math.prod(grid), 10 * limits.MAX_RAYS, "chunks in an array")
+        filters, chunks = self.filters, self.chunks
         require(len(chunks) <= math.prod(grid), "an array has chunks outside its shape")
         blocks = np.empty((math.prod(grid), math.prod(size)), dtype)
         if len({chunk.chunk_offset for chunk in chunks}) < math.prod(grid):
