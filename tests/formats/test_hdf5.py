@@ -121,7 +121,7 @@ def test_a_copy_has_all_that_hdf5_can_store(tmp_path, address_bytes, version):
         assert copy["top/shuffled"].chunks == (7, 9)
 
 
-@pytest.mark.parametrize("path", ["/", "what", "dataset1", "dataset1/data1", "dataset1/data2/data"])
+@pytest.mark.parametrize("path", ["/", "what", "dataset1", "dataset1/data2", "dataset1/data2/data"])
 def test_an_odim_attribute_of_over_64_kb_is_kept(small_odim, path):
     def copy(source, group):
         group.attrs.update(source.attrs)

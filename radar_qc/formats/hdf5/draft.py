@@ -26,7 +26,7 @@ _SMALL_BYTES = 2**12  # an array under this size is not worth compressing
 class NodeDraft:
     """A group or array being written. No object records the time."""
 
-    def __init__(self, handle: Any, ordered: bool, repeated: dict[tuple, Any]) -> None:
+    def __init__(self, handle: Any, ordered: bool, repeated: dict[tuple | Node, Any]) -> None:
         self.id, self._ordered, self._repeated = handle, ordered, repeated
 
     @classmethod
@@ -83,13 +83,16 @@ class NodeDraft:
             h5o.copy(parent.id, name.encode(), self.id, name.encode())
 
     def _copy_chunks(self, array: Node, name: str) -> None:
-        """An array with its compressed chunks as they are."""
+        """An array with its compressed chunks as they are. HDF5 can make a second copy from ours, and is quicker."""
+        if array in self._repeated:
+            h5o.copy(self._repeated[array], b".", self.id, name.encode())
+            return
         array.check()
         storage = _with_our_options(array.storage.copy(), self._is_ordered(array.attributes))
         handle = h5d.create(self.id, name.encode(), array.id.get_type().copy(), array.id.get_space(), dcpl=storage)
         for chunk in array.chunks:
             handle.write_direct_chunk(chunk.chunk_offset, array.stored(chunk), chunk.filter_mask)
-        self._member(handle).set(array.attributes)
+        self._repeated[array] = self._member(handle).set(array.attributes).id
 
     def array(self, name: str, values: NDArray, attributes: Mapping[str, Any] = {}) -> Self:
         is_large = values.ndim and values.nbytes >= _SMALL_BYTES and values.dtype.kind in "iuf"

@@ -42,7 +42,9 @@ def amend(source: OdimFile, cleaned: Cleaned, replaced: list[str], masks: Masks)
         version = re.search(r"2\.([0-3])", root.text("what/version"))
         file.set({"Conventions": f"ODIM_H5/V2_{version[1] if version else 2}"})
     for index, (scan, sweep) in enumerate(zip(source.scans, volume.sweeps, strict=True)):
-        dataset = _DatasetCopy(_group_like(scan.level, file, f"dataset{index + 1}"), scan, sweep, masks[index], has_arrays)
+        dataset = _DatasetCopy(
+            _group_like(scan.level, file, f"dataset{index + 1}"), scan, sweep, masks[index], has_arrays
+        )
         dataset.describe(root, volume)
         dataset.add_data(cleaned.sweeps[index], replaced)
         dataset.add_quality(cleaned.sweeps[index])
