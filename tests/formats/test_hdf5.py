@@ -10,9 +10,11 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
 from radar_qc import formats
+from radar_qc.errors import InputError
+from radar_qc.formats.hdf5 import draft
 from radar_qc.formats.hdf5.draft import NodeDraft
 from radar_qc.formats.hdf5.node import Node
-from support.interchange import written
+from support.interchange import edited, written
 
 NAMES = st.text("abcXYZ_09 é雨", min_size=1, max_size=30)
 TYPES = st.sampled_from(["u1", "i1", "<i2", ">u2", "<i4", ">i8", "<f4", ">f4", "<f8", "S1", "S7"])
@@ -138,3 +140,17 @@ def test_an_odim_attribute_of_over_64_kb_is_kept(small_odim, path):
         nodes = [output]
         output.visititems(lambda _, node: nodes.append(node))
         assert any(np.array_equal(node.attrs.get("notes"), np.arange(9000.0)) for node in nodes)
+
+
+def test_groups_that_multiply_through_their_links_are_refused(small_odim, monkeypatch):
+    def add_links(file):
+        inner = file.create_group("level0")
+        for level in range(1, 5):
+            outer = file.create_group(f"level{level}")
+            outer.update(dict.fromkeys("abcdefgh", inner))
+            inner = outer
+
+    volume = formats.read(edited(small_odim, add_links))
+    monkeypatch.setattr(draft, "MAX_OBJECTS", 100)
+    with pytest.raises(InputError, match="objects in the output"):
+        written(volume, None)

@@ -2,8 +2,9 @@
 
 import math
 import uuid
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cache, lru_cache
+from itertools import count
 from typing import Any, Self
 
 import h5py
@@ -14,7 +15,7 @@ from numpy.typing import NDArray
 
 from radar_qc._util.files import Bytes
 from radar_qc.formats import limits
-from radar_qc.formats.checks import MAX_DEPTH, refusing
+from radar_qc.formats.checks import MAX_DEPTH, MAX_OBJECTS, refusing
 from radar_qc.formats.hdf5.node import Node, open_all
 
 _IN_ORDER = h5p.CRT_ORDER_TRACKED | h5p.CRT_ORDER_INDEXED
@@ -26,8 +27,8 @@ _SMALL_BYTES = 2**12  # an array under this size is not worth compressing
 class NodeDraft:
     """A group or array being written. No object records the time."""
 
-    def __init__(self, handle: Any, ordered: bool, repeated: dict[tuple | Node, Any]) -> None:
-        self.id, self._ordered, self._repeated = handle, ordered, repeated
+    def __init__(self, handle: Any, ordered: bool, repeated: dict[tuple | Node, Any], copies: Iterator[int]) -> None:
+        self.id, self._ordered, self._repeated, self._copies = handle, ordered, repeated, copies
 
     @classmethod
     def new_file(cls, *, ordered: bool = False, like: Node | None = None) -> Self:
@@ -41,7 +42,8 @@ class NodeDraft:
         creation = _creation(h5p.FILE_CREATE, ordered or _any_long(like.attributes if like else {}))
         if like:
             creation.set_sizes(*like.widths)
-        return cls(h5g.open(h5f.create(uuid.uuid4().hex.encode(), fapl=access, fcpl=creation), b"/"), ordered, {})
+        file = h5f.create(uuid.uuid4().hex.encode(), fapl=access, fcpl=creation)
+        return cls(h5g.open(file, b"/"), ordered, {}, count(1))
 
     def to_bytes(self) -> bytes:
         """The file, once every object in it has been opened again from these bytes."""
@@ -70,6 +72,7 @@ class NodeDraft:
         writes the name into a header that has no room for it, and the copy cannot be opened.
         """
         limits.check(depth, MAX_DEPTH, "groups within groups")
+        limits.check(next(self._copies), 10 * MAX_OBJECTS, "objects in the output")  # a group may have many links
         member = parent[name]
         if member.is_array and member.filters:
             self._copy_chunks(member, name)
@@ -127,7 +130,7 @@ class NodeDraft:
         return self._ordered or _any_long(attributes)
 
     def _member(self, handle: Any) -> Self:
-        return type(self)(handle, self._ordered, self._repeated)
+        return type(self)(handle, self._ordered, self._repeated, self._copies)
 
     def _set(self, name: bytes, value: NDArray, kind: Any) -> None:
         h5a.create(self.id, name, kind, _space(value.shape)).write(value, mtype=kind)
@@ -152,9 +155,9 @@ def _chunk(values: NDArray, rows: int) -> bytes:
 
 
 @lru_cache(128)
-def _equal_rows(row: bytes, count: int) -> bytes:
+def _equal_rows(row: bytes, rows: int) -> bytes:
     """Factors of the quality index are often the same on every ray, and in every volume."""
-    return _deflated(row * count)
+    return _deflated(row * rows)
 
 
 def _deflated(data: Bytes) -> bytes:
