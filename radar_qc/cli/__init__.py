@@ -64,5 +64,5 @@ def run(commands: Commands) -> None:
     try:
         app()
     except (InputError, UsageError, OSError) as error:
-        complain(f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else error)
+        complain(error)
         sys.exit(2 if isinstance(error, UsageError) else 1)

@@ -10,6 +10,8 @@ Item = TypeVar("Item")
 
 
 def complain(problem: object) -> None:
+    if isinstance(problem, OSError) and problem.filename:
+        problem = f"{problem.filename}: {problem.strerror}"
     print(f"radar-qc: {printable(problem)}", file=sys.stderr)
 
 

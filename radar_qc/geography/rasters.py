@@ -137,7 +137,9 @@ def _grid_of(path: Path, crs: CRS | None) -> MapGrid:
         if not file.count or place.is_identity or place.b or place.d or place.a <= 0:
             raise InputError(f"{path}: needs one variable, on a georeferenced grid that is not rotated")
         north = max(place.f, place.f + place.e * file.height)
-        return MapGrid(place.c, north, place.a, abs(place.e), file.shape, CRS(file.crs.to_wkt()) if file.crs else crs)
+        if file.crs and (file.crs.is_geographic or file.crs.is_projected):  # GDAL saves an unknown one as "local"
+            crs = CRS(file.crs.to_wkt())
+        return MapGrid(place.c, north, place.a, abs(place.e), file.shape, crs)
 
 
 @contextmanager

@@ -8,7 +8,7 @@ import numpy as np
 from radar_qc.errors import InputError
 from radar_qc.geography.grids import MapGrid, Raster, transform
 from radar_qc.stations.dates import time_labels
-from radar_qc.stations.observations import Block, Observations
+from radar_qc.stations.observations import BLOCK_TIMES, Block, Observations
 from radar_qc.stations.tables import Table, Tell
 from radar_qc_models.spatial import Auto, AutoSeries, EachTime, Estimator
 from radar_qc_models.spatial.base import Array, Indices
@@ -20,7 +20,7 @@ LAYERS = {
     "estimate_upper": "upper end of the 90% interval of {}",
 }
 _CELLS_ACROSS = 200
-_MOST_AT_ONCE = 5_000_000  # places x times
+_MOST_AT_ONCE = 2_000_000  # places x times
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,10 +66,27 @@ class StationField:
     def at_all_times(self, targets: Targets) -> Iterator[tuple[Indices, Array]]:
         """Runs of times, each with its layers x times x targets. A time without stations is skipped."""
         for block, model in self._models():
-            for times in np.array_split(
-                block.times, min(len(block.times), len(block.times) * len(targets) // _MOST_AT_ONCE + 1)
-            ):
+            for times in _runs(block.times, len(targets)):
                 yield times, self._estimate(block, model, targets, times)
+
+    def in_bands(self, cells: Targets, grid: MapGrid) -> Iterator[tuple[Indices, slice, Array]]:
+        """Some times, some rows of the grid, and their layers x times x rows x columns, until every time has all its rows.
+
+        Times that share their kriging are done together, a band of rows after another.
+        """
+        (height, width), step = grid.shape, self.band_rows(grid)
+        for block, model in self._models():
+            shared = model.shares(block.times - block.times[0])
+            pieces = [(times, slice(0, height)) for times in _runs(block.times[~shared], len(cells))]
+            if shared.any():
+                pieces += [(block.times[shared], slice(top, top + step)) for top in range(0, height, step)]
+            for times, rows in pieces:
+                band = Targets(cells.columns[:, rows.start * width : rows.stop * width])
+                layers = self._estimate(block, model, band, times)
+                yield times, rows, layers.reshape(len(layers), len(times), -1, width)
+
+    def band_rows(self, grid: MapGrid) -> int:
+        return max(_MOST_AT_ONCE // (min(self.stations.time_count, BLOCK_TIMES) * grid.shape[1]), 1)
 
     def at_own_times(self, targets: Targets, time: Indices) -> Array:
         """Layers x targets, each target at its own time."""
@@ -131,6 +148,11 @@ class StationField:
         self._tell(
             f"{path}: {len(failures)} times have no field (first: {time_labels(times)[first]}: {failures[first]})"
         )
+
+
+def _runs(times: Indices, targets: int) -> list[Indices]:
+    length = max(_MOST_AT_ONCE // targets, 1)
+    return [times[start : start + length] for start in range(0, len(times), length)]
 
 
 def default_grid(

@@ -73,10 +73,11 @@ def add_time_axis(file: Any, times: np.ndarray) -> None:
     axis[:] = times.astype(float)
 
 
-def add_variable(file: Any, name: str, attributes: dict[str, str], *leading: str) -> Any:
-    one_grid = [1] * len(leading) + [min(len(file.dimensions[axis]), _CHUNK_SIDE) for axis in "yx"]
+def add_variable(file: Any, name: str, attributes: dict[str, str], *leading: str, chunk_rows: int = _CHUNK_SIDE) -> Any:
+    height, width = (min(len(file.dimensions[axis]), _CHUNK_SIDE) for axis in "yx")
+    chunk = [1] * len(leading) + [min(height, chunk_rows), width]
     variable = file.createVariable(
-        name, "f4", (*leading, "y", "x"), "zlib", complevel=1, fill_value=np.nan, chunksizes=one_grid
+        name, "f4", (*leading, "y", "x"), "zlib", complevel=1, fill_value=np.nan, chunksizes=chunk
     )
     variable.setncatts(attributes | ({"grid_mapping": "crs"} if "crs" in file.variables else {}))
     return variable

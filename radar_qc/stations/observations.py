@@ -14,7 +14,7 @@ from radar_qc.stations.network import StationNetwork
 from radar_qc.stations.units import RAIN_NAME, SIGNED_NAME, Unit
 from radar_qc_models.spatial.base import Array, Indices, Mask
 
-_BLOCK_TIMES, _BLOCK_VALUES = 366, 5_000_000  # the most that are fitted together
+BLOCK_TIMES, _BLOCK_VALUES = 366, 5_000_000  # the most that are fitted together
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ class Observations:
 
     def blocks(self) -> Iterator["Block"]:
         """Runs of times that can be fitted together. If a covariate changes with time, each time is alone."""
-        length = min(_BLOCK_TIMES, _BLOCK_VALUES // len(self.first_rows) + 1)
+        length = min(BLOCK_TIMES, _BLOCK_VALUES // len(self.first_rows) + 1)
         if self.covariates_change():
             length = 1
         order = np.flatnonzero(~np.isnan(self.values))

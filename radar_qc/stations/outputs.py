@@ -1,5 +1,6 @@
 """A station field as rows, as a grid file and as a map."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import nullcontext
 from itertools import repeat
@@ -99,24 +100,22 @@ def _write_series(out: Path | None, picture: Path | None, field: StationField, g
             f"{len(axis)} times of {len(targets):,} cells are over the limit of {MOST_GRID_VALUES:,} values"
         )
     chosen = np.linspace(0, len(axis) - 1, _MOST_PANELS).round()
-    shown: dict[int, Array] = {}
+    shown: dict[int, Array] = defaultdict(lambda: np.empty(grid.shape))
     with netcdf(out, grid) if out else nullcontext() as file:
         if file is not None:
             add_time_axis(file, axis)
             for name in field.layers:
-                add_variable(file, name, field.attributes(name), "time")
-        for times, layers in field.at_all_times(targets):
-            layers = layers.reshape(len(layers), len(times), *grid.shape)
-            shown |= {
-                time: cells.copy() for time, cells in zip(times, layers[0], strict=True) if picture and time in chosen
-            }
-            for name, cells in zip(field.layers, layers, strict=True):
-                if file is not None:
-                    file[name][times[0] : times[-1] + 1] = cells
+                add_variable(file, name, field.attributes(name), "time", chunk_rows=field.band_rows(grid))
+        for times, rows, layers in field.in_bands(targets, grid):
+            for slot in np.flatnonzero(np.isin(times, chosen)) if picture else ():
+                shown[times[slot]][rows] = layers[0, slot]
+            if file is not None:
+                for name, cells in zip(field.layers, layers, strict=True):
+                    file[name][times, rows] = cells
         if file is not None:
             file.comment = field.method
     if picture:
-        _draw_series(picture, field, grid, shown, time_labels(axis))
+        _draw_series(picture, field, grid, dict(sorted(shown.items())), time_labels(axis))
 
 
 def _draw_series(path: Path, field: StationField, grid: MapGrid, shown: dict[int, Array], labels: list[str]) -> None:

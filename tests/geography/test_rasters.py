@@ -34,6 +34,11 @@ def test_tiles_join_across_the_date_line_however_longitudes_are_counted(tmp_path
     assert_array_equal(read_dem([past_180], within=(-111, 50, -100, 51)).values, HEIGHTS)
 
 
+def test_a_local_coordinate_system_counts_as_none(tmp_path):
+    tile = write_tile(tmp_path / "a.tif", HEIGHTS, 10, 51, 0.1, crs='LOCAL_CS["unnamed",UNIT["metre",1]]')
+    assert read_dem([tile]).grid.crs == rasters.read_raster(tile, LONLAT).grid.crs == LONLAT
+
+
 def test_a_model_that_is_too_large_is_coarsened_and_codes_are_no_heights(tmp_path, monkeypatch):
     monkeypatch.setattr(rasters, "MOST_CELLS", 50)
     dem = read_dem([write_tile(tmp_path / "a.tif", np.where(HEIGHTS < 40, -9999, 7), 10, 51, 0.1)])

@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose
 
 from radar_qc.stations import fields, observations
 from support.fields import hills
+from support.terrain import write_tile
 
 BASIC = "interpolate long.csv --value z --x x --y y"
 
@@ -37,12 +38,24 @@ def test_a_grid_for_each_time(command, long, method):
 
 
 def test_a_long_series_is_done_in_parts(command, long, monkeypatch):
-    monkeypatch.setattr(observations, "_BLOCK_TIMES", 5)
+    monkeypatch.setattr(observations, "BLOCK_TIMES", 5)
     monkeypatch.setattr(fields, "_MOST_AT_ONCE", 300)
     long[long.date.dt.day != 7].to_csv("long.csv")
     command(BASIC, "--out g.nc --bounds 20 20 80 80 --cell 5 --method idw --map g.png")
     grid = xr.load_dataset("g.nc")
     assert_allclose(grid.estimate.mean(["x", "y"]), 10 * np.delete(np.arange(1, 13), 6), atol=2)
+
+
+def test_a_large_grid_is_the_same_in_bands_even_with_a_day_of_few_reports(command, long, monkeypatch):
+    long[(long.date.dt.day != 7) | (long.x < 30)].to_csv("long.csv")
+    heights = np.where(np.arange(12)[:, None] < 4, np.nan, np.add.outer(np.arange(12), np.arange(12) ** 2))
+    write_tile("dem.tif", heights, -10, 150, 13, crs=None)  # its first rows are sea
+    flags = "--dem dem.tif --terrain elevation --map g.png --out"
+    command(BASIC, flags, "whole.nc")
+    monkeypatch.setattr(fields, "_MOST_AT_ONCE", 300)
+    command(BASIC, flags, "bands.nc")
+    xr.testing.assert_allclose(xr.load_dataset("bands.nc"), xr.load_dataset("whole.nc"))
+    assert np.isfinite(xr.load_dataset("bands.nc").estimate[:, 4:]).all()
 
 
 def test_rows_for_every_time_or_for_their_own(command, long):

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from radar_qc_models.spatial.auto import Auto
-from radar_qc_models.spatial.base import Array, Estimator, FitError, Indices, Places, Prediction, varies
+from radar_qc_models.spatial.base import Array, Estimator, FitError, Indices, Mask, Places, Prediction, varies
 from radar_qc_models.spatial.blend import FEWEST_TO_BLEND, ErrorLevel, Member, blend_weights, members_for
 from radar_qc_models.spatial.kriging import MOST_FOR_ONE_SYSTEM
 from radar_qc_models.spatial.rain import Ranks, WetArea, looks_like_rain, partly_dry, wetness
@@ -34,6 +34,10 @@ class EachTime:
             return ""
         method = self._latest[1].describe()
         return method if self.series.shape[1] == 1 else f"{method.splitlines()[0].split(' (')[0]}, fitted for each time"
+
+    def shares(self, times: Indices) -> Mask:
+        """Whether each time shares its work with others, and so is best predicted with them."""
+        return np.zeros(len(times), bool)
 
     def predict(self, places: Places, times: Indices) -> Prediction:
         """Each array is places x `times`."""
@@ -85,9 +89,11 @@ class AutoSeries(EachTime):
     def describe(self) -> str:
         return self._blend.describe() if self._blend else super().describe()
 
+    def shares(self, times: Indices) -> Mask:
+        return self._column[times] >= 0
+
     def _fill(self, layers: Array, places: Places, times: Indices, slots: Indices) -> None:
-        columns = self._column[times]
-        shared = columns >= 0
+        columns, shared = self._column[times], self.shares(times)
         super()._fill(layers, places, times, slots[~shared])
         if self._blend and shared.any():
             step = _BATCH // max(min(len(self.places), MOST_FOR_ONE_SYSTEM), len(times))
