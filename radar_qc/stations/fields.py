@@ -70,7 +70,7 @@ class StationField:
                 yield times, self._estimate(block, model, targets, times)
 
     def in_bands(self, cells: Targets, grid: MapGrid) -> Iterator[tuple[Indices, slice, Array]]:
-        """Some times, some rows of the grid, and their layers x times x rows x columns, until every time has all its rows.
+        """Piece by piece: some times, some rows of the grid, and their layers x times x rows x columns.
 
         Times that share their kriging are done together, a band of rows after another.
         """
