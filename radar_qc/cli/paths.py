@@ -22,7 +22,9 @@ def expand(given: list[Path], *, deep: bool = False) -> list[Path]:
         for file in sorted(filter(Path.is_file, path.glob(pattern))) if path.is_dir() else [path]:
             paths.setdefault((os.path.realpath(file.parent), file.name), file)
     if not paths:
-        raise UsageError(f"no files in {', '.join(map(str, given))}")
+        has_folders = not deep and any(any(map(Path.is_dir, path.iterdir())) for path in given)
+        advice = "; subfolders are not searched, so name them too, as in FOLDER/*" if has_folders else ""
+        raise UsageError(f"no files in {', '.join(map(str, given))}{advice}")
     return list(paths.values())
 
 

@@ -46,3 +46,8 @@ def test_text_that_the_terminal_cannot_show_is_no_crash(scan):
     assert rb"Zo\xeb.uf" in subprocess.check_output(
         [script, "info", file], env=os.environ | {"PYTHONIOENCODING": "ascii"}
     )
+
+
+def test_a_folder_of_folders_gets_advice(run, tmp_path):
+    (tmp_path / "archive/2024").mkdir(parents=True)
+    assert "subfolders are not searched" in run("clean", tmp_path / "archive", "--out", tmp_path / "out", status=2)
