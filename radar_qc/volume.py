@@ -128,9 +128,8 @@ class Volume:
     partial: bool = False  # the file was cut short, or some of the volume's files never came
     notes: tuple[str, ...] = ()  # what the reader wants the user to know
     instrument: Instrument = Instrument()
-    overridden: frozenset[str] = (
-        frozenset()
-    )  # attributes of the site, instrument and sweeps that differ from the file's
+    overridden: frozenset[str] = frozenset()  # attributes of the site, instrument and sweeps that are not the file's
+    is_shifted: bool = False  # utc_offset has been taken off its times, now or before its file was written
 
     @cached_property
     def start(self) -> datetime:

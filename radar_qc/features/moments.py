@@ -181,4 +181,5 @@ def _failure(values: Floats, field: Field, layer: Layer, moment: Moment, rhohv: 
         is_low = np.count_nonzero(sample > _CORRELATED) < _FEWEST_CORRELATED * np.count_nonzero(sample == sample)
         return "is low even in strong echo" if is_low else None
     span = np.fmax.reduce(sample, None) - np.fmin.reduce(sample, None)
-    return "is noise even in strong echo" if np.count_nonzero(steps < _NOISE_STEP * span) < 0.25 * pairs else None
+    small = max(_NOISE_STEP * span, MOMENT_SPECS[moment].clipping.jump / 3)  # even rain spans only its own scatter
+    return "is noise even in strong echo" if np.count_nonzero(steps < small) < 0.25 * pairs else None

@@ -80,11 +80,12 @@ def chosen(volume: Volume, settings: Settings) -> Volume:
     """The volume with the user's choice of reflectivity, and its times in UTC. Nothing is decoded."""
     if settings.reflectivity:
         volume = _with_reflectivity(volume, settings.reflectivity)
-    if settings.utc_offset:
+    if settings.utc_offset and not volume.is_shifted:
         lead = timedelta(hours=settings.utc_offset)
         sweeps = [replace(sweep, time=sweep.time - lead.total_seconds()) for sweep in volume.sweeps]
         notes = tuple(note for note in volume.notes if note != metadata.LOCAL_TIME)
-        volume = replace(volume, sweeps=sweeps, nominal=volume.nominal and volume.nominal - lead, notes=notes)
+        nominal = volume.nominal and volume.nominal - lead
+        volume = replace(volume, sweeps=sweeps, nominal=nominal, notes=notes, is_shifted=True)
     return volume
 
 

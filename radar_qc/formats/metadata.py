@@ -8,6 +8,7 @@ from radar_qc.settings import Settings
 from radar_qc.volume import POSSIBLE, Instrument, Site, Volume
 
 LOCAL_TIME = "its times are marked as local, and are taken for UTC until utc_offset is set"
+SHIFTED = "radar_qc_shifted_to_utc"  # an attribute of a file whose times have had utc_offset taken off
 SPEED_OF_LIGHT = 299_792_458.0  # m/s
 _OF_SITE = ("latitude", "longitude", "altitude_m")
 _OF_INSTRUMENT = ("wavelength_cm", "beam_width")

@@ -182,9 +182,6 @@ class Archive:
             sweeps, bases = LowSweeps(volume, cleaned, settings.dem, method), _lowest(ppis)
             if (result := sweeps.result(bases[0].number)) and (result.reason == Reason.UNJUDGED.value).any():
                 self.tell(f"{entry.path}: was passed through unclassified, so its clutter counts as rain")
-            if settings.utc_offset and not cleaned:
-                advice = "if cleaning changed their format, they are in UTC already, so give --utc-offset 0"
-                self._tell_once(f"{radar.name}: utc_offset is applied to its cleaned files; {advice}")
             if volume.instrument.wavelength_cm is None and (method.attenuation or method.kdp):
                 outcome = "C band is assumed" if band_of(volume) else "attenuation and KDP are left out"
                 self._tell_once(f"{radar.name} states no wavelength, so {outcome}; --wavelength-cm gives one")

@@ -104,6 +104,14 @@ def test_a_failed_channel_is_reported_and_costs_no_rain(moment):
     assert kept(source, outcome.cleaned.sweeps) > 0.995
 
 
+@pytest.mark.parametrize(("moment", "mean", "scatter"), [("phidp", 40, 3), ("velocity", 5, 0.5)])
+def test_the_scatter_of_even_rain_is_not_taken_for_a_failure(moment, mean, scatter):
+    def even(z, _):
+        return {moment: mean + scatter * RANDOM.uniform(-2, 2, z.shape) + 0 * z}
+
+    assert run([edited(widespread_rain(dual_pol=moment != "velocity"), even)])[0].report.notes == ()
+
+
 def test_the_moments_of_a_bloom_are_not_taken_for_a_failure():
     source = SimulatedRadar(rain=False, dual_pol=True, doppler=True).volume()
     assert run([source])[0].report.notes == ()

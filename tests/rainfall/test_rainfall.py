@@ -99,8 +99,7 @@ def test_mistakes(command, save, tmp_path):
 def test_a_period_is_typed_as_for_a_label_and_a_local_clock_is_put_right(command, save):
     for minute in range(0, 61, 10):
         save(sweep(minute, 6.0))
-    said = command("rainfall in --out r.nc --utc-offset 7 --to 06:00 --from 2024/05/01T05:00")
-    assert said.err.count("give --utc-offset 0") == 1
+    command("rainfall in --out r.nc --utc-offset 7 --to 06:00 --from 2024/05/01T05:00")
     assert at("accumulation", 10, 10) == pytest.approx(6, rel=0.01)
 
 

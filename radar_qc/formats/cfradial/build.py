@@ -38,6 +38,7 @@ def timestamp(time: datetime) -> str:
 def global_attributes(volume: Volume) -> dict[str, Any]:
     attributes: dict[str, Any] = dict.fromkeys(("title", "institution", "references", "history", "comment"), "")
     attributes |= {NOMINAL_TIME: timestamp(volume.nominal)} if volume.nominal else {}
+    attributes |= {metadata.SHIFTED: "true"} if volume.is_shifted else {}
     faulty = [sweep.fixed_angle for sweep in volume.sweeps if sweep.malfunction]
     attributes |= {MALFUNCTIONS: np.array(faulty)} if faulty else {}
     attributes |= {"instrument_name": volume.site.name, "source": volume.format}

@@ -36,7 +36,9 @@ def read(root: Group) -> Volume:
     stated = text(root.attributes.get(NOMINAL_TIME))
     nominal = datetime.fromisoformat(stated).astimezone(UTC) if stated.endswith("Z") else None
     site, instrument = _site(root, tables[0].group), _instrument(root, tables[0].group)
-    return checks.checked(Volume(site, sweeps, "cfradial", CfRadialFile(root, tables), nominal, instrument=instrument))
+    source, is_shifted = CfRadialFile(root, tables), metadata.SHIFTED in root.attributes
+    volume = Volume(site, sweeps, "cfradial", source, nominal, instrument=instrument, is_shifted=is_shifted)
+    return checks.checked(volume)
 
 
 def _site(root: Group, first_sweep: Group) -> Site:

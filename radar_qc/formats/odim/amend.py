@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from datetime import timedelta
 from itertools import count
 from typing import Any
 
@@ -27,7 +28,7 @@ from radar_qc.volume import Floats, Mask, Moment, Sweep, Volume
 _METADATA = ("what", "where", "how")
 
 
-def amend(source: OdimFile, cleaned: Cleaned, replaced: list[str], masks: Masks) -> bytes:
+def amend(source: OdimFile, cleaned: Cleaned, replaced: list[str], masks: Masks, utc_offset: float) -> bytes:
     root, volume, file = source.root, cleaned.volume, NodeDraft.new_file(like=source.root.node)
     has_arrays = bool(np.ndim(root.node["where"].attributes["lat"]))
     changes = groups.of_radar(volume, volume.overridden)
@@ -35,7 +36,8 @@ def amend(source: OdimFile, cleaned: Cleaned, replaced: list[str], masks: Masks)
     if "how" in changes:
         changes["how"] = _in_units(changes["how"], source.scans[0])
     if len(source.scans) > 1 and root.text("what/object") == "SCAN":
-        changes["what"] |= {"object": "PVOL", "date": f"{volume.time:%Y%m%d}", "time": f"{volume.time:%H%M%S}"}
+        time = volume.time + timedelta(hours=0 if source.is_shifted else utc_offset)  # by the clock of its sweeps
+        changes["what"] |= {"object": "PVOL", "date": f"{time:%Y%m%d}", "time": f"{time:%H%M%S}"}
     file.set(_plain(root.node.attributes))
     _fill(file, root, _full_times(root, changes), has_arrays, without=r"dataset\d+")
     if root.node.attribute("Conventions") is None:

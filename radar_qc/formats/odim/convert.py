@@ -79,7 +79,8 @@ def _describe(file: NodeDraft, volume: Volume) -> None:
         "what", {"object": kind, "version": "H5rad 2.3"} | stated["what"] | _instant("", volume.time.timestamp())
     )
     file.group("where", stated["where"])
-    file.group("how", {"software": "radar-qc"} | stated.get("how", {}) | ({} if is_named else {SITE_NAME: site.name}))
+    ours = ({} if is_named else {SITE_NAME: site.name}) | ({metadata.SHIFTED: "True"} if volume.is_shifted else {})
+    file.group("how", {"software": "radar-qc"} | stated.get("how", {}) | ours)
 
 
 def _instant(prefix: str, seconds: float) -> dict[str, str]:

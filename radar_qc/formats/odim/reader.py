@@ -29,8 +29,9 @@ def read(root_node: Node) -> Volume:
     scans = [OdimScan(level, level.numbered("data"), level.numbered("quality"), rstart_m) for level in levels]
     sweeps = [_sweep(scan) for scan in scans]
     source = OdimFile(root, scans, kind == "SCAN" and len(scans) == 1)
+    site, nominal, instrument = _site(root), root.instant(""), _instrument(levels[0])
     return checks.checked(
-        Volume(_site(root), sweeps, "odim", source, root.instant(""), instrument=_instrument(levels[0]))
+        Volume(site, sweeps, "odim", source, nominal, instrument=instrument, is_shifted=source.is_shifted)
     )
 
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from radar_qc.errors import InputError
 from radar_qc.formats import limits
+from radar_qc.formats.metadata import SHIFTED
 from radar_qc.formats.packing import Packing
 from radar_qc.formats.quantities import INPUT, ORIGINAL, PART, is_reserved
 from radar_qc.geometry import Gates
@@ -162,6 +163,10 @@ class OdimFile:
     root: Level
     scans: list[OdimScan]  # one for each sweep
     is_scan: bool  # the file says that it is one sweep, rather than a volume
+
+    @property
+    def is_shifted(self) -> bool:
+        return bool(self.root.text(f"how/{SHIFTED}"))
 
     @property
     def is_copyable(self) -> bool:

@@ -16,4 +16,6 @@ def write(cleaned: Cleaned, settings: Settings) -> bytes:
     if not isinstance(source, OdimFile) or not source.is_copyable:
         return convert(with_masks(cleaned, masks), replaced_names(settings.replace, volume, converted=True))
     with refusing("the ODIM_H5 file cannot be copied"):
-        return amend(source, cleaned, replaced_names(settings.replace, volume, converted=False), masks)
+        return amend(
+            source, cleaned, replaced_names(settings.replace, volume, converted=False), masks, settings.utc_offset
+        )

@@ -14,6 +14,7 @@ from radar_qc.formats.uf.layout import (
     BLANK,
     METRES_A_MICROSECOND,
     MISSING,
+    SHIFTED,
     SOURCE,
     WORD,
     FieldHeader,
@@ -110,7 +111,7 @@ def new(volume: Volume, spans: list[slice]) -> Words:
     header[:, Mandatory.TIME] = clock.to_words(time)
     header[:, Mandatory.ZONE] = to_word("UT")
     header[:, Mandatory.MADE_ON] = header[time.argmin(), Mandatory.TIME][:3]  # no clock, so that the bytes repeat
-    header[:, Mandatory.GENERATOR] = to_words("radar-qc", 4)
+    header[:, Mandatory.GENERATOR] = to_words(SHIFTED if volume.is_shifted else "radar-qc", 4)
     header[:, Mandatory.SIZE :] = _new_optional(time)
     for sweep, span in zip(volume.sweeps, spans, strict=True):
         header[span, Mandatory.AZIMUTH] = np.rint(sweep.azimuth * ANGLE_SCALE) % (360 * ANGLE_SCALE)

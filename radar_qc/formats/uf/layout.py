@@ -20,6 +20,7 @@ SOURCE = b"radar-qc source "  # opens a local-use header that holds the radar's 
 PADDED = "NG"  # as the threshold field: the threshold is the number of gates scanned, and the rest are padding
 REPLACED = "QR"  # as the threshold field: the values are cleaned ones, and the threshold names the field with its own
 MALFUNCTION = "MF"  # as QP's edit code: the radar reported a fault during the sweep
+SHIFTED = "rqc-utc"  # as the generating facility: utc_offset has been taken off the times
 PARTIAL = "PT"  # as QR's edit code: the volume was incomplete
 
 

@@ -18,6 +18,7 @@ from radar_qc.formats.uf.layout import (
     METRES_A_MICROSECOND,
     PARTIAL,
     REPLACED,
+    SHIFTED,
     SOURCE,
     FieldHeader,
     Indices,
@@ -53,7 +54,10 @@ def read(data: Bytes) -> Volume:
     incomplete = _incompleteness(rays)
     zone = to_text(rays.header[0, [Mandatory.ZONE]]).upper()
     notes = incomplete if zone in _UTC or not zone.isalpha() else (*incomplete, LOCAL_TIME)
-    return Volume(_site(rays), sweeps, "uf", rays, None, bool(incomplete), notes, _instrument(rays))
+    is_shifted = to_text(rays.header[0, Mandatory.GENERATOR]) == SHIFTED
+    return Volume(
+        _site(rays), sweeps, "uf", rays, None, bool(incomplete), notes, _instrument(rays), is_shifted=is_shifted
+    )
 
 
 def first_gates_m(header: Words) -> Indices:
