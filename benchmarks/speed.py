@@ -9,6 +9,7 @@ import warnings
 from pkgutil import resolve_name
 
 PARTS = {
+    "wall": "timing.wall:wall",
     "chain": "timing.cleaning:chain",
     "python": "timing.cleaning:python",
     "formats": "timing.formats:file_to_file",
