@@ -20,7 +20,7 @@ from timing.cleaning import chain_and_floor
 from timing.inputs import omkoi_files
 from timing.measure import Rows, Usage, clean, floor, replay, row, seconds
 
-WARMING, COUNT = 3, 15  # volumes that are not timed, and volumes in all
+WARMING, COUNT = 3, 33  # volumes that are not timed, and volumes in all
 
 
 def services(folder: Path) -> Rows:

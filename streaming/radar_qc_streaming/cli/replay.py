@@ -23,7 +23,9 @@ def replay(
     paths: Annotated[list[Path], Argument(metavar="FILE...", help="Files, and folders to search at any depth.")],
     out: Out = None,
     state: State = None,
-    jobs: Annotated[int | None, Option(min=1, help="Volumes to work on at once; by default up to one a core.")] = None,
+    jobs: Annotated[
+        int | None, Option(min=1, help="Volumes to work on at once; by default, by the number of cores.")
+    ] = None,
     actions: Annotated[
         Path | None,
         Option(help="Repeat an operator's actions: a state folder, or what `radar-qc actions --json` printed."),
@@ -53,7 +55,7 @@ def replay(
     check_models(config)
     check_terrain(config)
     counts = Counter[str]()
-    for event in run.run(paths, _read_actions(actions) if actions else [], jobs or process.usual_jobs(), progress):
+    for event in run.run(paths, _read_actions(actions) if actions else [], jobs or _usual_jobs(), progress):
         counts.update(_kinds(event))
         if not (isinstance(event, Result) and event.report.judged and not event.report.partial):
             complain(describe(event))
@@ -66,6 +68,12 @@ def replay(
         complain(f"found no file that {run.state} has not taken already; a new --state starts afresh")
     if counts["set aside"] or counts["failed"]:
         raise Exit(1)
+
+
+def _usual_jobs() -> int:
+    """With several, one more, since each spends some of its time waiting for the disk or its turn."""
+    jobs = process.usual_jobs()
+    return jobs + (jobs > 1)
 
 
 def _kinds(event: Event) -> list[str]:
