@@ -8,7 +8,7 @@ from radar_qc.geometry import beam_height_km
 from radar_qc.quality.bands import Band
 from radar_qc.quality.phase import WEAKEST_DBZ, phase_of, phase_profile, segment_gates
 from radar_qc.volume import Floats, Sweep
-from radar_qc_models.jit import kernel
+from radar_qc_models.jit import kernel, subkernel
 
 STEP_DB = 0.1  # of the result
 MOST_DB, MOST_DB_BY_PHASE = 20.0, 25.0
@@ -85,7 +85,7 @@ def _depth(loss_db: float) -> float:
     return 1 - 10 ** (-_EXPONENT * loss_db / 10)
 
 
-@kernel
+@subkernel
 def _power(dbz: float) -> float:
     return _POWER[np.uint32(min(dbz, _HAIL_DBZ) * _PER_DBZ + 0.5)]
 
@@ -151,7 +151,7 @@ def _factors_by_phase(
     return factors
 
 
-@kernel
+@subkernel
 def _factor_by_phase(integral: Floats, centres: NDArray[np.int64], means: Floats, db_per_degree: float) -> float:
     """The factor on I that agrees with the rise in phase; negative if the phase cannot tell."""
     if len(means) < _FEWEST_SEGMENTS:
@@ -164,7 +164,7 @@ def _factor_by_phase(integral: Floats, centres: NDArray[np.int64], means: Floats
     return (ratio - 1) / (ratio * far - near)
 
 
-@kernel
+@subkernel
 def _median(a: float, b: float, c: float) -> float:
     return max(min(a, b), min(max(a, b), c))
 

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from radar_qc.formats.uf.layout import MAX_RECORD, MISSING, FieldHeader, Indices, Words
 from radar_qc.volume import Floats
-from radar_qc_models.jit import kernel
+from radar_qc_models.jit import kernel, subkernel
 
 _SWAPPED = sys.byteorder == "little"
 _SCALE, _COUNT = FieldHeader.SCALE, FieldHeader.COUNT
@@ -15,13 +15,13 @@ _U, _F = b"UF"
 _LARGEST = np.float32(32767)
 
 
-@kernel
+@subkernel
 def _swap(word: np.int16) -> np.int16:
     bits = np.uint16(word)
     return np.int16((bits << 8) | (bits >> 8)) if _SWAPPED else word
 
 
-@kernel
+@subkernel
 def _number(content: NDArray[np.uint8], at: int, size: int, big_endian: bool) -> int:
     number = 0
     for byte in range(size):
