@@ -5,6 +5,7 @@ tests/streaming/kafka/test_released.py does the same for Kafka's messages and st
 
 import json
 import shutil
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -14,6 +15,7 @@ from radar_qc import formats
 from radar_qc.cleaned import FIRST_REMOVED
 from radar_qc.state import folder as state_folder
 from radar_qc_streaming.core.messages import Applied, DeadLetter, Result
+from radar_qc_streaming.folder.journal import Journal
 from support import released
 from support.feeds import contents
 from support.folder_site import FolderSite
@@ -79,6 +81,17 @@ def test_the_journal_opens_whole(site):
     assert "broken.uf" in site.operate("dead-letters")
     assert "not a radar volume" in site.operate("dead-letters")
     assert "wind farm" in site.operate("actions")
+
+
+def test_the_journal_takes_the_new_version_only_once_it_is_written_to(root, site):
+    def version():
+        with closing(Journal(site.state)) as journal:
+            return journal.version
+
+    assert site.events(Result)
+    assert version() == 1
+    site.replay(root / "next/hill_075.uf")
+    assert version() == 2
 
 
 def test_a_replay_goes_on_with_the_names_the_map_the_label_and_the_waiting_part(root, site):

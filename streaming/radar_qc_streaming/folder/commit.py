@@ -33,6 +33,7 @@ class FolderFeed:
         self.service = service
         self.store = FolderStore(state.resolve())
         self.journal = Journal(state)
+        self.journal.upgrade()
         self.reader = Reader(
             config, self.store.folder / "crashes", Radars(config, lambda: self.journal.manifests().values())
         )

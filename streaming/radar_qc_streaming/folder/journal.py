@@ -17,7 +17,7 @@ from radar_qc_streaming.core.names import safe_name
 from radar_qc_streaming.core.store import Unavailable
 
 FILE_NAME = "journal.sqlite"
-VERSION = 1
+VERSION = 2  # as version 1, but an output may have a CRC-32C in place of its SHA-256
 SCHEMA = f"""
 PRAGMA journal_mode = WAL;
 BEGIN IMMEDIATE;
@@ -53,10 +53,16 @@ class Journal:
             if not self._path.exists():
                 _create(self._path)
             self._db = sqlite3.connect(self._path, timeout=60, isolation_level=None)
-            version = self._db.execute("PRAGMA user_version").fetchone()[0]
-            if version != VERSION:
-                raise UsageError(f"{self._path} is of version {version}, and this release reads version {VERSION}")
+            self.version = version = self._db.execute("PRAGMA user_version").fetchone()[0]
+            if version not in (1, VERSION):
+                raise UsageError(f"{self._path} is of version {version}, and this release reads up to {VERSION}")
             self._db.execute("PRAGMA synchronous = FULL")
+
+    def upgrade(self) -> None:
+        """Call this before recording results, so that a release that cannot read them refuses the journal."""
+        if self.version < VERSION:
+            self._run(f"PRAGMA user_version = {VERSION}")
+            self.version = VERSION
 
     def close(self) -> None:
         self._db.close()
