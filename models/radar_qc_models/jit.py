@@ -88,6 +88,16 @@ class _KernelCache(caching.FunctionCache):
         super().__init__(function)
         self._cache_file = _FileForEachSignature(self.cache_path, self._impl.filename_base, None)
 
+    def load_overload(self, signature: object, target_context: object) -> object:
+        """Numba would first import all that it can compile, which is a fifth of a short command's time.
+
+        Of that, compiled code needs only the memory runtime, and the secret for hashing text, which no kernel does.
+        """
+        from numba.core.runtime import rtsys
+
+        rtsys.initialize(target_context)
+        return self._load_overload(signature, target_context)
+
     def save_overload(self, signature: object, compiled: object) -> None:
         with suppress(OSError):  # a full disk costs the next start some time, and this one nothing
             super().save_overload(signature, compiled)

@@ -34,6 +34,14 @@ def test_a_kernel_is_compiled_again_when_a_file_that_it_depends_on_changes_and_o
     assert answer_and_compilations() == ["2", "1"]
 
 
+def test_a_cached_kernel_that_allocates_runs_without_the_compilers_modules(tmp_path):
+    source = "import numpy as np\nfrom radar_qc_models.jit import kernel\n@kernel\ndef ones():\n    return np.ones(3)\n"
+    (tmp_path / "radar_qc_trial.py").write_text(source)
+    code = "import sys; from radar_qc_trial import ones; print(ones().sum(), 'numba.np.linalg' in sys.modules)"
+    runs = [subprocess.check_output([sys.executable, "-Bc", code], cwd=tmp_path, text=True).split() for _ in range(2)]
+    assert runs == [["3.0", "True"], ["3.0", "False"]]
+
+
 @pytest.fixture
 def spare(tmp_path, monkeypatch):
     """The only cache folder of a user with no home."""
