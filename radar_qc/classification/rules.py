@@ -60,7 +60,7 @@ def _is_rain_among_birds(evidence: Evidence, _: Floats) -> Mask:
     layer, rhohv = evidence.layer, evidence.rhohv
     if not rhohv:
         return np.zeros(len(layer.cells), bool)
-    mixed = take(rhohv.present & (rhohv.mean > MIXED_RHOHV), layer.cell_blocks) & (layer.cell_dbz > RAIN_DBZ)
+    mixed = layer.in_blocks(rhohv.present & (rhohv.mean > MIXED_RHOHV)) & (layer.cell_dbz > RAIN_DBZ)
     return mixed & (layer.at(evidence.reflectivity["TDBZ"]) < SMOOTH_TDBZ) & ~evidence.cut_by_filter
 
 
@@ -70,7 +70,7 @@ def _is_coherent(evidence: Evidence, _: Floats) -> Mask:
     if not rhohv:
         return np.zeros(len(layer.cells), bool)
     coherent = (rhohv.mean > RAIN_RHOHV) & (phidp.step < RAIN_PHIDP_STEP if phidp else True)
-    coherent = take(coherent, layer.cell_blocks) & (rhohv.own > RAIN_RHOHV)
+    coherent = layer.in_blocks(coherent) & (rhohv.own > RAIN_RHOHV)
     return coherent & (layer.cell_dbz > RAIN_DBZ) & ~evidence.cut_by_filter
 
 

@@ -5,7 +5,6 @@ from functools import cached_property
 import numpy as np
 
 from radar_qc.features import extent, moments, scales, shape, texture, vertical
-from radar_qc.features.arrays import take
 from radar_qc.features.cells import Features
 from radar_qc.features.filtering import filtered_values, filtering
 from radar_qc.features.layer import Layer
@@ -48,13 +47,13 @@ class Evidence:
         found = {}
         if self.rhohv and self.zdr and self.phidp:  # beside these, velocity adds nothing
             features = moments.correlation(self.rhohv) | moments.polarimetry(self.zdr, self.phidp)
-            found["polarimetry"] = features, self._cells(self.rhohv.present)
+            found["polarimetry"] = features, self.layer.in_blocks(self.rhohv.present)
         else:
             if self.velocity:
                 width = gridded(self.layer, self.scene, Moment.WIDTH)
-                found["doppler"] = moments.doppler(self.velocity, width), self._cells(self.velocity.present)
+                found["doppler"] = moments.doppler(self.velocity, width), self.layer.in_blocks(self.velocity.present)
             if self.rhohv:
-                found["correlation"] = moments.correlation(self.rhohv), self._cells(self.rhohv.present)
+                found["correlation"] = moments.correlation(self.rhohv), self.layer.in_blocks(self.rhohv.present)
         if self.filtering:
             found["filter"] = self.filtering, self.filter_reaches
         return found
@@ -65,10 +64,8 @@ class Evidence:
         if not self.rhohv:
             return np.zeros(len(self.layer.cells), bool)
         mean, step = self.rhohv.medium
-        return self._cells((mean < _LOW_RHOHV) & (step < _SMOOTH_RHOHV_STEP)) & (self.layer.cell_dbz < _WEAK_DBZ)
-
-    def _cells(self, blocks: Mask) -> Mask:
-        return take(blocks, self.layer.cell_blocks)
+        low_but_smooth = (mean < _LOW_RHOHV) & (step < _SMOOTH_RHOHV_STEP)
+        return self.layer.in_blocks(low_but_smooth) & (self.layer.cell_dbz < _WEAK_DBZ)
 
     @cached_property
     def background_dbz(self) -> Floats:

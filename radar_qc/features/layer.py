@@ -97,6 +97,10 @@ class Layer:
     def echo_blocks(self) -> Blocks:
         return Blocks(self.block_cover, self.cell_blocks)
 
+    def in_blocks(self, blocks: Mask) -> Mask:
+        """The cells with echo that lie in these blocks."""
+        return take(blocks, self.cell_blocks)
+
     def among(self, places: Indices) -> Cells:
         """Some of the cells with echo."""
         return Cells(take(self.cells, places), self.rows, places)

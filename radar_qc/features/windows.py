@@ -69,8 +69,7 @@ def mean_of(total: Floats | np.float32, share: Floats, usual: float = 0.0, doubt
 
 
 def as_stack(planes: np.ndarray) -> Floats:
-    stack = np.ascontiguousarray(planes, np.float32)
-    return stack[None] if stack.ndim == 2 else stack if stack.ndim == 3 else stack.reshape(-1, *planes.shape[-2:])
+    return np.ascontiguousarray(planes, np.float32).reshape(-1, *planes.shape[-2:])
 
 
 @kernel
